@@ -1,0 +1,47 @@
+package schema
+
+// ErrorCounter is one of a port's error counters, and its index in CounterSample.Errors.
+type ErrorCounter uint8
+
+// The error counters, in the order of the sFlow InfiniBand record.
+const (
+	SymbolErrorCounter ErrorCounter = iota
+	LinkErrorRecoveryCounter
+	LinkDownedCounter
+	PortRcvErrors
+	PortRcvRemotePhysicalErrors
+	PortRcvSwitchRelayErrors
+	PortXmitDiscards
+	PortXmitConstraintErrors
+	PortRcvConstraintErrors
+	LocalLinkIntegrityErrors
+	ExcessiveBufferOverrunErrors
+	VL15Dropped
+
+	// ErrorCounters is how many there are.
+	ErrorCounters = iota
+)
+
+var errorCounters = [ErrorCounters]struct {
+	name string
+	bits uint
+}{
+	{"SymbolErrorCounter", 16},
+	{"LinkErrorRecoveryCounter", 8},
+	{"LinkDownedCounter", 8},
+	{"PortRcvErrors", 16},
+	{"PortRcvRemotePhysicalErrors", 16},
+	{"PortRcvSwitchRelayErrors", 16},
+	{"PortXmitDiscards", 16},
+	{"PortXmitConstraintErrors", 8},
+	{"PortRcvConstraintErrors", 8},
+	{"LocalLinkIntegrityErrors", 4},
+	{"ExcessiveBufferOverrunErrors", 4},
+	{"VL15Dropped", 16},
+}
+
+// String returns the counter's name in the InfiniBand specification.
+func (c ErrorCounter) String() string { return errorCounters[c].name }
+
+// NarrowMax returns the value at which the counter sticks in the PortCounters attribute.
+func (c ErrorCounter) NarrowMax() uint64 { return 1<<errorCounters[c].bits - 1 }

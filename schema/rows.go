@@ -1,0 +1,125 @@
+package schema
+
+// Rows is what one batch adds to each table.
+type Rows struct {
+	Samples []PortSample
+	Minutes []LinkUsage
+	Hours   []LinkUsage
+	Errors  []PortError
+}
+
+// Known says which of a sample's traffic counters were measured. The others are stored as 0.
+type Known uint8
+
+// The bits of Known.
+const (
+	KnownTxBytes Known = 1 << iota
+	KnownRxBytes
+	KnownTxPackets
+	KnownRxPackets
+)
+
+// Mapping says how far an agent's ifIndex could be followed into the topology.
+type Mapping int8
+
+// The values of the mapping column.
+const (
+	MappedToLink Mapping = iota + 1
+	// NoLink is a known port with no cable in the snapshot.
+	NoLink
+	NoSnapshot
+	UnknownAgent
+	// UnknownNode is an agent whose row in the agent map names no node of the snapshot.
+	UnknownNode
+	// AmbiguousHost is an agent whose host name matches several nodes.
+	AmbiguousHost
+	// NoSuchPort is an ifIndex that gives no port of the agent's node.
+	NoSuchPort
+)
+
+// Source is the side from which a link direction was measured. A lower one wins a tie.
+type Source int8
+
+// The values of the source column.
+const (
+	AgentTx Source = iota + 3 // 1 and 2 are kept for direct reads of a port, which rank first.
+	AgentRx
+)
+
+// Agent is the sFlow sub-agent that a row came from.
+type Agent struct {
+	Fabric   string
+	Address  string
+	SubAgent uint32
+	// HostName is from the agent's latest host record, or empty.
+	HostName string
+}
+
+// Port is a port as rows show it. The zero value stands for no port.
+type Port struct {
+	GUID   string
+	Number uint8
+	// Name is the node's.
+	Name string
+	Tier uint8
+}
+
+// Attachment is a port with the cable that is plugged into it, if any.
+type Attachment struct {
+	Port Port
+	Peer Port
+	// Kind is the link's: switch, host or other.
+	Kind string
+	// CapacityBps is the link's data rate, or 0 if unknown.
+	CapacityBps uint64
+}
+
+// Origin says which port a row is about, and how that is known. Neither pointer is nil.
+type Origin struct {
+	Agent      *Agent
+	IfIndex    uint32
+	Attachment *Attachment
+}
+
+// PortSample is what a port did between two samples.
+type PortSample struct {
+	Origin
+	EndMs      int64
+	DurationMs uint32
+	Snapshot   uint32
+	Mapping    Mapping
+	Known      Known
+
+	TxBytes, RxBytes     uint64
+	TxPackets, RxPackets uint64
+	CapacityBps          uint64
+}
+
+// LinkUsage is one observer's part of a link direction's minute or hour. Parts add up.
+type LinkUsage struct {
+	Fabric   string
+	StartS   int64
+	Src, Dst *Port
+	Kind     string
+	Source   Source
+	// Observer tells apart two agents that report the same port.
+	Observer uint32
+
+	Bytes, Packets uint64
+	// The time for which bytes, packets and the link's capacity were known.
+	ByteMs, PacketMs, RatedMs uint32
+	// CapacityBits is what the link could have carried in RatedMs.
+	CapacityBits    float64
+	PeakUtilization float64
+	BusyMs          uint32
+}
+
+// PortError is an error counter that rose or is stuck.
+type PortError struct {
+	Origin
+	EndMs      int64
+	DurationMs uint32
+	Counter    ErrorCounter
+	Increase   uint64
+	Saturated  bool
+}
