@@ -1,0 +1,74 @@
+package counters
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"github.com/ibscope/ibscope/schema"
+)
+
+// Checkpoint returns the tracker's whole state, without its settings.
+func (t *Tracker) Checkpoint() ([]byte, error) {
+	state := schema.TrackerState{SweptUnixMs: t.sweptMs, DatagramsSinceSweep: t.datagramsSinceSweep}
+	for key, agent := range t.agents {
+		saved := &schema.AgentState{
+			Fabric: key.fabric, Address: key.address.AsSlice(), SubAgent: key.subAgent,
+			HostName: agent.identity.HostName, SeenUnixMs: agent.seenMs,
+		}
+		for ifIndex, port := range agent.ports {
+			saved.Ports = append(saved.Ports, port.save(ifIndex))
+		}
+		state.Agents = append(state.Agents, saved)
+	}
+	return state.MarshalVT()
+}
+
+// RestoreTracker returns a Tracker that goes on exactly as the one that made the checkpoint would.
+func RestoreTracker(settings Settings, checkpoint []byte) (*Tracker, error) {
+	var state schema.TrackerState
+	if err := state.UnmarshalVT(checkpoint); err != nil {
+		return nil, fmt.Errorf("damaged checkpoint: %w", err)
+	}
+	t := NewTracker(settings)
+	t.sweptMs, t.datagramsSinceSweep = state.SweptUnixMs, state.DatagramsSinceSweep
+	for _, saved := range state.Agents {
+		address, _ := netip.AddrFromSlice(saved.Address)
+		agent := t.addAgent(agentKey{saved.Fabric, address, saved.SubAgent}, saved.HostName)
+		agent.seenMs = saved.SeenUnixMs
+		for _, port := range saved.Ports {
+			if len(port.Traffic) != len(Traffic{}) || len(port.Errors) != schema.ErrorCounters {
+				return nil, errors.New("damaged checkpoint: a port lacks counters")
+			}
+			agent.ports[port.Ifindex] = restoreBaseline(port)
+		}
+		t.ports += len(agent.ports)
+	}
+	return t, nil
+}
+
+func (b *baseline) save(ifIndex uint32) *schema.PortState {
+	c := &b.clock
+	return &schema.PortState{
+		Ifindex:        ifIndex,
+		ReceivedUnixMs: c.last.receivedMs, UptimeMs: c.last.uptimeMs, Sequence: c.last.sequence,
+		EndUnixMs: c.endMs, BehindSinceUnixMs: c.behindSinceMs, PeriodMs: c.periodMs,
+		Restarted: c.restarted, RestartUptimeMs: c.restartUptimeMs,
+		RejectedSinceUnixMs: c.rejectedSinceMs, SlowSamples: c.slowSamples, SlowMs: c.slowMs,
+		Traffic: b.traffic.values[:], ShortPackets: b.traffic.shortPackets,
+		Errors: b.errors.values[:], StuckErrors: uint32(b.errors.stuck), WideErrors: b.errors.wide,
+	}
+}
+
+func restoreBaseline(p *schema.PortState) *baseline {
+	return &baseline{
+		clock: clock{
+			last:  stamp{p.ReceivedUnixMs, p.UptimeMs, p.Sequence},
+			endMs: p.EndUnixMs, behindSinceMs: p.BehindSinceUnixMs, periodMs: p.PeriodMs,
+			restarted: p.Restarted, restartUptimeMs: p.RestartUptimeMs,
+			rejectedSinceMs: p.RejectedSinceUnixMs, slowSamples: p.SlowSamples, slowMs: p.SlowMs,
+		},
+		traffic: trafficReading{Traffic(p.Traffic), p.ShortPackets},
+		errors:  errorBaseline{[schema.ErrorCounters]uint64(p.Errors), uint16(p.StuckErrors), p.WideErrors},
+	}
+}

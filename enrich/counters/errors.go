@@ -1,0 +1,58 @@
+package counters
+
+import (
+	"math"
+
+	"github.com/ibscope/ibscope/schema"
+)
+
+// stuckRepeatMs is how often a counter that stays stuck is reported again.
+const stuckRepeatMs = 5 * 60_000
+
+// errorBaseline is a port's error counters at its last sample.
+type errorBaseline struct {
+	values [schema.ErrorCounters]uint64
+	// stuck has a bit for each counter that has been reported as stuck.
+	stuck uint16
+	// wide is set once a counter has passed its narrow maximum, which shows that none will stick there.
+	wide bool
+}
+
+func (b *errorBaseline) set(sample *schema.CounterSample) {
+	for i := range b.values {
+		b.values[i] = schema.Unknown
+		if sample.HasInfiniband {
+			b.values[i] = sample.Errors[i]
+		}
+		b.wide = b.wide || b.values[i] != schema.Unknown && b.values[i] > schema.ErrorCounter(i).NarrowMax()
+	}
+}
+
+// advance adds to the batch each counter that rose or is stuck in its last interval.
+func (b *errorBaseline) advance(sample *schema.CounterSample, batch *Batch) {
+	earlier := b.values
+	b.set(sample)
+	interval := &batch.Intervals[len(batch.Intervals)-1]
+	repeat := interval.EndMs/stuckRepeatMs != interval.StartMs()/stuckRepeatMs
+	for i, now := range b.values {
+		before, counter, bit := earlier[i], schema.ErrorCounter(i), uint16(1)<<i
+		wasStuck := b.stuck&bit != 0
+		b.stuck &^= bit
+		if now == 0 || now == schema.Unknown || before == schema.Unknown {
+			continue
+		}
+		increase := now // After a clear, everything on the counter is new.
+		if now >= before {
+			increase = now - before
+		}
+		// Some switches stop counting symbol errors at 8 bits.
+		restsAtByte := counter == schema.SymbolErrorCounter && now == math.MaxUint8 && increase == 0
+		saturated := !b.wide && (now == counter.NarrowMax() || restsAtByte)
+		if saturated {
+			b.stuck |= bit
+		}
+		if increase > 0 || saturated && (!wasStuck || repeat) {
+			batch.Errors = append(batch.Errors, ErrorChange{len(batch.Intervals) - 1, counter, increase, saturated})
+		}
+	}
+}

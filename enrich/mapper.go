@@ -1,0 +1,61 @@
+// Package enrich gives counter differences their meaning: it puts them on ports and links, and
+// spreads them over minutes and hours. Values in, rows out.
+package enrich
+
+import (
+	"github.com/ibscope/ibscope/enrich/counters"
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/schema"
+)
+
+// Mapper puts intervals on the ports of one snapshot. It is safe for concurrent use.
+type Mapper struct {
+	snapshot    uint32
+	resolver    *topology.Resolver
+	attachments map[topology.Port]*schema.Attachment
+}
+
+// NewMapper prepares every port of a snapshot as rows will show it.
+func NewMapper(snapshot *topology.Snapshot) *Mapper {
+	fabric := snapshot.Fabric
+	m := &Mapper{
+		snapshot:    snapshot.ID,
+		resolver:    topology.NewResolver(fabric, snapshot.Agents),
+		attachments: make(map[topology.Port]*schema.Attachment, 2*len(fabric.Links)),
+	}
+	for _, node := range fabric.Nodes {
+		port := schema.Port{GUID: node.GUID.String(), Name: node.Name, Tier: node.Tier}
+		for i := range node.Ports {
+			port.Number = i + 1
+			m.attachments[topology.Port{Node: node.GUID, Number: port.Number}] = &schema.Attachment{Port: port}
+		}
+	}
+	for _, link := range fabric.Links {
+		a, b := m.attachments[link.A.Port], m.attachments[link.B.Port]
+		a.Peer, a.Kind, a.CapacityBps = b.Port, string(link.Kind), link.Rate.CapacityBps()
+		b.Peer, b.Kind, b.CapacityBps = a.Port, a.Kind, a.CapacityBps
+	}
+	return m
+}
+
+var unattached = &schema.Attachment{}
+
+// locate finds an interval's port. A nil Mapper stands for a fabric with no snapshot.
+func (m *Mapper) locate(interval *counters.Interval) (*schema.Attachment, schema.Mapping) {
+	if m == nil {
+		return unattached, schema.NoSnapshot
+	}
+	agent := interval.Agent
+	node, number, mapping := m.resolver.Resolve(topology.Interface{
+		Agent: agent.IP, SubAgent: agent.SubAgent, HostName: agent.HostName,
+		IfIndex: interval.IfIndex, InfiniBand: interval.InfiniBand,
+	})
+	if node == nil {
+		return unattached, mapping
+	}
+	attachment := m.attachments[topology.Port{Node: node.GUID, Number: number}]
+	if attachment.Kind == "" {
+		return attachment, schema.NoLink
+	}
+	return attachment, schema.MappedToLink
+}

@@ -1,0 +1,84 @@
+package topology
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// Dump is what an ibnetdiscover file says, before it is checked against itself.
+type Dump struct {
+	file string
+	// portsForm marks the output of ibnetdiscover -p, which has port GUIDs and no node GUIDs.
+	portsForm bool
+	nodes     []nodeSighting
+	cables    []cableSighting
+	problems  []Problem
+}
+
+// nodeSighting is a line's own node: a block's header, or the near end of a -p line.
+type nodeSighting struct {
+	Node
+	line int
+}
+
+// cableSighting is a cable as seen from one end. A whole dump sees each from both.
+type cableSighting struct {
+	near, far End
+	farNode   Node
+	rate      Rate
+	line      int
+}
+
+// ReadDump reads any form of ibnetdiscover output, amid whatever else a terminal printed.
+// It fails only if the file is no topology at all; Build reports what is wrong within one.
+func ReadDump(file string, r io.Reader) (*Dump, error) {
+	text, err := readText(file, r)
+	if err != nil {
+		return nil, err
+	}
+	dump := &Dump{file: file}
+	blocks := blockReader{dump: dump}
+	for number, line := range numberedLines(text) {
+		if flag := otherOutput(line); flag != "" {
+			return nil, Problem{File: file, Line: number, Message: fmt.Sprintf(
+				"this is the output of ibnetdiscover %s, which is not a topology; run it without %[1]s", flag)}
+		}
+		if !blocks.read(number, line) {
+			dump.readPortsLine(number, line)
+		}
+	}
+	blocks.finish()
+	if dump.portsForm && blocks.seen {
+		return nil, Problem{File: file, Message: "holds both the default form and the -p form; keep one dump in a file"}
+	}
+	if len(dump.nodes) == 0 {
+		empty := Problem{File: file, Message: "no nodes found; expected the output of ibnetdiscover"}
+		if len(dump.problems) > 0 {
+			return nil, errors.Join(empty, dump.problems[0])
+		}
+		return nil, empty
+	}
+	return dump, nil
+}
+
+func (d *Dump) refuse(line int, message string) {
+	d.problems = append(d.problems, Problem{File: d.file, Line: line, Message: message, Fatal: true})
+}
+
+// otherOutput names the ibnetdiscover flag that printed line, if its output is not a topology.
+func otherOutput(line string) string {
+	c := cursor{rest: line}
+	diff := c.accept("<") || c.accept(">")
+	if diff && startsPortLine(strings.TrimSpace(c.rest)) {
+		return "--diff"
+	}
+	switch {
+	case diff && (c.accept("vendid=") || isBlockHeader(c.rest)):
+		return "--diff"
+	case acceptBlockKind(&c) != "" && c.accept(":") && c.accept("0x"):
+		return "-l"
+	}
+	return ""
+}

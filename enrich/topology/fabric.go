@@ -1,0 +1,161 @@
+// Package topology reads ibnetdiscover dumps, node name maps and agent maps, and says what is
+// cabled to what.
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// GUID identifies a node or a port.
+type GUID uint64
+
+// String returns 0x and 16 lower-case hex digits.
+func (g GUID) String() string { return fmt.Sprintf("0x%016x", uint64(g)) }
+
+// MarshalText keeps a GUID whole in JSON, whose numbers are too short for one.
+func (g GUID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
+
+// ParseGUID reads a GUID as 0x and hex digits, or as 16 hex digits with or without colons.
+func ParseGUID(text string) (GUID, bool) {
+	digits, prefixed := strings.CutPrefix(strings.ToLower(text), "0x")
+	digits = strings.ReplaceAll(digits, ":", "")
+	value, err := strconv.ParseUint(digits, 16, 64)
+	return GUID(value), err == nil && (prefixed || len(digits) == 16)
+}
+
+// NodeKind is switch, adapter or router.
+type NodeKind string
+
+// The kinds of node.
+const (
+	Switch  NodeKind = "switch"
+	Adapter NodeKind = "adapter"
+	Router  NodeKind = "router"
+)
+
+// LinkKind is switch, host or other.
+type LinkKind string
+
+// The kinds of link.
+const (
+	SwitchLink LinkKind = "switch"
+	HostLink   LinkKind = "host"
+	OtherLink  LinkKind = "other"
+)
+
+// Node is a switch, an adapter or a router.
+type Node struct {
+	GUID        GUID
+	Kind        NodeKind
+	Description string
+	Ports       uint8
+	// Name is the name map's, else the description without the vendor's wrapping.
+	Name string
+	// Host is empty unless the node is an adapter whose name says which host owns it.
+	Host string
+	Tier uint8
+	// Aggregation marks a SHARP aggregation node: part of a switch, though it looks like an adapter.
+	Aggregation bool
+}
+
+func (n *Node) isHostAdapter() bool { return n.Kind == Adapter && !n.Aggregation }
+
+// Port is the key of a port.
+type Port struct {
+	Node   GUID
+	Number uint8
+}
+
+func (p Port) String() string { return fmt.Sprintf("%s port %d", p.Node, p.Number) }
+
+func (p Port) compare(other Port) int {
+	return cmp.Or(cmp.Compare(p.Node, other.Node), cmp.Compare(p.Number, other.Number))
+}
+
+// End is a port with a cable in it.
+type End struct {
+	Port
+	PortGUID GUID
+	// Label is what the front panel says, if the dump does.
+	Label string
+	LID   uint16
+	LMC   uint8
+}
+
+// Link is one cable. A sorts before B.
+type Link struct {
+	A, B End
+	Kind LinkKind
+	Rate Rate
+}
+
+// Fabric is a subnet's nodes, sorted by GUID, and its links, sorted by port. It is read-only.
+type Fabric struct {
+	Nodes []Node
+	Links []Link
+	// Names is the node name map that was applied.
+	Names NameMap
+}
+
+// Node returns the node with that GUID, or nil.
+func (f *Fabric) Node(guid GUID) *Node {
+	i, found := slices.BinarySearchFunc(f.Nodes, guid, func(n Node, g GUID) int { return cmp.Compare(n.GUID, g) })
+	if !found {
+		return nil
+	}
+	return &f.Nodes[i]
+}
+
+// Counts is the size of a fabric. Aggregation nodes count among its adapters.
+type Counts struct {
+	Switches    int `json:"switches"`
+	Adapters    int `json:"adapters"`
+	Routers     int `json:"routers"`
+	Hosts       int `json:"hosts"`
+	Links       int `json:"links"`
+	SwitchLinks int `json:"switch_links"`
+	// SwitchPairs is how many pairs of switches are cabled together. A pair has a segment each way.
+	SwitchPairs int `json:"switch_pairs"`
+}
+
+// Count returns the fabric's size.
+func (f *Fabric) Count() Counts {
+	counts := Counts{Links: len(f.Links)}
+	hosts, pairs := map[string]bool{}, map[[2]GUID]bool{}
+	for _, node := range f.Nodes {
+		switch node.Kind {
+		case Switch:
+			counts.Switches++
+		case Adapter:
+			counts.Adapters++
+		case Router:
+			counts.Routers++
+		}
+		if node.Host != "" {
+			hosts[node.Host] = true
+		}
+	}
+	for _, link := range f.Links {
+		if link.Kind == SwitchLink {
+			counts.SwitchLinks++
+			pairs[[2]GUID{link.A.Node, link.B.Node}] = true
+		}
+	}
+	counts.Hosts, counts.SwitchPairs = len(hosts), len(pairs)
+	return counts
+}
+
+func linkKind(a, b *Node) LinkKind {
+	switch {
+	case a.Kind == Switch && b.Kind == Switch:
+		return SwitchLink
+	case a.isHostAdapter() || b.isHostAdapter():
+		return HostLink
+	default:
+		return OtherLink
+	}
+}

@@ -1,0 +1,112 @@
+package topology
+
+import (
+	"io"
+	"regexp"
+	"strings"
+)
+
+// NameMap gives nodes the names that an operator chose.
+type NameMap map[GUID]string
+
+// ReadNameMap reads an ib-node-name-map file: lines of 0xGUID "name". The first entry for a GUID wins.
+func ReadNameMap(file string, r io.Reader) (NameMap, error) {
+	text, err := readText(file, r)
+	if err != nil {
+		return nil, err
+	}
+	const separators = " \t,;"
+	names := NameMap{}
+	var title *Problem
+	for number, line := range numberedLines(text) {
+		if line = strings.Trim(line, separators); line == "" || line[0] == '#' {
+			continue
+		}
+		first, rest := line, ""
+		if end := strings.IndexAny(line[1:], separators+`"`) + 1; end > 0 {
+			first, rest = line[:end], line[end:]
+		}
+		if first[0] == '"' {
+			first, rest = first[1:], strings.TrimPrefix(rest, `"`)
+		}
+		guid, isGUID := ParseGUID(first)
+		name := unquoteName(strings.Trim(rest, separators))
+		if isGUID && name != "" {
+			if _, named := names[guid]; !named {
+				names[guid] = strings.Clone(name)
+			}
+			continue
+		}
+		problem := Problem{File: file, Line: number, Message: `expected 0xGUID "name"`}
+		if len(names) > 0 || isGUID || hasPrefixFold(first, "0x") {
+			return nil, problem
+		}
+		if title == nil {
+			title = &problem
+		}
+	}
+	if len(names) == 0 && title != nil {
+		return nil, *title
+	}
+	return names, nil
+}
+
+// unquoteName returns the name without its quotes and any comment after it, or "" if a quote is open.
+func unquoteName(text string) string {
+	text = strings.NewReplacer("“", `"`, "”", `"`).Replace(text)
+	inner, quoted := strings.CutPrefix(text, `"`)
+	if !quoted {
+		name, _, _ := strings.Cut(text, "#")
+		return strings.TrimSpace(name)
+	}
+	name, _, closed := strings.Cut(strings.TrimLeft(inner, `"`), `"`)
+	if !closed {
+		return ""
+	}
+	return strings.TrimSpace(name)
+}
+
+var (
+	factoryName = regexp.MustCompile(`(?i)^$|mellanox technologies|^mt\d+ |^nvidia |^qlogic infiniband hca|^localhost\b|^\(none\)|^hca-\d+$|^mlx\d_\d+$`)
+	// A managed switch calls itself MF0;name:model/U1, and a director's chip MF0;name:model/L16/U2.
+	managedSwitch = regexp.MustCompile(`^MF\d+;([^:]+):[^/]+(?:/U1|(/.+))?$`)
+)
+
+// IsFactoryName reports whether a description is one that a device has before anybody names it.
+// Many nodes can share one.
+func IsFactoryName(description string) bool { return factoryName.MatchString(description) }
+
+func isAggregationNode(description string) bool {
+	return strings.Contains(strings.ToLower(description), "aggregation node")
+}
+
+// nameNode sets what follows from a node's description.
+func nameNode(node *Node, names NameMap, earlier *Fabric) {
+	node.Aggregation = node.Kind == Adapter && (node.Aggregation || isAggregationNode(node.Description))
+	// A host that is booting shows its adapter's factory name for a while.
+	if old := earlier.Node(node.GUID); old != nil && IsFactoryName(node.Description) && !IsFactoryName(old.Description) {
+		node.Description = old.Description
+	}
+	node.Description = strings.Clone(node.Description)
+
+	node.Name = node.Description
+	if name, named := names[node.GUID]; named {
+		node.Name = name
+	} else if parts := managedSwitch.FindStringSubmatch(node.Description); parts != nil {
+		node.Name = parts[1] + parts[2]
+	}
+	if node.isHostAdapter() {
+		node.Host = hostOf(node.Description)
+		if node.Host == "" {
+			node.Host = hostOf(node.Name)
+		}
+	}
+}
+
+func hostOf(description string) string {
+	if IsFactoryName(description) {
+		return ""
+	}
+	host, _, _ := strings.Cut(description, " ")
+	return host
+}

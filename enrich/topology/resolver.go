@@ -1,0 +1,147 @@
+package topology
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/ibscope/ibscope/schema"
+)
+
+// nameIndex finds nodes by GUID, name, description or host, in any letter case.
+type nameIndex struct {
+	fabric *Fabric
+	byName map[string][]*Node
+	// byHost is consulted last, so that a node's own name wins over a host's.
+	byHost map[string][]*Node
+}
+
+func newNameIndex(fabric *Fabric) nameIndex {
+	index := nameIndex{fabric, map[string][]*Node{}, map[string][]*Node{}}
+	add := func(to map[string][]*Node, node *Node, names ...string) {
+		for i := range names {
+			names[i] = strings.ToLower(names[i])
+		}
+		for _, name := range slices.Compact(names) {
+			if name != "" {
+				to[name] = append(to[name], node)
+			}
+		}
+	}
+	for i := range fabric.Nodes {
+		node := &fabric.Nodes[i]
+		add(index.byName, node, node.Name, node.Description)
+		add(index.byHost, node, node.Host, withoutDomain(node.Host))
+	}
+	return index
+}
+
+func withoutDomain(host string) string {
+	short, _, _ := strings.Cut(host, ".")
+	return short
+}
+
+func (x nameIndex) find(text string) []*Node {
+	if guid, isGUID := ParseGUID(text); isGUID {
+		if node := x.fabric.Node(guid); node != nil {
+			return []*Node{node}
+		}
+	}
+	text = strings.ToLower(text)
+	if nodes := x.byName[text]; nodes != nil {
+		return nodes
+	}
+	return x.byHost[text]
+}
+
+// findHost returns the nodes that an agent's host name can mean.
+func (x nameIndex) findHost(host string) []*Node {
+	if IsFactoryName(host) {
+		return nil
+	}
+	for _, name := range []string{strings.ToLower(host), strings.ToLower(withoutDomain(host))} {
+		nodes := slices.Clone(x.byHost[name])
+		for _, node := range x.byName[name] {
+			if !slices.Contains(nodes, node) {
+				nodes = append(nodes, node)
+			}
+		}
+		if len(nodes) > 0 {
+			return nodes
+		}
+	}
+	return nil
+}
+
+// Resolver follows an agent's ifIndex to a port. It is safe for concurrent use.
+type Resolver struct {
+	names nameIndex
+	rules map[ruleKey]resolvedRule
+}
+
+type resolvedRule struct {
+	AgentRule
+	// node is nil if the rule names no single node.
+	node *Node
+}
+
+// NewResolver applies an agent map to a fabric.
+func NewResolver(fabric *Fabric, rules []AgentRule) *Resolver {
+	r := &Resolver{names: newNameIndex(fabric), rules: make(map[ruleKey]resolvedRule, len(rules))}
+	for _, rule := range rules {
+		resolved := resolvedRule{AgentRule: rule}
+		if nodes := r.names.find(rule.Node); len(nodes) == 1 {
+			resolved.node = nodes[0]
+		}
+		r.rules[rule.key()] = resolved
+	}
+	return r
+}
+
+// Interface is a port as an agent knows it.
+type Interface struct {
+	Agent    netip.Addr
+	SubAgent uint32
+	HostName string
+	IfIndex  uint32
+	// InfiniBand is false for an interface that may be of another kind, such as a host's Ethernet.
+	InfiniBand bool
+}
+
+// Resolve returns the interface's port, or nil and the reason why it has none.
+func (r *Resolver) Resolve(i Interface) (*Node, uint8, schema.Mapping) {
+	subAgent, ifIndex := int64(i.SubAgent), int64(i.IfIndex)
+	for _, key := range []ruleKey{
+		{i.Agent, subAgent, ifIndex}, {i.Agent, AnySubAgent, ifIndex},
+		{i.Agent, subAgent, anyIfIndex}, {i.Agent, AnySubAgent, anyIfIndex},
+	} {
+		switch rule, found := r.rules[key]; {
+		case !found:
+		case rule.node == nil:
+			return nil, 0, schema.UnknownNode
+		case rule.Port != 0:
+			return portOf(rule.node, int64(rule.Port))
+		default:
+			return portOf(rule.node, ifIndex-rule.IfIndexOffset)
+		}
+	}
+	switch nodes := r.names.findHost(i.HostName); {
+	case len(nodes) == 0:
+		return nil, 0, schema.UnknownAgent
+	case !i.InfiniBand:
+		// Nobody vouched for this guess, and a host's eth0 has an ifIndex as low as a port's number.
+		return nil, 0, schema.NoSuchPort
+	case len(nodes) > 1:
+		return nil, 0, schema.AmbiguousHost
+	default:
+		return portOf(nodes[0], ifIndex)
+	}
+}
+
+// portOf reports a port that exists as NoLink: its cable is the caller's to find.
+func portOf(node *Node, number int64) (*Node, uint8, schema.Mapping) {
+	if number < 1 || number > int64(node.Ports) {
+		return nil, 0, schema.NoSuchPort
+	}
+	return node, uint8(number), schema.NoLink
+}

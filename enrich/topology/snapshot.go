@@ -1,0 +1,116 @@
+package topology
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Snapshot is a fabric's topology and agent map, valid from a moment on. It is read-only.
+type Snapshot struct {
+	// ID is 0 until the snapshot is stored.
+	ID         uint32
+	FabricName string
+	ValidFrom  time.Time
+	Fabric     *Fabric
+	Agents     []AgentRule
+}
+
+// Update is a request to store a dump.
+type Update struct {
+	FabricName string
+	ValidFrom  time.Time
+	Dump       *Dump
+	// Names and Agents, when nil, are carried over from the snapshot before.
+	Names  NameMap
+	Agents *AgentMap
+	// Force accepts a dump that lacks a large part of the snapshot before.
+	Force bool
+}
+
+// Proposal is what storing an Update would do.
+type Proposal struct {
+	// Snapshot is nil if the update says nothing new.
+	Snapshot *Snapshot
+	Counts   Counts
+	Changes  []Change
+	Warnings []Problem
+}
+
+const (
+	// maxLostShare is the part of a fabric's links that may vanish at once without Force.
+	// More is likelier a sweep of the wrong subnet, or one that a dead switch cut short.
+	maxLostShare     = 0.2
+	maxProblemsShown = 5
+)
+
+// Propose works out the snapshot that follows earlier, which may be nil, or says why there is none.
+func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
+	first := earlier == nil
+	if first {
+		earlier = &Snapshot{Fabric: &Fabric{}}
+	}
+	next := &Snapshot{FabricName: u.FabricName, ValidFrom: u.ValidFrom, Agents: earlier.Agents}
+	if u.Names == nil {
+		u.Names = earlier.Fabric.Names
+	}
+	fabric, problems := u.Dump.Build(u.Names, earlier.Fabric)
+	next.Fabric = fabric
+	if u.Agents != nil {
+		next.Agents = u.Agents.Rules
+		problems = append(problems, u.Agents.Check(fabric)...)
+	}
+	if err := Refusal(problems); err != nil {
+		return Proposal{}, err
+	}
+
+	proposal := Proposal{Snapshot: next, Counts: fabric.Count(), Warnings: problems}
+	if first {
+		return proposal, nil
+	}
+	proposal.Changes = Diff(earlier.Fabric, fabric)
+	if !slices.Equal(earlier.Agents, next.Agents) {
+		proposal.Changes = append(proposal.Changes, Change{
+			Kind: AgentMapChanged, Before: fmt.Sprintf("%d rows", len(earlier.Agents)), After: fmt.Sprintf("%d rows", len(next.Agents)),
+		})
+	}
+	if len(proposal.Changes) == 0 && earlier.Fabric.equal(fabric) {
+		proposal.Snapshot = nil
+	}
+	lost, had := countKind(proposal.Changes, LinkRemoved), len(earlier.Fabric.Links)
+	if !u.Force && float64(lost) > maxLostShare*float64(had) {
+		return Proposal{}, Problem{File: u.Dump.file, Message: fmt.Sprintf(
+			"lacks %d of the %d links stored for fabric %q; if that is right, use --force", lost, had, u.FabricName)}
+	}
+	return proposal, nil
+}
+
+// Refusal returns the first few fatal problems as one error, or nil if there are none.
+func Refusal(problems []Problem) error {
+	var fatal []error
+	for _, problem := range problems {
+		if problem.Fatal {
+			fatal = append(fatal, problem)
+		}
+	}
+	if more := len(fatal) - maxProblemsShown; more > 0 {
+		fatal = append(fatal[:maxProblemsShown], fmt.Errorf("and %d more, which \"ibscope topology check\" lists", more))
+	}
+	return errors.Join(fatal...)
+}
+
+func (f *Fabric) equal(other *Fabric) bool {
+	return slices.Equal(f.Nodes, other.Nodes) && slices.Equal(f.Links, other.Links) && maps.Equal(f.Names, other.Names)
+}
+
+func countKind(changes []Change, kind ChangeKind) int {
+	count := 0
+	for _, change := range changes {
+		if change.Kind == kind {
+			count++
+		}
+	}
+	return count
+}
