@@ -1,0 +1,70 @@
+package ingest
+
+import (
+	"sync"
+
+	"github.com/ibscope/ibscope/schema"
+)
+
+// queue holds batches that wait for Kafka, up to a number of bytes.
+type queue struct {
+	limit int
+	// filled gets a token when a batch is full, so that it need not wait for the clock.
+	filled chan struct{}
+
+	mu      sync.Mutex
+	batches []*Batch
+	// bytes includes the batch that is being sent.
+	bytes int
+}
+
+func newQueue(limit int) *queue { return &queue{limit: limit, filled: make(chan struct{}, 1)} }
+
+// offer adds d, or returns false if the queue is full. Dropping the newest loses no bytes:
+// counters are cumulative, so the next sample that gets through makes up for it.
+func (q *queue) offer(d *schema.Datagram) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.bytes >= q.limit {
+		return false
+	}
+	if n := len(q.batches); n == 0 || !q.batches[n-1].HasRoomFor(d) {
+		q.batches = append(q.batches, &Batch{})
+		if n > 0 {
+			select {
+			case q.filled <- struct{}{}:
+			default:
+			}
+		}
+	}
+	batch := q.batches[len(q.batches)-1]
+	q.bytes -= cap(batch.encoded)
+	batch.Add(d)
+	q.bytes += cap(batch.encoded)
+	return true
+}
+
+// take removes the oldest batch, or returns nil. It reports whether more are waiting.
+// The batch counts against the limit until it is released.
+func (q *queue) take() (*Batch, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.batches) == 0 {
+		return nil, false
+	}
+	batch := q.batches[0]
+	q.batches[0], q.batches = nil, q.batches[1:]
+	return batch, len(q.batches) > 0
+}
+
+func (q *queue) release(batch *Batch) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.bytes -= cap(batch.encoded)
+}
+
+func (q *queue) size() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.bytes
+}

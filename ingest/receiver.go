@@ -1,0 +1,186 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ibscope/ibscope/ingest/sflow"
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/schema"
+)
+
+const (
+	// linger is how long a batch that is not full waits for more.
+	linger = 100 * time.Millisecond
+	// drainTimeout is how long Kafka gets, at shutdown, to take what is queued.
+	drainTimeout = 10 * time.Second
+)
+
+// Receiver stamps and decodes sFlow datagrams, and forwards them to Kafka. It knows nothing about
+// agents or ports, so any number can run side by side.
+type Receiver struct {
+	config   Config
+	producer *Producer
+	queue    *queue
+	metrics  *metrics
+	log      *zap.Logger
+	sockets  []*socket
+	// warnings keeps a flood of bad datagrams to one log line a minute for each cause.
+	warnings [sflow.Reasons]throttle
+	refusals throttle
+	overflow throttle
+}
+
+// NewReceiver returns a Receiver that is not listening yet.
+func NewReceiver(config Config, producer *Producer, log *zap.Logger, registry prometheus.Registerer) (*Receiver, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	queue := newQueue(config.QueueBytes)
+	return &Receiver{config: config, producer: producer, queue: queue, metrics: newMetrics(registry, queue), log: log}, nil
+}
+
+// Listen binds the sockets and returns each listener's address. Run must follow.
+func (r *Receiver) Listen(ctx context.Context) ([]net.Addr, error) {
+	var addresses []net.Addr
+	for _, listener := range r.config.Listeners {
+		sockets, err := listen(ctx, listener, r.config.Sockets, r.config.SocketBufferBytes)
+		r.sockets = append(r.sockets, sockets...)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("listening for sFlow: %w", err), r.closeSockets())
+		}
+		addresses = append(addresses, sockets[0].conn.LocalAddr())
+		r.log.Info("listening for sFlow", zap.Stringer("address", sockets[0].conn.LocalAddr()), zap.String("fabric", listener.Fabric))
+	}
+	granted := r.sockets[0].bufferBytes
+	r.metrics.socketBuffer.Set(float64(granted))
+	if granted < r.config.SocketBufferBytes {
+		r.log.Warn("the kernel capped the socket buffer, so bursts may be dropped; raise net.core.rmem_max on the host",
+			zap.Int("asked_bytes", r.config.SocketBufferBytes), zap.Int("granted_bytes", granted))
+	}
+	return addresses, nil
+}
+
+// Run receives until ctx ends, then hands Kafka what the sockets and the queue still hold.
+func (r *Receiver) Run(ctx context.Context) error {
+	readers, ctx := errgroup.WithContext(ctx)
+	for _, socket := range r.sockets {
+		readers.Go(func() error { return r.read(ctx, socket) })
+	}
+	readers.Go(func() error {
+		for clients.Sleep(ctx, time.Second) {
+			r.countKernelDrops()
+		}
+		return nil
+	})
+
+	sending, cancel := clients.Draining(ctx, drainTimeout)
+	defer cancel()
+	readersDone := make(chan struct{})
+	var sender sync.WaitGroup
+	sender.Go(func() { r.send(sending, readersDone) })
+
+	err := readers.Wait()
+	r.countKernelDrops()
+	err = errors.Join(err, r.closeSockets())
+	close(readersDone)
+	sender.Wait()
+	return err
+}
+
+func (r *Receiver) closeSockets() error {
+	var errs []error
+	for _, socket := range r.sockets {
+		errs = append(errs, socket.conn.Close())
+	}
+	return errors.Join(errs...)
+}
+
+func (r *Receiver) countKernelDrops() {
+	for _, socket := range r.sockets {
+		r.metrics.kernelDrops.Add(float64(socket.newDrops()))
+	}
+}
+
+func (r *Receiver) read(ctx context.Context, socket *socket) error {
+	var decoder sflow.Decoder
+	var datagram schema.Datagram
+	return socket.read(ctx, func(payload []byte, sender netip.Addr, receivedMs int64) {
+		r.metrics.received.Inc()
+		if !r.config.allows(sender) {
+			r.metrics.notAllowed.Inc()
+			if r.refusals.allow(receivedMs) {
+				r.log.Warn("dropping datagrams from a sender outside --allow", zap.Stringer("sender", sender))
+			}
+			return
+		}
+		decoder.Stats = sflow.Stats{}
+		decoded := decoder.Decode(payload, sender, &datagram)
+		r.report(&decoder.Stats, sender, receivedMs)
+		if decoded {
+			datagram.Fabric, datagram.ReceivedUnixMs = r.config.fabricOf(datagram.Address(), socket.fabric), receivedMs
+			r.forward(&datagram)
+		}
+	})
+}
+
+func (r *Receiver) report(stats *sflow.Stats, sender netip.Addr, nowMs int64) {
+	r.metrics.addDecoded(stats)
+	for reason := range sflow.Reasons {
+		// Every agent sends records that are of no use here.
+		if stats.Skipped[reason] > 0 && reason != sflow.UnknownRecord && r.warnings[reason].allow(nowMs) {
+			r.log.Warn("cannot read all that a sender sends", zap.Stringer("sender", sender), zap.Stringer("reason", reason))
+		}
+	}
+}
+
+func (r *Receiver) forward(d *schema.Datagram) {
+	if d.IsEmpty() {
+		r.metrics.noCounters.Inc()
+	} else if !r.queue.offer(d) {
+		r.metrics.queueFull.Inc()
+		if r.overflow.allow(d.ReceivedUnixMs) {
+			r.log.Warn("the queue for Kafka is full; dropping datagrams", zap.Int("queue_bytes", r.config.QueueBytes))
+		}
+	}
+}
+
+// send writes one batch at a time, which keeps each agent's datagrams in order.
+func (r *Receiver) send(ctx context.Context, readersDone <-chan struct{}) {
+	failed := func(err error) {
+		r.metrics.kafkaErrors.Inc()
+		r.log.Warn("cannot write to Kafka; will retry", zap.Error(err))
+	}
+	ticker := time.NewTicker(linger)
+	defer ticker.Stop()
+	lost := 0
+	for last := false; !last; {
+		select {
+		case <-readersDone:
+			last = true
+		case <-r.queue.filled:
+		case <-ticker.C:
+		}
+		for batch, more := r.queue.take(); batch != nil; batch, more = r.queue.take() {
+			unsent := r.producer.Send(ctx, batch, failed)
+			r.queue.release(batch)
+			r.metrics.sent.Add(float64(batch.Len() - unsent))
+			r.metrics.shutdown.Add(float64(unsent))
+			if lost += unsent; !more {
+				break
+			}
+		}
+	}
+	if lost > 0 {
+		r.log.Error("stopping with datagrams that Kafka did not take", zap.Int("datagrams", lost))
+	}
+}

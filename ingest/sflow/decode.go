@@ -1,0 +1,198 @@
+package sflow
+
+import (
+	"bytes"
+	"net/netip"
+	"strings"
+
+	goflow "github.com/netsampler/goflow2/v2/decoders/sflow"
+
+	"github.com/ibscope/ibscope/schema"
+)
+
+// Decoder decodes datagrams. The zero value is ready. It is not safe for concurrent use.
+//
+// It walks the framing itself and gives goflow2 single records of checked length, because goflow2
+// lets one odd sample cost the rest of a datagram, and trusts the counts that it reads.
+type Decoder struct {
+	// Stats is the caller's to read and reset.
+	Stats  Stats
+	record bytes.Buffer
+}
+
+// Decode replaces d with the payload's contents, and reports whether it was sFlow version 5.
+// The sender stands in for an agent that gives no address. Fabric and receive time are left empty.
+func (dec *Decoder) Decode(payload []byte, sender netip.Addr, d *schema.Datagram) bool {
+	d.ResetVT()
+	r := reader{rest: payload}
+	if first := r.uint32(); first != version && !r.short {
+		dec.Stats.Skipped[lookalike(first)]++
+		return false
+	}
+	agent, known := readAgent(&r, sender)
+	d.SubAgent, d.Sequence, d.UptimeMs = r.uint32(), r.uint32(), r.uint32()
+	samples := r.uint32()
+	switch {
+	case r.short:
+		dec.Stats.Skipped[ShortHeader]++
+		return false
+	case !known:
+		dec.Stats.Skipped[BadAgentAddress]++
+		return false
+	}
+	d.Agent, _ = agent.Unmap().WithZone("").AppendBinary(d.Agent)
+
+	for range samples {
+		tag, body := r.element()
+		if r.short {
+			dec.Stats.Skipped[Truncated]++
+			break
+		}
+		switch tag {
+		case counterSample, expandedCounterSample:
+			dec.Stats.CounterSamples++
+			dec.decodeCounterSample(reader{rest: body}, tag == expandedCounterSample, d)
+		case flowSample, expandedFlowSample:
+			dec.Stats.FlowSamples++
+		default:
+			dec.Stats.Skipped[UnknownSample]++
+		}
+	}
+	return true
+}
+
+func readAgent(r *reader, sender netip.Addr) (netip.Addr, bool) {
+	switch r.uint32() {
+	case addressUnknown:
+		return sender, sender.IsValid()
+	case addressIPv4:
+		return netip.AddrFromSlice(r.bytes(4))
+	case addressIPv6:
+		return netip.AddrFromSlice(r.bytes(16))
+	}
+	return netip.Addr{}, false
+}
+
+// readSource reads a sample's data source. Only class 0 is an ifIndex.
+func readSource(r *reader, expanded bool) (class, index uint32) {
+	if expanded {
+		return r.uint32(), r.uint32()
+	}
+	source := r.uint32()
+	return source >> compactIndexBits, source & (1<<compactIndexBits - 1)
+}
+
+func (dec *Decoder) decodeCounterSample(r reader, expanded bool, d *schema.Datagram) {
+	sequence := r.uint32()
+	class, index := readSource(&r, expanded)
+	var generic, infiniBand, host []byte
+	for records := r.uint32(); records > 0; records-- {
+		tag, body := r.element()
+		if r.short {
+			break
+		}
+		switch {
+		case tag == interfaceRecord && len(body) >= interfaceRecordBytes:
+			generic = body
+		case tag == infiniBandRecord && len(body) == otherInfiniBandLayoutBytes:
+			dec.Stats.Skipped[InfiniBand80Bytes]++
+		case tag == infiniBandRecord && len(body) >= infiniBandRecordBytes:
+			infiniBand = body
+		case tag == interfaceRecord || tag == infiniBandRecord:
+			dec.Stats.Skipped[ShortRecord]++
+		case tag == hostRecord:
+			host = body
+		default:
+			dec.Stats.Skipped[UnknownRecord]++
+		}
+	}
+	if r.short {
+		dec.Stats.Skipped[MalformedSample]++
+		return
+	}
+	// A hypervisor sends a host record for each guest too, under a class of its own.
+	const virtualMachineClass = 3
+	if host != nil && class != virtualMachineClass {
+		dec.decodeHost(reader{rest: host}, d)
+	}
+	switch {
+	case generic == nil && infiniBand == nil:
+	case class != 0:
+		dec.Stats.Skipped[NotAnInterface]++
+	default:
+		sample := sampleFor(d, index, generic != nil, infiniBand != nil)
+		sample.Sequence = sequence
+		if generic != nil {
+			dec.decodeInterface(generic, sample)
+		}
+		if infiniBand != nil {
+			decodeInfiniBand(reader{rest: infiniBand}, sample)
+		}
+	}
+}
+
+// sampleFor returns a new sample, or the one before if an agent sent one port's records apart.
+func sampleFor(d *schema.Datagram, ifIndex uint32, hasInterface, hasInfiniBand bool) *schema.CounterSample {
+	if n := len(d.Counters); n > 0 {
+		last := d.Counters[n-1]
+		if last.Ifindex == ifIndex && last.HasInterface != hasInterface && last.HasInfiniband != hasInfiniBand {
+			return last
+		}
+	}
+	sample := d.AddCounters()
+	sample.Ifindex = ifIndex
+	return sample
+}
+
+func (dec *Decoder) decodeInterface(body []byte, sample *schema.CounterSample) {
+	dec.record.Reset()
+	dec.record.Write(body[:interfaceRecordBytes])
+	record, err := goflow.DecodeCounterRecord(&goflow.RecordHeader{DataFormat: interfaceRecord}, &dec.record)
+	c, ok := record.Data.(goflow.IfCounters)
+	if err != nil || !ok {
+		dec.Stats.Skipped[ShortRecord]++
+		return
+	}
+	sample.HasInterface = true
+	sample.IfType, sample.IfStatus = c.IfType, c.IfStatus
+	if c.IfSpeed != schema.Unknown {
+		sample.IfSpeed = c.IfSpeed
+	}
+	sample.InOctets, sample.OutOctets = c.IfInOctets, c.IfOutOctets
+	sample.InPackets = sumPackets(c.IfInUcastPkts, c.IfInMulticastPkts, c.IfInBroadcastPkts)
+	sample.OutPackets = sumPackets(c.IfOutUcastPkts, c.IfOutMulticastPkts, c.IfOutBroadcastPkts)
+}
+
+func sumPackets(unicast, multicast, broadcast uint32) uint64 {
+	if unicast == unsupported32 {
+		return schema.Unknown
+	}
+	for _, count := range [...]uint32{multicast, broadcast} {
+		if count != unsupported32 {
+			unicast += count
+		}
+	}
+	return uint64(unicast)
+}
+
+func decodeInfiniBand(r reader, sample *schema.CounterSample) {
+	sample.HasInfiniband = true
+	sample.PortXmitPkts, sample.PortRcvPkts = r.uint64(), r.uint64()
+	for range schema.ErrorCounters {
+		count := uint64(r.uint32())
+		if count == unsupported32 {
+			count = schema.Unknown
+		}
+		sample.Errors = append(sample.Errors, count)
+	}
+}
+
+func (dec *Decoder) decodeHost(r reader, d *schema.Datagram) {
+	name := r.bytes(r.uint32())
+	if r.short || len(name) > maxHostNameBytes {
+		dec.Stats.Skipped[ShortRecord]++
+		return
+	}
+	// Protobuf strings must be UTF-8.
+	d.HostName = strings.ToValidUTF8(string(bytes.TrimRight(name, "\x00 ")), "?")
+}

@@ -1,0 +1,57 @@
+package clients
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+)
+
+// ClickHouse says how to reach the database over the native protocol.
+type ClickHouse struct {
+	// Addresses are replicas, tried in order.
+	Addresses []string
+	Database  string
+	Credentials
+	TLS TLS
+}
+
+// Open returns a pool of connections. It dials nothing yet.
+func (c ClickHouse) Open() (driver.Conn, error) {
+	options, err := c.options()
+	if err != nil {
+		return nil, fmt.Errorf("ClickHouse settings: %w", err)
+	}
+	return clickhouse.Open(options)
+}
+
+func (c ClickHouse) options() (*clickhouse.Options, error) {
+	tlsConfig, err := c.TLS.config()
+	if err != nil {
+		return nil, err
+	}
+	password, err := c.password()
+	if err != nil {
+		return nil, err
+	}
+	port := "9000"
+	if tlsConfig != nil {
+		port = "9440"
+	}
+	addresses, err := withPort(c.Addresses, port)
+	if err != nil {
+		return nil, err
+	}
+	return &clickhouse.Options{
+		Addr:         addresses,
+		Auth:         clickhouse.Auth{Database: c.Database, Username: c.User, Password: password},
+		TLS:          tlsConfig,
+		Compression:  &clickhouse.Compression{Method: clickhouse.CompressionLZ4},
+		DialTimeout:  10 * time.Second,
+		MaxOpenConns: 64,
+		MaxIdleConns: 8,
+		// A pooled connection would otherwise keep a buffer the size of its largest insert.
+		FreeBufOnConnRelease: true,
+	}, nil
+}

@@ -1,0 +1,86 @@
+package clients
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// Credentials are a user and a password, which may be in a file.
+type Credentials struct {
+	User         string
+	Password     string
+	PasswordFile string
+}
+
+func (c Credentials) password() (string, error) {
+	if c.PasswordFile == "" {
+		return c.Password, nil
+	}
+	if c.Password != "" {
+		return "", errors.New("give a password or a password file, not both")
+	}
+	text, err := os.ReadFile(c.PasswordFile)
+	if err != nil {
+		return "", fmt.Errorf("reading the password: %w", err)
+	}
+	return strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n"), nil
+}
+
+// TLS says how to secure a connection. Naming any file turns it on.
+type TLS struct {
+	Enabled bool
+	// CAFile replaces the system's roots. CertFile and KeyFile are for mutual TLS.
+	CAFile, CertFile, KeyFile string
+}
+
+// config returns nil for a plain connection.
+func (t TLS) config() (*tls.Config, error) {
+	if t == (TLS{}) {
+		return nil, nil
+	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if t.CAFile != "" {
+		pem, err := os.ReadFile(t.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("reading the CA: %w", err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", t.CAFile)
+		}
+	}
+	if t.CertFile == "" && t.KeyFile == "" {
+		return config, nil
+	}
+	// Read for each connection, so that a renewed certificate needs no restart.
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		certificate, err := tls.LoadX509KeyPair(t.CertFile, t.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("reading the client certificate and key: %w", err)
+		}
+		return &certificate, nil
+	}
+	if _, err := config.GetClientCertificate(nil); err != nil {
+		return nil, err
+	}
+	return config, nil
+}
+
+// withPort adds a default port to each address. It refuses a URL without repeating it,
+// since one may hold a password.
+func withPort(addresses []string, port string) ([]string, error) {
+	complete := make([]string, len(addresses))
+	for i, address := range addresses {
+		if strings.ContainsAny(address, "/@") {
+			return nil, errors.New("give each server as HOST:PORT; the user, password and TLS have flags of their own")
+		}
+		if complete[i] = strings.TrimSpace(address); !strings.Contains(address, ":") || strings.HasSuffix(address, "]") {
+			complete[i] += ":" + port
+		}
+	}
+	return complete, nil
+}
