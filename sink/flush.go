@@ -1,0 +1,117 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ibscope/ibscope/enrich/counters"
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+// attemptTimeout stops a worker that was frozen from sending rows whose token has been forgotten.
+const attemptTimeout = time.Minute
+
+// flush plans the open batch, stores it, and opens the next.
+func (p *partition) flush(ctx context.Context) error {
+	p.plan.Token, p.plan.Parts = rand.Uint64(), daysCovered(&p.open)
+	err := p.retry(ctx, func(ctx context.Context) (err error) {
+		p.plan.LastSnapshot, err = p.catalog.latest(ctx)
+		return err
+	})
+	if err == nil {
+		err = p.deliver(ctx, p.plan, false)
+	}
+	if err != nil {
+		return err
+	}
+	p.metrics.countSamples(&p.open.Tally)
+	p.metrics.ports.WithLabelValues(p.label).Set(float64(p.tracker.Ports()))
+	if refused := p.open.Tally[counters.TooManyAgents] + p.open.Tally[counters.TooManyPorts]; refused > 0 {
+		p.log.Warn("refusing new agents or ports past --max-agents or --max-ports; known ones carry on",
+			zap.Uint64("samples", refused), zap.Int("ports", p.tracker.Ports()))
+	}
+	p.stored = p.plan.Position
+	p.begin(p.stored.ToOffset, false)
+	return nil
+}
+
+// deliver stores the open batch under a plan. Repeat says that some of it may be stored already.
+func (p *partition) deliver(ctx context.Context, plan store.Plan, repeat bool) error {
+	return p.retry(ctx, func(ctx context.Context) error {
+		if err := p.ledger.Claim(ctx, plan); err != nil {
+			return err
+		}
+		if repeat {
+			remembered, err := p.ledger.TokenRemembered(ctx, plan)
+			if err != nil {
+				return err
+			}
+			if !remembered {
+				p.incident(retryTooOld, "a batch is too old to send again safely; any table that lacks it will go on lacking it",
+					zap.Int64("from_offset", plan.FromOffset), zap.Int64("to_offset", plan.ToOffset))
+				return nil
+			}
+		}
+		repeat = true
+		return p.insert(ctx, plan)
+	})
+}
+
+func (p *partition) insert(ctx context.Context, plan store.Plan) error {
+	history, err := p.catalog.history(ctx, plan.LastSnapshot)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case builder := <-p.builders:
+		defer func() { p.builders <- builder }()
+		rows, err := builder.Build(&p.open, history, p.catalog.topologies(ctx))
+		if err != nil {
+			return err
+		}
+		started := time.Now()
+		if err := p.store.InsertRows(ctx, plan.Token, rows); err != nil {
+			return err
+		}
+		p.metrics.countRows(rows, time.Since(started))
+		return nil
+	}
+}
+
+// retry calls attempt until it succeeds, the partition has moved on, or ctx ends.
+func (p *partition) retry(ctx context.Context, attempt func(context.Context) error) error {
+	for backoff := (clients.Backoff{}); ; {
+		limited, cancel := context.WithTimeout(ctx, attemptTimeout)
+		err := attempt(limited)
+		cancel()
+		if err == nil || errors.Is(err, store.ErrSuperseded) || ctx.Err() != nil {
+			return err
+		}
+		p.metrics.insertErrors.Inc()
+		p.log.Warn("cannot store a batch; will retry", zap.Error(err))
+		if !backoff.Wait(ctx) {
+			return err
+		}
+	}
+}
+
+// daysCovered bounds the parts that a batch adds to a table, none being partitioned more finely.
+func daysCovered(batch *counters.Batch) uint32 {
+	const dayMs = 24 * 60 * 60 * 1000
+	days, last := map[int64]bool{}, int64(-1)
+	for i := range batch.Intervals {
+		for _, ms := range [...]int64{batch.Intervals[i].StartMs(), batch.Intervals[i].EndMs} {
+			if day := ms / dayMs; day != last {
+				days[day], last = true, day
+			}
+		}
+	}
+	return uint32(max(1, len(days)))
+}

@@ -1,0 +1,205 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"hash/crc32"
+	"strconv"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"go.uber.org/zap"
+
+	"github.com/ibscope/ibscope/enrich/counters"
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/schema"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+const (
+	idleFetchWait = 500 * time.Millisecond
+	// heldWait is how often a partition that a newer message holds up says so.
+	heldWait = 30 * time.Second
+)
+
+// partition reads and stores one Kafka partition. It reads nothing while a batch is being stored,
+// so an absent ClickHouse leaves the backlog in Kafka.
+type partition struct {
+	*Worker
+	id         int
+	label      string
+	log        *zap.Logger
+	reader     *clients.PartitionReader
+	ledger     store.Ledger
+	generation *kafka.Generation
+	// committed is the group's offset. It is there for people and for lag monitors.
+	committed int64
+
+	tracker *counters.Tracker
+	// stored is the last batch that is wholly in ClickHouse.
+	stored store.Position
+	// open is the batch that is being filled, and plan says how far it reaches.
+	open     counters.Batch
+	plan     store.Plan
+	openedAt time.Time
+	datagram schema.Datagram
+
+	checkpointed   uint64
+	checkpointedAt time.Time
+}
+
+func newPartition(w *Worker, generation *kafka.Generation, assignment kafka.PartitionAssignment) *partition {
+	return &partition{
+		Worker: w, id: assignment.ID, label: strconv.Itoa(assignment.ID), log: w.log.With(zap.Int("partition", assignment.ID)),
+		reader: w.kafka.Reader(assignment.ID), ledger: w.store.Ledger(w.kafka.Topic, assignment.ID),
+		generation: generation, committed: assignment.Offset,
+	}
+}
+
+// run works until owned ends. After any error it starts again from what ClickHouse has.
+func (p *partition) run(owned context.Context) {
+	defer p.metrics.forgetPartition(p.label)
+	draining, cancel := clients.Draining(owned, drainTimeout)
+	defer cancel()
+	// The generation's context has an error of its own, which other packages do not expect.
+	reading, stop := context.WithCancel(draining)
+	defer stop()
+	defer context.AfterFunc(owned, stop)()
+
+	var backoff clients.Backoff
+	for {
+		err := p.resume(reading)
+		if err == nil {
+			resumedAt := p.stored
+			if err = p.consume(reading, draining); p.stored != resumedAt {
+				backoff = clients.Backoff{}
+			}
+		}
+		switch {
+		case reading.Err() != nil:
+			return
+		case errors.Is(err, schema.ErrNewerRecord):
+			p.metrics.incidents[newerMessage].Inc()
+			p.log.Error("holding this partition until a newer worker takes it; upgrade workers before receivers", zap.Error(err))
+			clients.Sleep(reading, heldWait)
+		case errors.Is(err, store.ErrSuperseded):
+			p.log.Info("resuming from another worker's progress")
+		default:
+			p.log.Warn("cannot go on; will resume", zap.Error(err))
+		}
+		if !backoff.Wait(reading) {
+			return
+		}
+	}
+}
+
+// consume stores batches until reading ends or fails, and leaves a checkpoint.
+func (p *partition) consume(reading, draining context.Context) error {
+	for {
+		p.commit()
+		readErr := p.fill(reading)
+		if p.plan.ToOffset > p.plan.FromOffset {
+			if err := p.flush(draining); err != nil {
+				return err
+			}
+		}
+		if readErr != nil || time.Since(p.checkpointedAt) >= p.config.CheckpointEvery {
+			p.checkpoint(draining)
+		}
+		if readErr != nil {
+			p.commit()
+			return readErr
+		}
+	}
+}
+
+// begin opens the batch after the stored one.
+func (p *partition) begin(offset int64, fresh bool) {
+	if fresh {
+		p.tracker = counters.NewTracker(p.config.Counters)
+	}
+	p.tracker.Settings = p.config.Counters
+	p.open.Reset()
+	p.plan = store.Plan{
+		Position: store.Position{Number: p.stored.Number + 1, ToOffset: offset}, FromOffset: offset, Fresh: fresh,
+		MaxGapMs:  p.config.Counters.MaxGap.Milliseconds(),
+		MaxAgents: uint32(p.config.Counters.MaxAgents), MaxPorts: uint32(p.config.Counters.MaxPorts),
+	}
+}
+
+// fill reads until the open batch is full or due, or has stayed empty for a while.
+func (p *partition) fill(ctx context.Context) error {
+	var held error
+	take := func(message clients.Message) bool {
+		err := p.observe(message)
+		if errors.Is(err, schema.ErrNewerRecord) {
+			held = err
+			return false
+		}
+		if p.plan.ToOffset == p.plan.FromOffset {
+			p.openedAt = time.Now()
+		}
+		p.plan.ToOffset, p.plan.LastChecksum = message.Offset+1, crc32.ChecksumIEEE(message.Value)
+		p.plan.LastUnixMs = max(p.plan.LastUnixMs, message.Time.UnixMilli())
+		p.metrics.countMessage(err)
+		return len(p.open.Intervals) < p.config.BatchRows
+	}
+	for wait := idleFetchWait; wait > 0 && len(p.open.Intervals) < p.config.BatchRows; {
+		before := p.plan.ToOffset
+		end, err := p.reader.Fetch(ctx, before, min(wait, idleFetchWait), take)
+		if err = errors.Join(err, held); err != nil {
+			return err
+		}
+		p.metrics.lag.WithLabelValues(p.label).Set(float64(max(0, end-p.plan.ToOffset)))
+		if p.plan.ToOffset == before && end > before {
+			clients.Sleep(ctx, min(wait, idleFetchWait)) // The offset holds no message, and asking again returns at once.
+		}
+		if p.plan.ToOffset == p.plan.FromOffset {
+			return nil
+		}
+		wait = p.config.BatchWait - time.Since(p.openedAt)
+	}
+	return nil
+}
+
+// observe adds a message to the open batch, or says why it cannot be read.
+func (p *partition) observe(message clients.Message) error {
+	err := p.datagram.ReadValue(message.Value)
+	if err == nil {
+		p.tracker.Observe(&p.datagram, &p.open)
+	}
+	return err
+}
+
+// commit may fail without harm, so it is only tried again later.
+func (p *partition) commit() {
+	offset := p.plan.FromOffset
+	if offset == p.committed {
+		return
+	}
+	if err := p.generation.CommitOffsets(map[string]map[int]int64{p.kafka.Topic: {p.id: offset}}); err != nil {
+		p.log.Info("cannot commit the group's offset; its lag will read too high for now", zap.Error(err))
+		return
+	}
+	p.committed = offset
+}
+
+// checkpoint saves the baselines while no batch is open. A failure only means more to read again.
+func (p *partition) checkpoint(ctx context.Context) {
+	p.checkpointedAt = time.Now()
+	if p.checkpointed == p.stored.Number || p.plan.Fresh {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	state, err := p.tracker.Checkpoint()
+	if err == nil {
+		err = p.ledger.SaveCheckpoint(ctx, p.stored, state)
+	}
+	if err != nil {
+		p.metrics.insertErrors.Inc()
+		p.log.Warn("cannot store a checkpoint", zap.Error(err))
+		return
+	}
+	p.checkpointed = p.stored.Number
+}

@@ -1,0 +1,84 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+)
+
+// column is a named column of an insert, which is made when its turn comes.
+type column struct {
+	name     string
+	appendTo func(driver.BatchColumn) error
+}
+
+// columnOf takes one value from each row.
+func columnOf[Row, Value any](name string, rows []Row, value func(*Row) Value) column {
+	return column{name, func(to driver.BatchColumn) error { return to.Append(project(rows, value)) }}
+}
+
+// cell is a column of a one-row insert.
+func cell[Value any](name string, value Value) column {
+	return column{name, func(to driver.BatchColumn) error { return to.Append([]Value{value}) }}
+}
+
+// arrayCell is a column of a one-row insert that holds one value from each element.
+func arrayCell[Element, Value any](name string, elements []Element, value func(*Element) Value) column {
+	return cell(name, project(elements, value))
+}
+
+func project[Row, Value any](rows []Row, value func(*Row) Value) []Value {
+	values := make([]Value, len(rows))
+	for i := range rows {
+		values[i] = value(&rows[i])
+	}
+	return values
+}
+
+// insert sends the columns as one block. A table takes a token once, whatever the rows are.
+func (s *Store) insert(ctx context.Context, table, token string, columns []column) error {
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"insert_deduplication_token": token,
+		"insert_deduplicate":         token != "",
+		"async_insert":               0,
+		// A batch holds whatever days its rows have, and refusing it would stall the partition.
+		"max_partitions_per_insert_block": 0,
+		// The server builds dictionaries far faster than the client library does.
+		"low_cardinality_allow_in_native_format": 0,
+	}))
+	names := project(columns, func(c *column) string { return "`" + c.name + "`" })
+	batch, err := s.conn.PrepareBatch(ctx, fmt.Sprintf("INSERT INTO %s (%s)", table, strings.Join(names, ", ")))
+	if err != nil {
+		return fmt.Errorf("inserting into %s: %w", table, err)
+	}
+	for i, c := range columns {
+		if err := c.appendTo(batch.Column(i)); err != nil {
+			return errors.Join(fmt.Errorf("inserting into %s.%s: %w", table, c.name, err), batch.Abort())
+		}
+	}
+	if err := batch.Send(); err != nil {
+		return fmt.Errorf("inserting into %s: %w", table, err)
+	}
+	return nil
+}
+
+// claim inserts a row under a token that every rival uses too, so that only the first one's stays.
+// It returns what read then finds, which is the winner's row.
+func claim[Row any](ctx context.Context, s *Store, table, token string, columns []column, read func() ([]Row, error)) ([]Row, error) {
+	// A server that died between noting a token and keeping its row has burnt that token.
+	// All rivals then move on to the same next one.
+	const tokensToTry = 4
+	for round := range tokensToTry {
+		if err := s.insert(ctx, table, fmt.Sprintf("%s/%d", token, round), columns); err != nil {
+			return nil, err
+		}
+		if rows, err := read(); err != nil || len(rows) > 0 {
+			return rows, err
+		}
+	}
+	return nil, fmt.Errorf("%s does not show the row that was just inserted", table)
+}

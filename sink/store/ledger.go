@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ibscope/ibscope/schema"
+)
+
+// ErrSuperseded means that another worker has planned this batch or a later one.
+var ErrSuperseded = errors.New("another worker has moved this partition on")
+
+// Position is the end of a partition's batch. The zero value is before the first.
+type Position struct {
+	Number   uint64 `ch:"number"`
+	ToOffset int64  `ch:"to_offset"`
+	// LastChecksum and LastUnixMs show whether the log is still the one that was read, and if not,
+	// where to go on.
+	LastChecksum uint32 `ch:"last_checksum"`
+	LastUnixMs   int64  `ch:"last_unix_ms"`
+}
+
+// Plan is everything that a batch's rows depend on, besides the batches before it.
+type Plan struct {
+	Position
+	Token      uint64 `ch:"token"`
+	FromOffset int64  `ch:"from_offset"`
+	// Fresh marks a batch that starts with no baselines.
+	Fresh        bool   `ch:"fresh"`
+	MaxGapMs     int64  `ch:"max_gap_ms"`
+	MaxAgents    uint32 `ch:"max_agents"`
+	MaxPorts     uint32 `ch:"max_ports"`
+	LastSnapshot uint32 `ch:"last_snapshot"`
+	// Parts is the most parts that the batch adds to any one table.
+	Parts uint32 `ch:"parts"`
+}
+
+// Checkpoint is a partition's baselines at the end of a batch that is wholly stored.
+type Checkpoint struct {
+	Position
+	State string `ch:"state"`
+}
+
+// Ledger is one Kafka partition's plans and checkpoint.
+type Ledger struct {
+	store     *Store
+	topic     string
+	partition uint32
+}
+
+// Ledger returns a partition's ledger.
+func (s *Store) Ledger(topic string, partition int) Ledger {
+	return Ledger{s, topic, uint32(partition)}
+}
+
+func (l Ledger) params(number uint64) Params {
+	return Params{"topic": l.topic, "partition": l.partition, "number": number}
+}
+
+func (l Ledger) positionColumns(p Position) []column {
+	return []column{
+		cell("topic", l.topic), cell("partition", l.partition), cell("number", p.Number),
+		cell("to_offset", p.ToOffset), cell("last_checksum", p.LastChecksum), cell("last_unix_ms", p.LastUnixMs),
+	}
+}
+
+// Claim makes plan the only plan with its number, or returns ErrSuperseded.
+// The batch before it must be wholly stored. It is safe to repeat.
+func (l Ledger) Claim(ctx context.Context, plan Plan) error {
+	columns := append(l.positionColumns(plan.Position),
+		cell("token", plan.Token), cell("from_offset", plan.FromOffset), cell("fresh", plan.Fresh),
+		cell("max_gap_ms", plan.MaxGapMs), cell("max_agents", plan.MaxAgents), cell("max_ports", plan.MaxPorts),
+		cell("last_snapshot", plan.LastSnapshot), cell("parts", plan.Parts),
+	)
+	token := fmt.Sprintf("%s/%d/%d", l.topic, l.partition, plan.Number)
+	plans, err := claim(ctx, l.store, "batch_plans", token, columns, func() ([]Plan, error) { return l.PlansFrom(ctx, plan.Number) })
+	if err == nil && (len(plans) > 1 || plans[0].Token != plan.Token) {
+		return ErrSuperseded
+	}
+	return err
+}
+
+// PlansFrom returns the plans with that number and above, in order.
+func (l Ledger) PlansFrom(ctx context.Context, number uint64) ([]Plan, error) {
+	return Select[Plan](ctx, l.store, sql("plans"), l.params(number))
+}
+
+// TokenRemembered reports whether every table is sure to remember a plan's token, if it saw it.
+// It leaves half the window for what other partitions insert while the retry is under way.
+func (l Ledger) TokenRemembered(ctx context.Context, plan Plan) (bool, error) {
+	parts, err := Value[uint64](ctx, l.store, sql("parts_since_plan"), l.params(plan.Number))
+	return parts < schema.DeduplicationWindow/2, err
+}
+
+// Checkpoint returns the latest checkpoint, which is the zero value if there is none.
+func (l Ledger) Checkpoint(ctx context.Context) (Checkpoint, error) {
+	checkpoints, err := Select[Checkpoint](ctx, l.store, sql("checkpoint"), l.params(0))
+	if err != nil || len(checkpoints) == 0 {
+		return Checkpoint{}, err
+	}
+	return checkpoints[0], nil
+}
+
+// SaveCheckpoint stores a checkpoint. One that comes late never replaces a newer one.
+func (l Ledger) SaveCheckpoint(ctx context.Context, position Position, state []byte) error {
+	return l.store.insert(ctx, "checkpoints", "", append(l.positionColumns(position), cell("state", state)))
+}

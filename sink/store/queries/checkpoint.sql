@@ -1,0 +1,5 @@
+SELECT number, to_offset, last_checksum, last_unix_ms, state
+FROM checkpoints
+WHERE topic = @topic AND partition = @partition
+ORDER BY number DESC
+LIMIT 1

@@ -1,0 +1,8 @@
+-- A worker that slept through the whole deduplication window can add a second row for a number.
+SELECT
+    number, to_offset, last_checksum, last_unix_ms, token, from_offset, fresh,
+    max_gap_ms, max_agents, max_ports, last_snapshot, parts
+FROM batch_plans
+WHERE topic = @topic AND partition = @partition AND number >= @number
+ORDER BY number, planned_at
+LIMIT 1 BY number

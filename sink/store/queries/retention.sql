@@ -1,0 +1,3 @@
+SELECT toUInt32OrZero(extract(engine_full, 'toIntervalDay\\(1\\)\\)? \\+ toIntervalDay\\((\\d+)\\)'))
+FROM system.tables
+WHERE database = currentDatabase() AND name = @table

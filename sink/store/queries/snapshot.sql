@@ -1,0 +1,11 @@
+SELECT
+    fabric, valid_from,
+    `nodes.guid`, `nodes.kind`, `nodes.description`, `nodes.ports`, `nodes.name`, `nodes.host`, `nodes.tier`, `nodes.aggregation`,
+    `ends.guid`, `ends.port`, `ends.port_guid`, `ends.label`, `ends.lid`, `ends.lmc`,
+    `links.kind`, `links.lanes`, `links.speed`,
+    `names.guid`, `names.name`,
+    `agents.agent`, `agents.node`, `agents.sub_agent`, `agents.ifindex_offset`, `agents.ifindex`, `agents.port`
+FROM snapshots
+WHERE id = @id
+ORDER BY loaded_at
+LIMIT 1

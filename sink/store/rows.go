@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/ibscope/ibscope/schema"
+)
+
+// InsertRows adds a batch to every table. After a failure, call it again with the same token and
+// rows: the tables that already have them ignore them.
+func (s *Store) InsertRows(ctx context.Context, token uint64, rows *schema.Rows) error {
+	for _, table := range []struct {
+		name    string
+		rows    int
+		columns []column
+	}{
+		{"raw_samples", len(rows.Samples), sampleColumns(rows.Samples)},
+		{"rollup_minutes", len(rows.Minutes), usageColumns(rows.Minutes)},
+		{"rollup_hours", len(rows.Hours), usageColumns(rows.Hours)},
+		{"raw_errors", len(rows.Errors), errorColumns(rows.Errors)},
+	} {
+		if table.rows == 0 {
+			continue
+		}
+		if err := s.insert(ctx, table.name, strconv.FormatUint(token, 16), table.columns); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func originColumns[Row any](rows []Row, origin func(*Row) *schema.Origin) []column {
+	return []column{
+		columnOf("fabric", rows, func(r *Row) string { return origin(r).Agent.Fabric }),
+		columnOf("agent", rows, func(r *Row) string { return origin(r).Agent.Address }),
+		columnOf("sub_agent", rows, func(r *Row) uint32 { return origin(r).Agent.SubAgent }),
+		columnOf("ifindex", rows, func(r *Row) uint32 { return origin(r).IfIndex }),
+		columnOf("guid", rows, func(r *Row) string { return origin(r).Attachment.Port.GUID }),
+		columnOf("port", rows, func(r *Row) uint8 { return origin(r).Attachment.Port.Number }),
+		columnOf("name", rows, func(r *Row) string { return origin(r).Attachment.Port.Name }),
+		columnOf("peer_guid", rows, func(r *Row) string { return origin(r).Attachment.Peer.GUID }),
+		columnOf("peer_port", rows, func(r *Row) uint8 { return origin(r).Attachment.Peer.Number }),
+		columnOf("peer_name", rows, func(r *Row) string { return origin(r).Attachment.Peer.Name }),
+	}
+}
+
+func sampleColumns(rows []schema.PortSample) []column {
+	type row = schema.PortSample
+	return append(originColumns(rows, func(r *row) *schema.Origin { return &r.Origin }),
+		columnOf("time", rows, func(r *row) int64 { return r.EndMs }),
+		columnOf("duration_ms", rows, func(r *row) uint32 { return r.DurationMs }),
+		columnOf("agent_host", rows, func(r *row) string { return r.Agent.HostName }),
+		columnOf("snapshot", rows, func(r *row) uint32 { return r.Snapshot }),
+		columnOf("mapping", rows, func(r *row) int8 { return int8(r.Mapping) }),
+		columnOf("known", rows, func(r *row) uint8 { return uint8(r.Known) }),
+		columnOf("tx_bytes", rows, func(r *row) uint64 { return r.TxBytes }),
+		columnOf("rx_bytes", rows, func(r *row) uint64 { return r.RxBytes }),
+		columnOf("tx_packets", rows, func(r *row) uint64 { return r.TxPackets }),
+		columnOf("rx_packets", rows, func(r *row) uint64 { return r.RxPackets }),
+		columnOf("capacity_bps", rows, func(r *row) uint64 { return r.CapacityBps }),
+	)
+}
+
+func usageColumns(rows []schema.LinkUsage) []column {
+	type row = schema.LinkUsage
+	return []column{
+		columnOf("fabric", rows, func(r *row) string { return r.Fabric }),
+		columnOf("time", rows, func(r *row) int64 { return r.StartS }),
+		columnOf("src_guid", rows, func(r *row) string { return r.Src.GUID }),
+		columnOf("src_port", rows, func(r *row) uint8 { return r.Src.Number }),
+		columnOf("src_name", rows, func(r *row) string { return r.Src.Name }),
+		columnOf("src_tier", rows, func(r *row) uint8 { return r.Src.Tier }),
+		columnOf("dst_guid", rows, func(r *row) string { return r.Dst.GUID }),
+		columnOf("dst_port", rows, func(r *row) uint8 { return r.Dst.Number }),
+		columnOf("dst_name", rows, func(r *row) string { return r.Dst.Name }),
+		columnOf("dst_tier", rows, func(r *row) uint8 { return r.Dst.Tier }),
+		columnOf("kind", rows, func(r *row) string { return r.Kind }),
+		columnOf("source", rows, func(r *row) int8 { return int8(r.Source) }),
+		columnOf("observer", rows, func(r *row) uint32 { return r.Observer }),
+		columnOf("bytes", rows, func(r *row) uint64 { return r.Bytes }),
+		columnOf("packets", rows, func(r *row) uint64 { return r.Packets }),
+		columnOf("byte_ms", rows, func(r *row) uint64 { return uint64(r.ByteMs) }),
+		columnOf("packet_ms", rows, func(r *row) uint64 { return uint64(r.PacketMs) }),
+		columnOf("rated_ms", rows, func(r *row) uint64 { return uint64(r.RatedMs) }),
+		columnOf("capacity_bits", rows, func(r *row) float64 { return r.CapacityBits }),
+		columnOf("peak_utilization", rows, func(r *row) float64 { return r.PeakUtilization }),
+		columnOf("busy_ms", rows, func(r *row) uint64 { return uint64(r.BusyMs) }),
+	}
+}
+
+func errorColumns(rows []schema.PortError) []column {
+	type row = schema.PortError
+	return append(originColumns(rows, func(r *row) *schema.Origin { return &r.Origin }),
+		columnOf("time", rows, func(r *row) int64 { return r.EndMs }),
+		columnOf("duration_ms", rows, func(r *row) uint32 { return r.DurationMs }),
+		columnOf("counter", rows, func(r *row) string { return r.Counter.String() }),
+		columnOf("increase", rows, func(r *row) uint64 { return r.Increase }),
+		columnOf("saturated", rows, func(r *row) bool { return r.Saturated }),
+	)
+}

@@ -1,0 +1,158 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+)
+
+func snapshotColumns(s *topology.Snapshot, changes []topology.Change) []column {
+	type (
+		node   = topology.Node
+		end    = topology.End
+		link   = topology.Link
+		rule   = topology.AgentRule
+		change = topology.Change
+	)
+	nodes, links := s.Fabric.Nodes, s.Fabric.Links
+	var ends []end
+	for _, l := range links {
+		ends = append(ends, l.A, l.B)
+	}
+	var namedGUIDs []uint64
+	var names []string
+	for guid, name := range s.Fabric.Names {
+		namedGUIDs, names = append(namedGUIDs, uint64(guid)), append(names, name)
+	}
+	return []column{
+		cell("id", s.ID), cell("fabric", s.FabricName), cell("valid_from", s.ValidFrom),
+
+		arrayCell("nodes.guid", nodes, func(n *node) uint64 { return uint64(n.GUID) }),
+		arrayCell("nodes.kind", nodes, func(n *node) string { return string(n.Kind) }),
+		arrayCell("nodes.description", nodes, func(n *node) string { return n.Description }),
+		arrayCell("nodes.ports", nodes, func(n *node) uint8 { return n.Ports }),
+		arrayCell("nodes.name", nodes, func(n *node) string { return n.Name }),
+		arrayCell("nodes.host", nodes, func(n *node) string { return n.Host }),
+		arrayCell("nodes.tier", nodes, func(n *node) uint8 { return n.Tier }),
+		arrayCell("nodes.aggregation", nodes, func(n *node) bool { return n.Aggregation }),
+
+		arrayCell("ends.guid", ends, func(e *end) uint64 { return uint64(e.Node) }),
+		arrayCell("ends.port", ends, func(e *end) uint8 { return e.Number }),
+		arrayCell("ends.port_guid", ends, func(e *end) uint64 { return uint64(e.PortGUID) }),
+		arrayCell("ends.label", ends, func(e *end) string { return e.Label }),
+		arrayCell("ends.lid", ends, func(e *end) uint16 { return e.LID }),
+		arrayCell("ends.lmc", ends, func(e *end) uint8 { return e.LMC }),
+
+		arrayCell("links.kind", links, func(l *link) string { return string(l.Kind) }),
+		arrayCell("links.lanes", links, func(l *link) uint8 { return l.Rate.Lanes }),
+		arrayCell("links.speed", links, func(l *link) string { return l.Rate.Speed }),
+		arrayCell("links.capacity_bps", links, func(l *link) uint64 { return l.Rate.CapacityBps() }),
+
+		cell("names.guid", namedGUIDs), cell("names.name", names),
+
+		arrayCell("agents.agent", s.Agents, func(r *rule) string { return r.Agent.String() }),
+		arrayCell("agents.node", s.Agents, func(r *rule) string { return r.Node }),
+		arrayCell("agents.sub_agent", s.Agents, func(r *rule) int64 { return r.SubAgent }),
+		arrayCell("agents.ifindex_offset", s.Agents, func(r *rule) int64 { return r.IfIndexOffset }),
+		arrayCell("agents.ifindex", s.Agents, func(r *rule) uint32 { return r.IfIndex }),
+		arrayCell("agents.port", s.Agents, func(r *rule) uint8 { return r.Port }),
+
+		arrayCell("changes.change", changes, func(c *change) string { return string(c.Kind) }),
+		arrayCell("changes.guid", changes, func(c *change) uint64 { return uint64(c.GUID) }),
+		arrayCell("changes.port", changes, func(c *change) uint8 { return c.Port }),
+		arrayCell("changes.name", changes, func(c *change) string { return c.Name }),
+		arrayCell("changes.peer_guid", changes, func(c *change) uint64 { return uint64(c.PeerGUID) }),
+		arrayCell("changes.peer_port", changes, func(c *change) uint8 { return c.PeerPort }),
+		arrayCell("changes.peer_name", changes, func(c *change) string { return c.PeerName }),
+		arrayCell("changes.before", changes, func(c *change) string { return c.Before }),
+		arrayCell("changes.after", changes, func(c *change) string { return c.After }),
+	}
+}
+
+type snapshotRow struct {
+	Fabric    string    `ch:"fabric"`
+	ValidFrom time.Time `ch:"valid_from"`
+
+	NodeGUIDs        []uint64 `ch:"nodes.guid"`
+	NodeKinds        []string `ch:"nodes.kind"`
+	NodeDescriptions []string `ch:"nodes.description"`
+	NodePorts        []uint8  `ch:"nodes.ports"`
+	NodeNames        []string `ch:"nodes.name"`
+	NodeHosts        []string `ch:"nodes.host"`
+	NodeTiers        []uint8  `ch:"nodes.tier"`
+	NodeAggregation  []bool   `ch:"nodes.aggregation"`
+
+	EndGUIDs     []uint64 `ch:"ends.guid"`
+	EndPorts     []uint8  `ch:"ends.port"`
+	EndPortGUIDs []uint64 `ch:"ends.port_guid"`
+	EndLabels    []string `ch:"ends.label"`
+	EndLIDs      []uint16 `ch:"ends.lid"`
+	EndLMCs      []uint8  `ch:"ends.lmc"`
+
+	LinkKinds  []string `ch:"links.kind"`
+	LinkLanes  []uint8  `ch:"links.lanes"`
+	LinkSpeeds []string `ch:"links.speed"`
+
+	NamedGUIDs []uint64 `ch:"names.guid"`
+	Names      []string `ch:"names.name"`
+
+	Agents         []string `ch:"agents.agent"`
+	AgentNodes     []string `ch:"agents.node"`
+	AgentSubAgents []int64  `ch:"agents.sub_agent"`
+	AgentOffsets   []int64  `ch:"agents.ifindex_offset"`
+	AgentIfIndexes []uint32 `ch:"agents.ifindex"`
+	AgentPorts     []uint8  `ch:"agents.port"`
+}
+
+// Snapshot returns a stored snapshot.
+func (s *Store) Snapshot(ctx context.Context, id uint32) (*topology.Snapshot, error) {
+	rows, err := Select[snapshotRow](ctx, s, sql("snapshot"), Params{"id": id})
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("there is no snapshot %d", id)
+	}
+	row := &rows[0]
+	snapshot := &topology.Snapshot{ID: id, FabricName: row.Fabric, ValidFrom: row.ValidFrom, Fabric: row.fabric()}
+	for i, agent := range row.Agents {
+		address, err := netip.ParseAddr(agent)
+		if err != nil {
+			return nil, fmt.Errorf("snapshot %d: %w", id, err)
+		}
+		snapshot.Agents = append(snapshot.Agents, topology.AgentRule{
+			Agent: address, Node: row.AgentNodes[i], SubAgent: row.AgentSubAgents[i],
+			IfIndexOffset: row.AgentOffsets[i], IfIndex: row.AgentIfIndexes[i], Port: row.AgentPorts[i],
+		})
+	}
+	return snapshot, nil
+}
+
+func (r *snapshotRow) fabric() *topology.Fabric {
+	fabric := &topology.Fabric{Names: topology.NameMap{}}
+	for i, guid := range r.NodeGUIDs {
+		fabric.Nodes = append(fabric.Nodes, topology.Node{
+			GUID: topology.GUID(guid), Kind: topology.NodeKind(r.NodeKinds[i]), Description: r.NodeDescriptions[i], Ports: r.NodePorts[i],
+			Name: r.NodeNames[i], Host: r.NodeHosts[i], Tier: r.NodeTiers[i], Aggregation: r.NodeAggregation[i],
+		})
+	}
+	end := func(i int) topology.End {
+		return topology.End{
+			Port:     topology.Port{Node: topology.GUID(r.EndGUIDs[i]), Number: r.EndPorts[i]},
+			PortGUID: topology.GUID(r.EndPortGUIDs[i]), Label: r.EndLabels[i], LID: r.EndLIDs[i], LMC: r.EndLMCs[i],
+		}
+	}
+	for i, kind := range r.LinkKinds {
+		fabric.Links = append(fabric.Links, topology.Link{
+			A: end(2 * i), B: end(2*i + 1), Kind: topology.LinkKind(kind),
+			Rate: topology.Rate{Lanes: r.LinkLanes[i], Speed: r.LinkSpeeds[i]},
+		})
+	}
+	for i, guid := range r.NamedGUIDs {
+		fabric.Names[topology.GUID(guid)] = r.Names[i]
+	}
+	return fabric
+}

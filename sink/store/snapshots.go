@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/ibscope/ibscope/enrich"
+	"github.com/ibscope/ibscope/enrich/topology"
+)
+
+type snapshotRef struct {
+	ID          uint32 `ch:"id"`
+	Fabric      string `ch:"fabric"`
+	ValidFromMs int64  `ch:"valid_from_ms"`
+	Token       string `ch:"token"`
+}
+
+func (s *Store) snapshotsFrom(ctx context.Context, id uint32) ([]snapshotRef, error) {
+	return Select[snapshotRef](ctx, s, sql("snapshot_refs"), Params{"id": id})
+}
+
+// SnapshotsAfter lists the snapshots with a higher id, in order. They become visible in that order.
+func (s *Store) SnapshotsAfter(ctx context.Context, id uint32) ([]enrich.SnapshotRef, error) {
+	refs, err := s.snapshotsFrom(ctx, id+1)
+	return project(refs, func(r *snapshotRef) enrich.SnapshotRef {
+		return enrich.SnapshotRef{ID: r.ID, Fabric: r.Fabric, ValidFromMs: r.ValidFromMs}
+	}), err
+}
+
+// SnapshotAt returns the fabric's snapshot for a moment, or nil if the fabric has none.
+func (s *Store) SnapshotAt(ctx context.Context, fabric string, at time.Time) (*topology.Snapshot, error) {
+	refs, err := s.SnapshotsAfter(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	return s.snapshotAmong(ctx, refs, fabric, at)
+}
+
+func (s *Store) snapshotAmong(ctx context.Context, refs []enrich.SnapshotRef, fabric string, at time.Time) (*topology.Snapshot, error) {
+	id := enrich.NewHistory(refs).At(fabric, at.UnixMilli())
+	if id == 0 {
+		return nil, nil
+	}
+	return s.Snapshot(ctx, id)
+}
+
+// LoadTopology stores an update as a new snapshot, unless it is refused or says nothing new.
+// Of two loads at once, the second is judged against the first.
+func (s *Store) LoadTopology(ctx context.Context, update topology.Update) (topology.Proposal, error) {
+	for {
+		refs, err := s.SnapshotsAfter(ctx, 0)
+		if err != nil {
+			return topology.Proposal{}, err
+		}
+		earlier, err := s.snapshotAmong(ctx, refs, update.FabricName, update.ValidFrom)
+		if err != nil {
+			return topology.Proposal{}, err
+		}
+		proposal, err := update.Propose(earlier)
+		if err != nil || proposal.Snapshot == nil {
+			return proposal, err
+		}
+
+		id, token := uint32(1), rand.Text()
+		if len(refs) > 0 {
+			id = refs[len(refs)-1].ID + 1
+		}
+		proposal.Snapshot.ID = id
+		columns := append(snapshotColumns(proposal.Snapshot, proposal.Changes), cell("token", token))
+		winners, err := claim(ctx, s, "snapshots", fmt.Sprint(id), columns, func() ([]snapshotRef, error) { return s.snapshotsFrom(ctx, id) })
+		if err != nil || winners[0].Token == token {
+			return proposal, err
+		}
+	}
+}

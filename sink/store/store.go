@@ -1,0 +1,88 @@
+// Package store is the way to ClickHouse, for the sink and for everyone who asks questions.
+package store
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/schema"
+)
+
+//go:embed queries/*.sql
+var queryFiles embed.FS
+
+// sql returns the query in queries/NAME.sql.
+func sql(name string) string {
+	text, err := queryFiles.ReadFile("queries/" + name + ".sql")
+	if err != nil {
+		panic(err) // The files are compiled in, so this is a mistyped name.
+	}
+	return string(text)
+}
+
+// Store is a pool of connections to our database. It is safe for concurrent use.
+type Store struct {
+	conn     driver.Conn
+	settings clients.ClickHouse
+}
+
+// Open returns a Store. It dials nothing yet.
+func Open(settings clients.ClickHouse) (*Store, error) {
+	if err := schema.CheckDatabaseName(settings.Database); err != nil {
+		return nil, err
+	}
+	conn, err := settings.Open()
+	if err != nil {
+		return nil, err
+	}
+	return &Store{conn: conn, settings: settings}, nil
+}
+
+// Close ends the connections.
+func (s *Store) Close() error { return s.conn.Close() }
+
+// Params are the values of a query's @name placeholders. They are sent as literals, never as SQL.
+type Params map[string]any
+
+func (p Params) arguments() []any {
+	arguments := make([]any, 0, len(p))
+	for name, value := range p {
+		arguments = append(arguments, clickhouse.Named(name, value))
+	}
+	return arguments
+}
+
+// Select runs a query, and returns its rows as structs whose ch tags name the columns.
+func Select[Row any](ctx context.Context, s *Store, query string, params Params) ([]Row, error) {
+	rows := []Row{}
+	if err := s.conn.Select(ctx, &rows, query, params.arguments()...); err != nil {
+		return nil, fmt.Errorf("querying ClickHouse: %w", err)
+	}
+	return rows, nil
+}
+
+// Value runs a query whose result is one value.
+func Value[T any](ctx context.Context, s *Store, query string, params Params) (T, error) {
+	var value T
+	if err := s.conn.QueryRow(ctx, query, params.arguments()...).Scan(&value); err != nil {
+		return value, fmt.Errorf("querying ClickHouse: %w", err)
+	}
+	return value, nil
+}
+
+// ClickHouse's codes for the errors that we tell apart.
+const (
+	codeUnknownTable    = 60
+	codeUnknownDatabase = 81
+)
+
+func hasCode(err error, code int32) bool {
+	exception, ok := errors.AsType[*clickhouse.Exception](err)
+	return ok && exception.Code == code
+}
