@@ -1,0 +1,96 @@
+package simulator
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/ingest/sflow"
+	"github.com/ibscope/ibscope/schema"
+)
+
+const (
+	bytesPerPacket = 2900
+	adminAndOperUp = 3
+)
+
+// agent is the sFlow agent of one node. A port's ifIndex is its number.
+type agent struct {
+	node    *topology.Node
+	address netip.Addr
+	// phase is how far into each polling interval it samples.
+	phase    time.Duration
+	boot     time.Time
+	polledAt time.Time
+	// samples and datagrams are its two kinds of sequence number.
+	samples, datagrams uint32
+	ports              []*agentPort
+}
+
+type agentPort struct {
+	out *direction
+	// txOffset and rxOffset turn the true bytes into the counters' values.
+	txOffset, rxOffset uint64
+	errorsClearedAt    time.Time
+}
+
+// poll samples every port, and returns the datagrams.
+func (s *Simulator) poll(a *agent, now time.Time) [][]byte {
+	s.applyEvents(a, now)
+	a.polledAt = now
+	a.samples++
+	var payloads [][]byte
+	for ports := range slices.Chunk(a.ports, sflow.SamplesPerDatagram) {
+		a.datagrams++
+		d := &s.datagram
+		d.ResetVT()
+		d.Agent, d.Sequence, d.UptimeMs = a.address.AsSlice(), a.datagrams, uint32(now.Sub(a.boot).Milliseconds())
+		for _, port := range ports {
+			s.sample(port, a.samples, now, d.AddCounters())
+		}
+		payloads = append(payloads, sflow.Append(make([]byte, 0, 64+192*len(ports)), d))
+	}
+	return payloads
+}
+
+func (s *Simulator) sample(port *agentPort, sequence uint32, now time.Time, sample *schema.CounterSample) {
+	sample.Ifindex, sample.Sequence = uint32(port.out.from.Number), sequence
+	sample.HasInterface, sample.HasInfiniband = true, true
+	sample.IfType, sample.IfSpeed, sample.IfStatus = sflow.IfTypeInfiniBand, port.out.capacityBps, adminAndOperUp
+	sample.OutOctets, sample.InOctets = s.carried(port.out, now)+port.txOffset, s.carried(port.out.reverse, now)+port.rxOffset
+	sample.PortXmitPkts, sample.PortRcvPkts = sample.OutOctets/bytesPerPacket, sample.InOctets/bytesPerPacket
+	sample.OutPackets, sample.InPackets = uint64(uint32(sample.PortXmitPkts)), uint64(uint32(sample.PortRcvPkts))
+	sample.Errors = append(sample.Errors, make([]uint64, schema.ErrorCounters)...)
+	for _, errors := range s.config.Faults.Errors {
+		if errors.Port == port.out.from {
+			count := &sample.Errors[errors.Counter]
+			*count = min(*count+errors.upTo(now)-errors.upTo(port.errorsClearedAt), errors.Counter.NarrowMax())
+		}
+	}
+}
+
+// applyEvents carries out the restarts and clears since the agent's last poll.
+func (s *Simulator) applyEvents(a *agent, now time.Time) {
+	due := func(at time.Time) bool { return at.After(a.polledAt) && !at.After(now) }
+	clearPort := func(port *agentPort, at time.Time, errorsOnly bool) {
+		if port.errorsClearedAt = at; !errorsOnly {
+			port.txOffset, port.rxOffset = -s.carried(port.out, at), -s.carried(port.out.reverse, at)
+		}
+	}
+	for _, restart := range s.config.Faults.Restarts {
+		if restart.Node == a.node.GUID && due(restart.At) {
+			a.boot, a.samples, a.datagrams = restart.At, 0, 0
+			for _, port := range a.ports {
+				clearPort(port, restart.At, false)
+			}
+		}
+	}
+	for _, event := range s.config.Faults.Clears {
+		for _, port := range a.ports {
+			if event.Port == port.out.from && due(event.At) {
+				clearPort(port, event.At, event.ErrorsOnly)
+			}
+		}
+	}
+}
