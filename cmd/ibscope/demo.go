@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/ingest"
+	"github.com/ibscope/ibscope/internal/embedded"
+	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/loadtest/demo"
+	"github.com/ibscope/ibscope/sink"
+)
+
+type demoCommand struct {
+	*cobra.Command
+	dump, fabric string
+	once         bool
+	seed         uint64
+	logging      *processFlags
+	where        *serverFlags
+}
+
+func newDemoCommand() *cobra.Command {
+	c := &demoCommand{Command: &cobra.Command{
+		Use:   "demo",
+		Short: "Simulate a fabric, and show its busiest links",
+		Long: `Put an hour of simulated traffic through the whole pipeline, print the busiest links, and go on
+with live sFlow over UDP. Without --data, it starts afresh in a folder in the user's cache.`,
+		Example: `  ibscope demo
+  ibscope demo --topology fabric.txt --data ./demo --once`,
+		Args: takes(0, 0),
+	}}
+	c.Flags().StringVar(&c.dump, "topology", "", "simulate the fabric in this ibnetdiscover `dump`, not a made-up fat tree")
+	c.Flags().BoolVar(&c.once, "once", false, "stop after the table")
+	c.Flags().Uint64Var(&c.seed, "seed", 1, "the seed of the simulated jobs")
+	addFabricFlag(c.Flags(), &c.fabric, "demo", "the name to store the simulated fabric under")
+	c.logging, c.where = addLogFlags(c.Command, "warn"), addServerFlags(c.Command, embeddedOnly)
+	c.RunE = func(*cobra.Command, []string) error { return c.run() }
+	return c.Command
+}
+
+func (c *demoCommand) run() error {
+	dump, err := readOptional(c.dump, topology.ReadDump)
+	if err != nil {
+		return err
+	}
+	simulation, err := demo.New(c.fabric, dump, c.seed)
+	if err != nil {
+		return err
+	}
+	if c.where.data == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return fmt.Errorf("%w; give --data", err)
+		}
+		c.where.data = filepath.Join(cache, "ibscope", "demo")
+		if err := embedded.Discard(c.where.data); err != nil {
+			return err
+		}
+	}
+	c.PrintErrln("Simulating " + report.DescribeCounts(simulation.Counts()))
+	return c.where.with(c.Command, func(s servers) error { return c.runOn(s, simulation) })
+}
+
+func (c *demoCommand) runOn(s servers, simulation *demo.Demo) error {
+	worker := sink.DefaultConfig()
+	worker.BatchWait = time.Second
+	p, err := c.logging.newWorkerProcess(c.Command, s, worker)
+	if err != nil {
+		return err
+	}
+	receiver := ingest.DefaultConfig()
+	receiver.Listeners = []ingest.Listener{{Address: "127.0.0.1:0", Fabric: c.fabric}}
+	receiver.SocketBufferBytes = 200 << 10 // What every kernel grants.
+	addresses, err := p.addReceiver(c.Context(), receiver)
+	if err != nil {
+		return err
+	}
+	p.stages = append(p.stages, func(ctx context.Context) error { return c.play(ctx, p, simulation, addresses[0]) })
+	p.http = "127.0.0.1:0"
+	return p.serveFrom(c.Context(), c.where.data)
+}
+
+func (c *demoCommand) play(ctx context.Context, p *process, simulation *demo.Demo, receiver net.Addr) error {
+	if err := simulation.StoreHistory(ctx, p.kafka, p.store, p.log, c.ErrOrStderr()); err != nil {
+		return err
+	}
+	now := time.Now()
+	top, err := report.TopQuery{Range: report.Range{From: now.Add(-time.Hour), Until: now}, Limit: 10, Fabric: c.fabric}.Run(ctx, p.store)
+	if err != nil {
+		return err
+	}
+	say(c.Command, "")
+	if err := top.Write(c.OutOrStdout()); err != nil {
+		return err
+	}
+	say(c.Command, fmt.Sprintf(`
+Ask your own questions:
+
+  export IBSCOPE_DATA=%s
+  %s top --segments --since 15m
+  %[2]s sql "SELECT src_name, dst_name, max(utilization) AS peak FROM segment_usage GROUP BY ALL ORDER BY peak DESC LIMIT 5"
+  %[2]s doctor`, shellWord(c.where.data), invocation()))
+	if c.once {
+		return nil
+	}
+	say(c.Command, fmt.Sprintf("\nSending live sFlow to %s. Use another terminal for the commands above; Ctrl-C stops.", receiver))
+	return simulation.SendLive(ctx, receiver)
+}
+
+// invocation returns what the user types to run this program.
+func invocation() string {
+	if strings.Contains(os.Args[0], "go-build") {
+		return "go run ./cmd/ibscope"
+	}
+	return shellWord(os.Args[0])
+}
+
+func shellWord(text string) string {
+	if !strings.ContainsAny(text, " \t\n'\"\\$`!*?&|;<>()[]{}#~") {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

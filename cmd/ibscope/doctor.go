@@ -1,0 +1,41 @@
+package main
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/internal/doctor"
+	"github.com/ibscope/ibscope/internal/embedded"
+)
+
+func newDoctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Follow the data hop by hop, and say what is wrong",
+		Long:  "Follow the data hop by hop, and say what is wrong and what to do. It exits with 1 if data does not flow.",
+		Example: `  ibscope doctor --data ./data
+  ibscope doctor --kafka kafka1:9092 --clickhouse db1:9000 --receiver collector1:9343`,
+		Args: takes(0, 0),
+	}
+	var patient doctor.Patient
+	cmd.Flags().StringSliceVar(&patient.Receivers, "receiver", nil, "receivers' --http addresses, as `host:port`,...")
+	addFabricFlag(cmd.Flags(), &patient.Fabric, "", "look at this fabric's data only")
+	asJSON, where := addJSONFlag(cmd.Flags()), addServerFlags(cmd, takesKafka|needsClickHouse)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return where.with(cmd, func(s servers) error {
+			if s.stack != nil && len(patient.Receivers) == 0 {
+				if address, err := embedded.ReadJSON[string](filepath.Join(where.data, receiverFile)); err == nil {
+					patient.Receivers = []string{address}
+				}
+			}
+			patient.Kafka, patient.Store = s.kafka, s.store
+			report := patient.Examine(cmd.Context())
+			if err := answer(cmd, *asJSON, report); err != nil || !report.Failed() {
+				return err
+			}
+			return exitStatus(1)
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/ibscope/ibscope/schema"
+)
+
+func variableFor(flag string) string {
+	return "IBSCOPE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// readEnvironment fills the flags that the command line left out.
+func readEnvironment(flags *pflag.FlagSet) error {
+	// Servers named on the command line win over a data folder in a variable, and the reverse.
+	overridden := map[string]bool{
+		"data": flags.Changed("kafka") || flags.Changed("clickhouse"), "kafka": flags.Changed("data"), "clickhouse": flags.Changed("data"),
+	}
+	var err error
+	flags.VisitAll(func(flag *pflag.Flag) {
+		value := os.Getenv(variableFor(flag.Name))
+		if err != nil || value == "" || flag.Changed || overridden[flag.Name] {
+			return
+		}
+		if err = flags.Set(flag.Name, value); err != nil {
+			err = fmt.Errorf("%s: %w", variableFor(flag.Name), err)
+		}
+	})
+	return err
+}
+
+// fabricName is a flag whose value is checked as it is set.
+type fabricName string
+
+func (f *fabricName) String() string { return string(*f) }
+func (f *fabricName) Type() string   { return "name" }
+
+func (f *fabricName) Set(text string) error {
+	*f = fabricName(text)
+	return schema.CheckFabricName(text)
+}
+
+func addFabricFlag(flags *pflag.FlagSet, name *string, preset, usage string) {
+	*name = preset
+	flags.Var((*fabricName)(name), "fabric", usage)
+}
+
+// byteSize is a flag such as 16MiB.
+type byteSize int
+
+func (b *byteSize) String() string { return strings.ReplaceAll(humanize.IBytes(uint64(*b)), " ", "") }
+func (b *byteSize) Type() string   { return "size" }
+
+func (b *byteSize) Set(text string) error {
+	size, err := humanize.ParseBytes(text)
+	*b = byteSize(size)
+	return err
+}
+
+func addJSONFlag(flags *pflag.FlagSet) *bool { return flags.Bool("json", false, "print JSON") }
+
+func writeJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// answer prints a report as a table or as JSON.
+func answer[R interface{ Write(io.Writer) error }](cmd *cobra.Command, asJSON bool, report R) error {
+	if asJSON {
+		return writeJSON(cmd.OutOrStdout(), report)
+	}
+	return report.Write(cmd.OutOrStdout())
+}
+
+// say prints a line of a command's result.
+func say(cmd *cobra.Command, line string) { _, _ = fmt.Fprintln(cmd.OutOrStdout(), line) }
+
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// takes checks the number of arguments, and shows the usage line if it is wrong.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("usage: %s; see --help for examples", cmd.UseLine())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,69 @@
+// Command ibscope tells an HPC centre how busy every InfiniBand link is.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/internal/embedded"
+	"github.com/ibscope/ibscope/internal/terminal"
+)
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	embedded.RunIfChild()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the drain.
+	err := newRootCommand().ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		os.Exit(int(status))
+	}
+	if err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "ibscope:", terminal.SafeLines(err.Error()))
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ibscope",
+		Short: "How busy is every InfiniBand link?",
+		Long: `ibscope turns InfiniBand port counters into per-link utilization in ClickHouse.
+
+Every flag can be a variable too: --max-gap is IBSCOPE_MAX_GAP.`,
+		Example: `  ibscope demo
+  ibscope up --data ./data
+  ibscope topology load --data ./data --agents agents.csv fabric.txt
+  ibscope top --data ./data`,
+		SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) },
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
+	})
+	addGroup := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	addGroup("On one machine", newDemoCommand(), newUpCommand(), newReplayCommand())
+	addGroup("The stages apart", newMigrateCommand(), newIngestCommand(), newWorkerCommand())
+	addGroup("Topology and questions", newTopologyCommand(), newTopCommand(), newSQLCommand(), newDoctorCommand())
+	root.AddCommand(newVersionCommand())
+	return root
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+// days is a flag such as 14d.
+type days uint32
+
+func (d *days) Type() string { return "days" }
+
+func (d *days) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%dd", *d)
+}
+
+func (d *days) Set(text string) error {
+	const day, longest = 24 * time.Hour, 50 * 366
+	duration, err := report.ParseDuration(text)
+	if err != nil || duration < day || duration%day != 0 || duration > longest*day {
+		return errors.New("expected whole days, such as 30d, up to 50 years")
+	}
+	*d = days(duration / day)
+	return nil
+}
+
+type migrateCommand struct {
+	*cobra.Command
+	print, addPartitions bool
+	retention            store.Retention
+	topic                clients.TopicSettings
+	topicRetention       time.Duration
+	where                *serverFlags
+}
+
+func newMigrateCommand() *cobra.Command {
+	c := &migrateCommand{Command: &cobra.Command{
+		Use:   "migrate",
+		Short: "Create or update the tables, the views and the topic",
+		Long: `Create or update the tables, the views and the topic. It is safe to repeat, and is the only command
+that needs the right to create anything. It leaves out a server that it is not given.`,
+		Example: `  ibscope migrate --clickhouse db1:9000 --kafka kafka1:9092
+  ibscope migrate --data ./data --keep-raw 30d
+  ibscope migrate --print > ibscope.sql`,
+		Args: takes(0, 0),
+	}}
+	flags := c.Flags()
+	flags.BoolVar(&c.print, "print", false, "print the SQL and the topic's settings, and change nothing")
+	flags.Var((*days)(&c.retention.RawDays), "keep-raw", "how long to keep raw rows (at first 14d; unchanged if not given)")
+	flags.Var((*days)(&c.retention.MinuteDays), "keep-minutes", "how long to keep minutes (at first 100d; unchanged if not given)")
+	flags.Var((*days)(&c.retention.HourDays), "keep-hours", "how long to keep hours (at first 1826d; unchanged if not given)")
+	flags.Var((*days)(&c.retention.ErrorDays), "keep-errors", "how long to keep errors (at first 1826d; unchanged if not given)")
+	flags.IntVar(&c.topic.Partitions, "partitions", 8, "a new topic's partitions, which is the most workers that can share it")
+	flags.IntVar(&c.topic.Replicas, "replicas", -1, "a new topic's replication factor; -1 is the brokers' default")
+	flags.DurationVar(&c.topicRetention, "topic-retention", 72*time.Hour, "how long a new topic keeps messages, which is how long workers may be away")
+	flags.BoolVar(&c.addPartitions, "add-partitions", false, "raise an existing topic to --partitions; stop the receivers first")
+	c.where = addServerFlags(c.Command, takesKafka|takesClickHouse|createsData)
+	c.RunE = func(*cobra.Command, []string) error { return c.run() }
+	return c.Command
+}
+
+func (c *migrateCommand) run() error {
+	c.topic.Configs = map[string]string{"cleanup.policy": "delete", "retention.ms": strconv.FormatInt(c.topicRetention.Milliseconds(), 10)}
+	if c.print {
+		return c.printScript()
+	}
+	return c.where.with(c.Command, func(s servers) error {
+		if s.store != nil {
+			if err := c.migrateDatabase(c.Context(), s.store); err != nil {
+				return err
+			}
+		}
+		if s.kafka == nil {
+			return nil
+		}
+		return c.migrateTopic(c.Context(), s.kafka)
+	})
+}
+
+func (c *migrateCommand) printScript() error {
+	script, err := store.MigrationScript(c.where.clickHouse.Database, c.retention)
+	if err != nil {
+		return err
+	}
+	create := fmt.Sprintf("kafka-topics.sh --bootstrap-server BROKER --create --topic %s --partitions %d", c.where.kafka.Topic, c.topic.Partitions)
+	if c.topic.Replicas > 0 {
+		create += fmt.Sprintf(" --replication-factor %d", c.topic.Replicas)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.topic.Configs)) {
+		create += fmt.Sprintf(" --config %s=%s", name, c.topic.Configs[name])
+	}
+	say(c.Command, fmt.Sprintf("-- For Kafka, with 3 replicas and min.insync.replicas=2 where there are 3 brokers:\n--   %s\n--\n-- For ClickHouse:\n\n%s", create, script))
+	return nil
+}
+
+func (c *migrateCommand) migrateDatabase(ctx context.Context, db *store.Store) error {
+	applied, err := db.Migrate(ctx, c.retention)
+	if err != nil {
+		return err
+	}
+	for _, migration := range applied {
+		say(c.Command, fmt.Sprintf("Applied migration %d, %s.", migration.Version, migration.Name))
+	}
+	kept, err := db.Retention(ctx)
+	if err != nil {
+		return err
+	}
+	say(c.Command, fmt.Sprintf("The schema is up to date. It keeps raw rows %d days, minutes %d, hours %d and errors %d.",
+		kept.RawDays, kept.MinuteDays, kept.HourDays, kept.ErrorDays))
+	return nil
+}
+
+func (c *migrateCommand) migrateTopic(ctx context.Context, client *clients.KafkaClient) error {
+	created, err := client.EnsureTopic(ctx, c.topic)
+	if err != nil {
+		return err
+	}
+	partitions := c.topic.Partitions
+	if !created {
+		if partitions, err = client.Partitions(ctx); err != nil {
+			return err
+		}
+	}
+	if c.addPartitions && partitions < c.topic.Partitions {
+		if err := client.GrowTopic(ctx, c.topic.Partitions); err != nil {
+			return err
+		}
+		partitions = c.topic.Partitions
+	}
+	say(c.Command, fmt.Sprintf("Topic %s has %s.", client.Topic, terminal.Count(partitions, "partition")))
+	if c.Flags().Changed("partitions") && partitions != c.topic.Partitions {
+		warn(c.Command, "--partitions is for a new topic; only --add-partitions changes an existing one, and only upwards")
+	}
+	return nil
+}

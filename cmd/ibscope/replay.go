@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/ingest/sflow"
+	"github.com/ibscope/ibscope/internal/replay"
+	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/sink"
+)
+
+type replayCommand struct {
+	*cobra.Command
+	dump    string
+	now     bool
+	update  *updateFlags
+	worker  *sink.Config
+	logging *processFlags
+	where   *serverFlags
+}
+
+func newReplayCommand() *cobra.Command {
+	c := &replayCommand{Command: &cobra.Command{
+		Use:   "replay --data FOLDER CAPTURE",
+		Short: "Store the sFlow in a pcap or pcapng file",
+		Long: `Feed a capture through the pipeline at its recorded times, and return when all is stored.
+Run again, it stores nothing twice. Replay several captures of one fabric oldest first.`,
+		Example: `  tcpdump -i any -w sflow.pcap udp port 6343
+  ibscope replay --data ./data --topology fabric.txt --agents agents.csv sflow.pcap`,
+		Args: takes(1, 1),
+	}}
+	c.Flags().StringVar(&c.dump, "topology", "", "load this ibnetdiscover `dump`, valid from the capture's start")
+	c.Flags().BoolVar(&c.now, "now", false, "shift the capture to end at present; later runs keep the shift")
+	c.update, c.worker = addUpdateFlags(c.Command), addWorkerFlags(c.Command, hurriedBatchWait)
+	c.logging, c.where = addLogFlags(c.Command, "warn"), addServerFlags(c.Command, embeddedOnly)
+	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args[0]) }
+	return c.Command
+}
+
+func (c *replayCommand) run(path string) error {
+	update, err := c.update.read(c.dump)
+	if err != nil {
+		return err
+	}
+	if update.Dump == nil && (update.Agents != nil || update.Names != nil) {
+		return errors.New("--agents and --names are kept with a snapshot, so they need --topology")
+	}
+	capture, err := replay.Survey(c.Context(), path)
+	if err != nil {
+		return err
+	}
+	c.warnAbout(path, capture)
+	return c.where.with(c.Command, func(s servers) error { return c.runOn(s, capture, update) })
+}
+
+func (c *replayCommand) warnAbout(path string, capture *replay.Capture) {
+	if capture.File.CutOff {
+		warn(c.Command, path+": the last packet is cut off, and is left out")
+	}
+	if capture.File.Clipped > 0 {
+		warn(c.Command, fmt.Sprintf("%s: the snapshot length clipped %s; capture with tcpdump -s 0", path, terminal.Count(capture.File.Clipped, "datagram")))
+	}
+	for reason := range sflow.Reasons {
+		if count := capture.Decoded.Skipped[reason]; count > 0 && reason != sflow.UnknownRecord {
+			warn(c.Command, fmt.Sprintf("%s: passing over %d as %s", path, count, reason))
+		}
+	}
+}
+
+func (c *replayCommand) runOn(s servers, capture *replay.Capture, update topology.Update) error {
+	retention, err := s.store.Retention(c.Context())
+	if err != nil {
+		return err
+	}
+	run, err := replay.Begin(capture, replay.Options{
+		DataDir: c.where.data, Fabric: update.FabricName, Now: c.now, Retention: time.Duration(retention.RawDays) * 24 * time.Hour,
+	})
+	if err != nil {
+		return err
+	}
+	if update.ValidFrom = run.Start(); update.Dump != nil {
+		if err := loadTopology(c.Command, s, update, false); err != nil {
+			return err
+		}
+	}
+	p, err := c.logging.newWorkerProcess(c.Command, s, *c.worker)
+	if err != nil {
+		return err
+	}
+	repeated := run.Sent()
+	if err := p.runWith(c.Context(), func(ctx context.Context) error { return run.Run(ctx, s.kafka, p.log, c.ErrOrStderr()) }); err != nil {
+		return err
+	}
+
+	span := report.Range{From: run.Start(), Until: capture.Last.Add(run.Shift())}
+	if repeated {
+		say(c.Command, "This capture was replayed before, so nothing was sent again.")
+	}
+	summary, err := report.SummarizeRows(c.Context(), s.store, update.FabricName, span)
+	if err != nil {
+		return err
+	}
+	say(c.Command, summary.String())
+	return nil
+}

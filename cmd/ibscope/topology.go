@@ -1,0 +1,105 @@
+package main
+
+import (
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/schema"
+)
+
+func newTopologyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "topology",
+		Short: "Check, store and compare ibnetdiscover dumps",
+		Example: `  ibnetdiscover > fabric.txt
+  ibscope topology check fabric.txt
+  ibscope topology load --data ./data --agents agents.csv fabric.txt`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newTopologyCheckCommand(), newTopologyLoadCommand(), newTopologyDiffCommand())
+	return cmd
+}
+
+// mapFlags are the files that go with a dump.
+type mapFlags struct{ names, agents string }
+
+func (f *mapFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.names, "names", "", "a node name map `file`, as ibnetdiscover takes")
+	cmd.Flags().StringVar(&f.agents, "agents", "", "the agent map: a CSV `file` with the columns agent and node")
+}
+
+// read reads the dump and the maps. Any whose path is empty is left nil.
+func (f *mapFlags) read(dump string) (update topology.Update, err error) {
+	if update.Dump, err = readOptional(dump, topology.ReadDump); err != nil {
+		return update, err
+	}
+	if update.Names, err = readOptional(f.names, topology.ReadNameMap); err != nil {
+		return update, err
+	}
+	update.Agents, err = readOptional(f.agents, topology.ReadAgentMap)
+	return update, err
+}
+
+// updateFlags are for a dump that is to be stored.
+type updateFlags struct {
+	mapFlags
+	fabric string
+	force  bool
+}
+
+func addUpdateFlags(cmd *cobra.Command) *updateFlags {
+	f := &updateFlags{}
+	f.add(cmd)
+	addFabricFlag(cmd.Flags(), &f.fabric, schema.DefaultFabric, "the fabric's name")
+	cmd.Flags().BoolVar(&f.force, "force", false, "accept a dump that lacks over a fifth of the stored links")
+	return f
+}
+
+func (f *updateFlags) read(dump string) (topology.Update, error) {
+	update, err := f.mapFlags.read(dump)
+	update.FabricName, update.Force = f.fabric, f.force
+	return update, err
+}
+
+// readOptional reads a file, or standard input for "-". An empty path gives the zero value.
+func readOptional[T any](path string, read func(name string, r io.Reader) (T, error)) (value T, err error) {
+	switch path {
+	case "":
+		return value, nil
+	case "-":
+		return read("standard input", os.Stdin)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return value, err
+	}
+	defer file.Close()
+	return read(path, file)
+}
+
+// namesFiles refuses an empty argument, which an unset shell variable gives.
+func namesFiles(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		for _, arg := range args {
+			if arg == "" {
+				args = nil
+			}
+		}
+		return takes(least, most)(cmd, args)
+	}
+}
+
+func warn(cmd *cobra.Command, message string) { cmd.PrintErrln("warning: " + terminal.Safe(message)) }
+
+func messagesOf(problems []topology.Problem) []string {
+	messages := make([]string, len(problems))
+	for i, problem := range problems {
+		messages[i] = problem.Error()
+	}
+	return messages
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/schema"
+)
+
+type diffResult struct {
+	Changes []topology.Change `json:"changes"`
+}
+
+type diffCommand struct {
+	*cobra.Command
+	fabric, names string
+	asJSON        *bool
+	where         *serverFlags
+}
+
+func newTopologyDiffCommand() *cobra.Command {
+	c := &diffCommand{Command: &cobra.Command{
+		Use:   "diff [OLD] NEW",
+		Short: "Show what changed between two dumps, or since the stored snapshot",
+		Example: `  ibscope topology diff monday.txt tuesday.txt
+  ibnetdiscover | ibscope topology diff --data ./data -`,
+		Args: namesFiles(1, 2),
+	}}
+	addFabricFlag(c.Flags(), &c.fabric, schema.DefaultFabric, "the stored fabric to compare with")
+	c.Flags().StringVar(&c.names, "names", "", "a node name map `file`, as ibnetdiscover takes")
+	c.asJSON, c.where = addJSONFlag(c.Flags()), addServerFlags(c.Command, asksDatabase)
+	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args) }
+	return c.Command
+}
+
+func (c *diffCommand) run(paths []string) error {
+	names, err := readOptional(c.names, topology.ReadNameMap)
+	if err != nil {
+		return err
+	}
+	var before *topology.Fabric
+	if len(paths) == 2 {
+		before, err = c.build(paths[0], names, nil)
+	} else {
+		before, err = c.stored()
+	}
+	if err != nil {
+		return err
+	}
+	if names == nil {
+		names = before.Names
+	}
+	after, err := c.build(paths[len(paths)-1], names, before)
+	if err != nil {
+		return err
+	}
+	changes := append([]topology.Change{}, topology.Diff(before, after)...)
+	switch {
+	case *c.asJSON:
+		return writeJSON(c.OutOrStdout(), diffResult{changes})
+	case len(changes) == 0:
+		say(c.Command, "No changes.")
+		return nil
+	default:
+		return report.WriteChanges(c.OutOrStdout(), changes)
+	}
+}
+
+// build refuses what load would, since a dump that is cut off reads as cables that were pulled.
+func (c *diffCommand) build(path string, names topology.NameMap, earlier *topology.Fabric) (*topology.Fabric, error) {
+	dump, err := readOptional(path, topology.ReadDump)
+	if err != nil {
+		return nil, err
+	}
+	fabric, problems := dump.Build(names, earlier)
+	return fabric, topology.Refusal(problems)
+}
+
+func (c *diffCommand) stored() (fabric *topology.Fabric, err error) {
+	err = c.where.with(c.Command, func(s servers) error {
+		snapshot, err := s.store.SnapshotAt(c.Context(), c.fabric, time.Now())
+		if err == nil && snapshot == nil {
+			err = fmt.Errorf("fabric %s has no snapshot to compare with; give two dumps, or another --fabric", c.fabric)
+		}
+		if err == nil {
+			fabric = snapshot.Fabric
+		}
+		return err
+	})
+	return fabric, err
+}

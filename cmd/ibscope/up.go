@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/internal/embedded"
+	"github.com/ibscope/ibscope/sink"
+)
+
+// receiverFile is where a running "up" leaves its HTTP address for doctor.
+const receiverFile = "receiver.json"
+
+func newUpCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "up --data FOLDER",
+		Short: "Run every stage on this machine, for real traffic",
+		Long:  "Run a receiver, a worker and the embedded stack. Other commands reach it with the same --data.",
+		Example: `  ibscope up --data ./data
+  ibscope up --data /var/lib/ibscope --listen 10.20.0.5:6343 --allow 10.20.0.0/16`,
+		Args: takes(0, 0),
+	}
+	receiver, worker := addReceiverFlags(cmd), addWorkerFlags(cmd, sink.DefaultConfig().BatchWait)
+	logging, where := addServiceFlags(cmd, "127.0.0.1:9343"), addServerFlags(cmd, embeddedOnly)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		config, err := receiver.config()
+		if err != nil {
+			return err
+		}
+		return where.with(cmd, func(s servers) error {
+			p, err := logging.newWorkerProcess(cmd, s, *worker)
+			if err != nil {
+				return err
+			}
+			if _, err := p.addReceiver(cmd.Context(), config); err != nil {
+				return err
+			}
+			return p.serveFrom(cmd.Context(), where.data)
+		})
+	}
+	return cmd
+}
+
+// serveFrom is serve for a process whose receiver doctor should find through the data folder.
+func (p *process) serveFrom(ctx context.Context, data string) error {
+	address, err := p.addHTTP(ctx)
+	if err != nil {
+		return err
+	}
+	if address != "" {
+		if err := embedded.WriteJSON(filepath.Join(data, receiverFile), address); err != nil {
+			return err
+		}
+		defer os.Remove(filepath.Join(data, receiverFile))
+	}
+	return p.stages.Run(ctx)
+}

@@ -1,0 +1,25 @@
+WITH (SELECT least(max(time), now64(3)) - INTERVAL 20 MINUTE FROM raw_samples) AS since
+SELECT
+    fabric,
+    max(time) AS newest,
+    count() AS ports,
+    countIf(mapping = 'link') AS linked_ports,
+    uniqExactIf(agent, NOT has_bytes) AS agents_without_bytes,
+    minIf(agent, NOT has_bytes) AS agent_without_bytes,
+    countIf(over_capacity) AS ports_over_capacity,
+    minIf(concat(name, ' [', toString(port), ']'), over_capacity) AS port_over_capacity
+FROM
+(
+    SELECT
+        fabric, agent,
+        max(r.time) AS time, argMax(r.mapping, r.time) AS mapping, argMax(r.name, r.time) AS name, argMax(r.port, r.time) AS port,
+        max(bitAnd(known, 3) = 3) AS has_bytes,
+        -- Over many intervals, so that an agent that reads its counters a little late raises no alarm.
+        mapping = 'link' AND min(capacity_bps) > 0
+            AND greatest(sum(tx_bytes), sum(rx_bytes)) * 8000.0 > 1.02 * sum(toFloat64(capacity_bps) * duration_ms) AS over_capacity
+    FROM raw_samples AS r
+    WHERE r.time >= since AND (@fabric = '' OR fabric = @fabric)
+    GROUP BY fabric, agent, sub_agent, ifindex
+)
+GROUP BY fabric
+ORDER BY fabric

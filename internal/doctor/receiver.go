@@ -1,0 +1,74 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+)
+
+// lossRemedies is for the reasons that lose something an operator wanted.
+var lossRemedies = map[string]string{
+	"kernel":              "Raise net.core.rmem_max on the host and --socket-buffer, or add receivers",
+	"queue_full":          "Kafka was away or slow; see the receiver's log. Bytes are lost only past --max-gap",
+	"not_allowed":         "Add the sender's network to --allow; the receiver's log names it",
+	"sflow_v2_or_v4":      "Set the sender to sFlow version 5; the receiver's log names it",
+	"netflow":             "Point the NetFlow sender elsewhere; the receiver's log names it",
+	"ipfix":               "Point the IPFIX sender elsewhere; the receiver's log names it",
+	"truncated":           "Lower the agent's datagram size to what the network carries",
+	"infiniband_80_bytes": "The agent's InfiniBand record is not the 64-byte one, so its errors are not read",
+}
+
+func (e *examination) checkReceivers(ctx context.Context) {
+	const check = "receiver"
+	if len(e.Receivers) == 0 {
+		e.note(check, Skipped, "no receiver is known to be running", "Give a receiver's --http address with --receiver, to see what it drops")
+	}
+	for _, address := range e.Receivers {
+		metrics, err := scrape(ctx, address)
+		if e.failed(check, err, "Start the receiver, or correct --receiver") {
+			continue
+		}
+		datagrams := metrics["ibscope_receiver_datagrams_total"].GetMetric()
+		switch {
+		case len(datagrams) == 0:
+			e.note(check, Failure, address+" is not a receiver", "Correct --receiver")
+		case datagrams[0].GetCounter().GetValue() == 0:
+			e.note(check, Warning, address+" has had no datagrams", "Point the agents at its UDP port, and open the firewall for it")
+		default:
+			e.note(check, OK, fmt.Sprintf("%s has had %.0f datagrams", address, datagrams[0].GetCounter().GetValue()), "")
+		}
+		for _, family := range []string{"ibscope_receiver_dropped_datagrams_total", "ibscope_receiver_skipped_total"} {
+			for _, metric := range metrics[family].GetMetric() {
+				reason, count := metric.GetLabel()[0].GetValue(), metric.GetCounter().GetValue()
+				if remedy := lossRemedies[reason]; remedy != "" && count > 0 {
+					e.note(check, Warning, fmt.Sprintf("%s has dropped %.0f since it started, as %s", address, count, reason), remedy)
+				}
+			}
+		}
+	}
+}
+
+func scrape(ctx context.Context, address string) (map[string]*dto.MetricFamily, error) {
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(address, "/metrics")+"/metrics", nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered %s", request.URL.Host, response.Status)
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	return parser.TextToMetricFamilies(response.Body)
+}

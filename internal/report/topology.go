@@ -1,0 +1,32 @@
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/terminal"
+)
+
+// DescribeCounts returns a fabric's size in a line.
+func DescribeCounts(c topology.Counts) string {
+	return fmt.Sprintf("%s, %s on %s, %s, %s (%d between switches)",
+		terminal.Count(c.Switches, "switch"), terminal.Count(c.Adapters, "adapter"), terminal.Count(c.Hosts, "host"),
+		terminal.Count(c.Routers, "router"), terminal.Count(c.Links, "link"), c.SwitchLinks)
+}
+
+// WriteChanges draws a table of changes.
+func WriteChanges(w io.Writer, changes []topology.Change) error {
+	table := [][]string{{"CHANGE", "WHERE", "BEFORE", "AFTER"}}
+	for _, c := range changes {
+		var where string
+		if c.GUID != 0 {
+			where = portName(c.Name, c.GUID.String(), c.Port)
+		}
+		if c.PeerGUID != 0 {
+			where += " - " + portName(c.PeerName, c.PeerGUID.String(), c.PeerPort)
+		}
+		table = append(table, []string{string(c.Kind), where, c.Before, c.After})
+	}
+	return terminal.Table(w, table)
+}

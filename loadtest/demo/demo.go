@@ -1,0 +1,139 @@
+// Package demo runs simulated traffic through a real pipeline.
+package demo
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/replay"
+	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/loadtest/simulator"
+	"github.com/ibscope/ibscope/schema"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+const (
+	history = time.Hour
+	// largeFabricLinks is the size from which polls are slowed, to keep the history quick to store.
+	largeFabricLinks = 2000
+)
+
+var defaultFabric = simulator.FatTree{Leaves: 8, Spines: 4, HostsPerLeaf: 16, Cables: 2, Rate: "4xHDR"}
+
+// Demo is one simulated fabric.
+type Demo struct {
+	fabricName string
+	dump       *topology.Dump
+	fabric     *topology.Fabric
+	seed       uint64
+	simulator  *simulator.Simulator
+}
+
+// New prepares a demo of the dump, or of a made-up fat tree if dump is nil.
+func New(fabricName string, dump *topology.Dump, seed uint64) (*Demo, error) {
+	if dump == nil {
+		var err error
+		if dump, err = topology.ReadDump("fat tree", strings.NewReader(defaultFabric.Dump())); err != nil {
+			return nil, err
+		}
+	}
+	fabric, problems := dump.Build(nil, nil)
+	if err := topology.Refusal(problems); err != nil {
+		return nil, err
+	}
+	if len(fabric.Links) == 0 {
+		return nil, errors.New("the dump has no links to put traffic on")
+	}
+	return &Demo{fabricName: fabricName, dump: dump, fabric: fabric, seed: seed}, nil
+}
+
+// Counts returns the fabric's size.
+func (d *Demo) Counts() topology.Counts { return d.fabric.Count() }
+
+// StoreHistory loads the topology, and sends the past hour, or what is missing of it, through Kafka.
+// It returns when a worker has stored it.
+func (d *Demo) StoreHistory(ctx context.Context, client *clients.KafkaClient, db *store.Store, log *zap.Logger, messages io.Writer) error {
+	start, err := d.start(ctx, client, db)
+	if err != nil {
+		return err
+	}
+	d.simulator = simulator.New(d.simulation(start))
+	agents, err := topology.ReadAgentMap("agents", strings.NewReader(d.simulator.AgentMap()))
+	if err != nil {
+		return err
+	}
+	if _, err := db.LoadTopology(ctx, topology.Update{FabricName: d.fabricName, ValidFrom: start, Dump: d.dump, Agents: agents, Force: true}); err != nil {
+		return err
+	}
+
+	feeder := replay.NewFeeder(client, d.fabricName, log)
+	defer feeder.Close()
+	progress := terminal.NewProgress(messages, "Sending "+terminal.Age(time.Since(start))+" of history through Kafka", int64(time.Since(start)))
+	defer progress.Done()
+	// The second pass is for the time that the first took.
+	for range 2 {
+		err := d.simulator.Advance(time.Now(), func(datagram simulator.Datagram) error {
+			progress.Set(int64(datagram.Arrival.Sub(start)))
+			return feeder.Add(ctx, datagram.Payload, datagram.Agent, datagram.Arrival)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return feeder.Await(ctx)
+}
+
+// start is an hour ago, or just after what an earlier demo left in the database.
+func (d *Demo) start(ctx context.Context, client *clients.KafkaClient, db *store.Store) (time.Time, error) {
+	if err := replay.AwaitStored(ctx, client); err != nil {
+		return time.Time{}, err
+	}
+	newest, err := store.Value[time.Time](ctx, db, "SELECT max(time) FROM port_samples WHERE fabric = @fabric", store.Params{"fabric": d.fabricName})
+	if time.Since(newest) < history {
+		return newest.Add(time.Second), err
+	}
+	return time.Now().Add(-history).Truncate(time.Millisecond), err
+}
+
+func (d *Demo) simulation(start time.Time) simulator.Config {
+	config := simulator.Config{Fabric: d.fabric, Seed: d.seed, Start: start, Poll: 10 * time.Second}
+	if len(d.fabric.Links) > largeFabricLinks {
+		config.Poll = time.Minute
+	}
+	config.Faults.Loss = 0.002
+	config.Faults.Errors = []simulator.Errors{{
+		Port: d.fabric.Links[len(d.fabric.Links)/2].A.Port, Counter: schema.SymbolErrorCounter, From: start, PerSecond: 0.2,
+	}}
+	// Every agent boots at the start, so that workers do not take this run for an earlier one's sequel.
+	for _, node := range d.fabric.Nodes {
+		config.Faults.Restarts = append(config.Faults.Restarts, simulator.Restart{Node: node.GUID, At: start})
+	}
+	return config
+}
+
+// SendLive sends sFlow to a receiver in real time, until ctx ends. StoreHistory must come first.
+func (d *Demo) SendLive(ctx context.Context, receiver net.Addr) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "udp", receiver.String())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	for clients.Sleep(ctx, 20*time.Millisecond) {
+		err := d.simulator.Advance(time.Now(), func(datagram simulator.Datagram) error {
+			_, err := conn.Write(datagram.Payload)
+			return err
+		})
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return nil
+}
