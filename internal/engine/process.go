@@ -16,6 +16,8 @@ import (
 	"text/template"
 	"time"
 
+	"github.com/creack/pty"
+
 	"github.com/ibscope/ibscope/internal/clients"
 )
 
@@ -66,18 +68,20 @@ func Start(ctx context.Context, config Config) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	lifeline, err := command.StdinPipe()
+	lifeline, prompt, err := pty.Open()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("opening a terminal for the ClickHouse engine: %w", err)
 	}
-	if err := command.Start(); err != nil {
-		return nil, fmt.Errorf("starting the ClickHouse engine: %w", err)
+	command.Stdin = prompt
+	if err := errors.Join(command.Start(), prompt.Close()); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting the ClickHouse engine: %w", err), lifeline.Close())
 	}
 	exited := make(chan struct{})
 	go func() {
 		if err := command.Wait(); err != nil {
 			_, _ = fmt.Fprintln(config.Log, "the ClickHouse engine ended:", err)
 		}
+		_ = lifeline.Close()
 		close(exited)
 	}()
 	p := &Process{
@@ -98,8 +102,9 @@ func Start(ctx context.Context, config Config) (*Process, error) {
 	return nil, ctx.Err()
 }
 
-// command runs two files of queries. The second is a pipe that stays empty, so the engine serves
-// until the pipe's other end closes, which happens however this process dies.
+// command leaves the engine waiting at its prompt, on a terminal where nothing is ever typed. It
+// serves until that terminal closes, which happens however this process dies. A pipe would not do:
+// without a terminal, the engine aborts on a client's wrong password or reset connection.
 func (c Config) command() (*exec.Cmd, error) {
 	program, environment := c.Program, os.Environ()
 	if isLibrary(c.Program) {
@@ -111,9 +116,9 @@ func (c Config) command() (*exec.Cmd, error) {
 	}
 	command := exec.Command(program, "local", //nolint:noctx // It must outlive the context that starts it.
 		"--config-file=config.xml", "--path=data", "--listen_host=127.0.0.1", "--tcp_port="+strconv.Itoa(c.Port),
-		"--queries-file", "start.sql", "/dev/stdin")
+		"--interactive", "--disable_suggestion", "--history_file=history", "--query=SYSTEM START LISTEN TCP")
 	command.Dir, command.Env, command.ExtraFiles = c.Dir, environment, c.Inherit
-	command.Stdout, command.Stderr = c.Log, c.Log
+	command.Stderr = c.Log
 	return command, nil
 }
 
@@ -135,7 +140,7 @@ func (c Config) writeFiles() error {
 			return err
 		}
 	}
-	return os.WriteFile(filepath.Join(c.Dir, "start.sql"), []byte("SYSTEM START LISTEN TCP;\n"), 0o600)
+	return nil
 }
 
 // Stop lets the engine shut down, and kills it if that takes too long.
