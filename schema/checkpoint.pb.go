@@ -185,12 +185,14 @@ type PortState struct {
 	SlowSamples         uint32                 `protobuf:"varint,10,opt,name=slow_samples,json=slowSamples,proto3" json:"slow_samples,omitempty"`
 	SlowMs              int64                  `protobuf:"varint,11,opt,name=slow_ms,json=slowMs,proto3" json:"slow_ms,omitempty"`
 	// Transmitted and received bytes, then packets.
-	Traffic           []uint64 `protobuf:"varint,12,rep,packed,name=traffic,proto3" json:"traffic,omitempty"`
-	ShortPackets      bool     `protobuf:"varint,13,opt,name=short_packets,json=shortPackets,proto3" json:"short_packets,omitempty"`
-	Errors            []uint64 `protobuf:"varint,14,rep,packed,name=errors,proto3" json:"errors,omitempty"`
-	StuckErrors       uint32   `protobuf:"varint,15,opt,name=stuck_errors,json=stuckErrors,proto3" json:"stuck_errors,omitempty"`
-	WideErrors        bool     `protobuf:"varint,16,opt,name=wide_errors,json=wideErrors,proto3" json:"wide_errors,omitempty"`
-	BehindSinceUnixMs int64    `protobuf:"varint,17,opt,name=behind_since_unix_ms,json=behindSinceUnixMs,proto3" json:"behind_since_unix_ms,omitempty"`
+	Traffic           []uint64   `protobuf:"varint,12,rep,packed,name=traffic,proto3" json:"traffic,omitempty"`
+	ShortPackets      bool       `protobuf:"varint,13,opt,name=short_packets,json=shortPackets,proto3" json:"short_packets,omitempty"`
+	Errors            []uint64   `protobuf:"varint,14,rep,packed,name=errors,proto3" json:"errors,omitempty"`
+	StuckErrors       uint32     `protobuf:"varint,15,opt,name=stuck_errors,json=stuckErrors,proto3" json:"stuck_errors,omitempty"`
+	WideErrors        bool       `protobuf:"varint,16,opt,name=wide_errors,json=wideErrors,proto3" json:"wide_errors,omitempty"`
+	BehindSinceUnixMs int64      `protobuf:"varint,17,opt,name=behind_since_unix_ms,json=behindSinceUnixMs,proto3" json:"behind_since_unix_ms,omitempty"`
+	Wrapped           bool       `protobuf:"varint,18,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
+	Former            *PortState `protobuf:"bytes,19,opt,name=former,proto3" json:"former,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -344,6 +346,20 @@ func (x *PortState) GetBehindSinceUnixMs() int64 {
 	return 0
 }
 
+func (x *PortState) GetWrapped() bool {
+	if x != nil {
+		return x.Wrapped
+	}
+	return false
+}
+
+func (x *PortState) GetFormer() *PortState {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
 var File_checkpoint_proto protoreflect.FileDescriptor
 
 const file_checkpoint_proto_rawDesc = "" +
@@ -362,7 +378,7 @@ const file_checkpoint_proto_rawDesc = "" +
 	"\thost_name\x18\x04 \x01(\tR\bhostName\x12 \n" +
 	"\fseen_unix_ms\x18\x05 \x01(\x03R\n" +
 	"seenUnixMs\x12+\n" +
-	"\x05ports\x18\x06 \x03(\v2\x15.ibscope.v1.PortStateR\x05ports\"\xcc\x04\n" +
+	"\x05ports\x18\x06 \x03(\v2\x15.ibscope.v1.PortStateR\x05ports\"\x95\x05\n" +
 	"\tPortState\x12\x18\n" +
 	"\aifindex\x18\x01 \x01(\rR\aifindex\x12(\n" +
 	"\x10received_unix_ms\x18\x02 \x01(\x03R\x0ereceivedUnixMs\x12\x1b\n" +
@@ -382,7 +398,9 @@ const file_checkpoint_proto_rawDesc = "" +
 	"\fstuck_errors\x18\x0f \x01(\rR\vstuckErrors\x12\x1f\n" +
 	"\vwide_errors\x18\x10 \x01(\bR\n" +
 	"wideErrors\x12/\n" +
-	"\x14behind_since_unix_ms\x18\x11 \x01(\x03R\x11behindSinceUnixMsB#Z!github.com/ibscope/ibscope/schemab\x06proto3"
+	"\x14behind_since_unix_ms\x18\x11 \x01(\x03R\x11behindSinceUnixMs\x12\x18\n" +
+	"\awrapped\x18\x12 \x01(\bR\awrapped\x12-\n" +
+	"\x06former\x18\x13 \x01(\v2\x15.ibscope.v1.PortStateR\x06formerB#Z!github.com/ibscope/ibscope/schemab\x06proto3"
 
 var (
 	file_checkpoint_proto_rawDescOnce sync.Once
@@ -405,11 +423,12 @@ var file_checkpoint_proto_goTypes = []any{
 var file_checkpoint_proto_depIdxs = []int32{
 	1, // 0: ibscope.v1.TrackerState.agents:type_name -> ibscope.v1.AgentState
 	2, // 1: ibscope.v1.AgentState.ports:type_name -> ibscope.v1.PortState
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	2, // 2: ibscope.v1.PortState.former:type_name -> ibscope.v1.PortState
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_checkpoint_proto_init() }

@@ -37,7 +37,7 @@ func RestoreTracker(settings Settings, checkpoint []byte) (*Tracker, error) {
 		agent := t.addAgent(agentKey{saved.Fabric, address, saved.SubAgent}, saved.HostName)
 		agent.seenMs = saved.SeenUnixMs
 		for _, port := range saved.Ports {
-			if len(port.Traffic) != len(Traffic{}) || len(port.Errors) != schema.ErrorCounters {
+			if !isWhole(port) {
 				return nil, errors.New("damaged checkpoint: a port lacks counters")
 			}
 			agent.ports[port.Ifindex] = restoreBaseline(port)
@@ -48,9 +48,12 @@ func RestoreTracker(settings Settings, checkpoint []byte) (*Tracker, error) {
 }
 
 func (b *baseline) save(ifIndex uint32) *schema.PortState {
+	if b == nil {
+		return nil
+	}
 	c := &b.clock
 	return &schema.PortState{
-		Ifindex:        ifIndex,
+		Ifindex: ifIndex, Former: b.former.save(ifIndex), Wrapped: c.wrapped,
 		ReceivedUnixMs: c.last.receivedMs, UptimeMs: c.last.uptimeMs, Sequence: c.last.sequence,
 		EndUnixMs: c.endMs, BehindSinceUnixMs: c.behindSinceMs, PeriodMs: c.periodMs,
 		Restarted: c.restarted, RestartUptimeMs: c.restartUptimeMs,
@@ -60,12 +63,20 @@ func (b *baseline) save(ifIndex uint32) *schema.PortState {
 	}
 }
 
+func isWhole(p *schema.PortState) bool {
+	return p == nil || len(p.Traffic) == len(Traffic{}) && len(p.Errors) == schema.ErrorCounters && isWhole(p.Former)
+}
+
 func restoreBaseline(p *schema.PortState) *baseline {
+	if p == nil {
+		return nil
+	}
 	return &baseline{
+		former: restoreBaseline(p.Former),
 		clock: clock{
 			last:  stamp{p.ReceivedUnixMs, p.UptimeMs, p.Sequence},
 			endMs: p.EndUnixMs, behindSinceMs: p.BehindSinceUnixMs, periodMs: p.PeriodMs,
-			restarted: p.Restarted, restartUptimeMs: p.RestartUptimeMs,
+			restarted: p.Restarted, restartUptimeMs: p.RestartUptimeMs, wrapped: p.Wrapped,
 			rejectedSinceMs: p.RejectedSinceUnixMs, slowSamples: p.SlowSamples, slowMs: p.SlowMs,
 		},
 		traffic: trafficReading{Traffic(p.Traffic), p.ShortPackets},

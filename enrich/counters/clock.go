@@ -30,6 +30,12 @@ func (s stamp) to(next stamp) step {
 // delay is how much later the sample came than its uptime promised.
 func (s step) delay() int64 { return s.byReceive - s.byUptime }
 
+// couldBeLate reports a step back of both uptime and sequence, as far as a late sample's would be.
+// Agents sample a port at most once a second.
+func (s step) couldBeLate(maxGapMs int64) bool {
+	return s.byUptime < 0 && s.byUptime >= -maxGapMs && s.samples < 0 && s.samples >= s.byUptime/1000-2
+}
+
 // clock orders one port's samples and lays its rows end to end.
 type clock struct {
 	last stamp
@@ -42,6 +48,8 @@ type clock struct {
 	// restartUptimeMs is how long the agent had been up when it last restarted, if restarted is set.
 	restarted       bool
 	restartUptimeMs uint32
+	// wrapped is set once the uptime has wrapped, after which a small one is no sign of a restart.
+	wrapped bool
 	// rejectedSinceMs starts the present run of samples that do not fit the baseline's clock, or is 0.
 	rejectedSinceMs int64
 	// slowSamples is the present run of samples in which uptime ran slow, and slowMs what it lost.
@@ -59,7 +67,7 @@ func (c *clock) advance(now stamp, maxGapMs int64) (int64, Outcome) {
 		return 0, Late
 	case c.followsRestart(now, step, maxGapMs):
 		outcome = Restart
-		c.restarted = true
+		c.restarted, c.wrapped = true, false
 		c.restartUptimeMs = c.last.uptimeMs + uint32(max(0, step.byReceive-int64(now.uptimeMs))) + maxDelayMs
 	case isOld(step, maxGapMs):
 		if outcome = c.reject(now, step, maxGapMs); outcome != ClockConflict {
@@ -78,6 +86,7 @@ func (c *clock) advance(now stamp, maxGapMs int64) (int64, Outcome) {
 			outcome = ClockConflict
 		default:
 			c.periodMs = max(1, duration/max(1, step.samples))
+			c.wrapped = c.wrapped || now.uptimeMs < c.last.uptimeMs
 		}
 	}
 	c.last, c.rejectedSinceMs = now, 0
@@ -117,6 +126,8 @@ func (c *clock) followsRestart(now stamp, step step, maxGapMs int64) bool {
 		return false // The port carries on, perhaps through a wrap of the uptime.
 	case abs(step.delay()) <= maxDelayMs:
 		return false // A young agent's delayed sample also seems to have booted later.
+	case c.wrapped && step.couldBeLate(maxGapMs):
+		return false
 	case now.uptimeMs >= c.last.uptimeMs:
 		return step.samples <= 0 && step.byUptime > 0 && bootAfterBaseline > 0
 	case abs(step.delay()) > maxGapMs:
@@ -132,7 +143,6 @@ func isOld(step step, maxGapMs int64) bool {
 		return step.byUptime < 0 || step.samples <= 0
 	}
 	// Uptime and sequence both far ahead of real time: this is from before a restart that we missed.
-	// Agents sample a port at most once a second.
 	sequenceFits := step.samples >= 0 && step.samples <= step.byReceive/1000+2
 	return step.byUptime > maxGapMs && step.delay() < -maxDelayMs && !sequenceFits
 }

@@ -100,6 +100,25 @@ type baseline struct {
 	clock   clock
 	traffic trafficReading
 	errors  errorBaseline
+	// former is the baseline before a restart that may have been only a young agent's late sample.
+	former *baseline
+}
+
+// advance is clock.advance, but lets the sample after a doubtful restart take that restart back.
+func (b *baseline) advance(now stamp, maxGapMs int64) (int64, Outcome) {
+	if b.former != nil && abs(b.former.clock.last.to(now).delay()) < abs(b.clock.last.to(now).delay()) {
+		*b = *b.former
+	}
+	before := b.clock
+	duration, outcome := b.clock.advance(now, maxGapMs)
+	switch {
+	case outcome == Duplicate || outcome == Late:
+	case outcome != Restart || !before.last.to(now).couldBeLate(maxGapMs):
+		b.former = nil
+	case b.former == nil:
+		b.former = &baseline{clock: before, traffic: b.traffic, errors: b.errors}
+	}
+	return duration, outcome
 }
 
 // NewTracker returns a Tracker that has seen nothing.
@@ -155,7 +174,7 @@ func (t *Tracker) observePort(agent *agentState, now stamp, sample *schema.Count
 		return FirstSample
 	}
 
-	duration, outcome := port.clock.advance(now, t.Settings.MaxGap.Milliseconds())
+	duration, outcome := port.advance(now, t.Settings.MaxGap.Milliseconds())
 	if outcome == Duplicate || outcome == Late {
 		return outcome
 	}

@@ -12,7 +12,7 @@ type switchVertex struct {
 	node       *Node
 	hosts      int
 	neighbours []*switchVertex
-	// full marks a switch with so many hosts that it is a leaf beyond doubt.
+	// full marks a switch that is a leaf beyond doubt, as one with many hosts is.
 	full bool
 }
 
@@ -20,9 +20,19 @@ type switchVertex struct {
 // Every other node is tier 0, and so is a switch that no host can reach.
 func assignTiers(fabric *Fabric) {
 	graph := newSwitchGraph(fabric)
-	var frontier []*switchVertex
+	graph.numberFromLeaves()
+	// Hosts that seem to sit above the cores are in a small pod of their own.
+	const coreTier = 3
 	for _, vertex := range graph {
-		if vertex.isLeaf() {
+		vertex.full = vertex.full || vertex.hosts > 0 && vertex.node.Tier > coreTier
+	}
+	graph.numberFromLeaves()
+}
+
+func (g switchGraph) numberFromLeaves() {
+	var frontier []*switchVertex
+	for _, vertex := range g {
+		if vertex.node.Tier = 0; vertex.isLeaf() {
 			frontier = append(frontier, vertex)
 		}
 	}

@@ -30,7 +30,7 @@ SELECT
     if(bitTest(known, 2), r.tx_packets, NULL) AS tx_packets,
     if(bitTest(known, 3), r.rx_packets, NULL) AS rx_packets,
     nullIf(r.capacity_bps, 0) AS capacity_bps,
-    r.capacity_bps > 0 AND greatest(r.tx_bytes, r.rx_bytes) * 8.0 > r.capacity_bps * seconds AS over_capacity,
+    toBool(r.capacity_bps > 0 AND greatest(r.tx_bytes, r.rx_bytes) * 8.0 > r.capacity_bps * seconds) AS over_capacity,
     snapshot
 FROM {db}.raw_samples AS r
 )
@@ -74,7 +74,7 @@ SELECT
     bytes * 8 / (capacity_bps * seconds) AS utilization,
     if(utilization IS NULL, NULL, best.peak_utilization) AS peak_utilization,
     if(utilization IS NULL, NULL, best.busy_ms / 1000) AS busy_seconds,
-    best.peak_utilization > 1 AS over_capacity
+    toBool(best.peak_utilization > 1) AS over_capacity
 FROM
 (
     SELECT
@@ -138,7 +138,7 @@ SELECT
     bytes * 8 / (capacity_bps * seconds) AS utilization,
     if(utilization IS NULL, NULL, best.peak_utilization) AS peak_utilization,
     if(utilization IS NULL, NULL, best.busy_ms / 1000) AS busy_seconds,
-    best.peak_utilization > 1 AS over_capacity
+    toBool(best.peak_utilization > 1) AS over_capacity
 FROM
 (
     SELECT
