@@ -14,6 +14,7 @@ COMMENT 'The migrations that have been applied';
 
 -- GUIDs are stored as the views show them, so that a filter on one reaches the index.
 -- Each sort key leads with a coarse time, so that it serves filters on time and on a port alike.
+-- The exact time stays out of the primary key: there, a filter on it would pass the coarse one by.
 CREATE TABLE IF NOT EXISTS {db}.raw_samples
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -40,6 +41,7 @@ CREATE TABLE IF NOT EXISTS {db}.raw_samples
 )
 ENGINE = MergeTree
 PARTITION BY toDate(time)
+PRIMARY KEY (toStartOfTenMinutes(time), guid, port)
 ORDER BY (toStartOfTenMinutes(time), guid, port, fabric, agent, ifindex, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(14)
 SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
@@ -106,6 +108,7 @@ CREATE TABLE IF NOT EXISTS {db}.raw_errors
 )
 ENGINE = MergeTree
 PARTITION BY toYYYYMM(time)
+PRIMARY KEY (toStartOfDay(time), guid, port)
 ORDER BY (toStartOfDay(time), guid, port, fabric, counter, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
 SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
