@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/counters"
 	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -24,7 +25,7 @@ func (p *partition) flush(ctx context.Context) error {
 		return err
 	})
 	if err == nil {
-		err = p.deliver(ctx, p.plan, false)
+		err = p.deliver(ctx, p.plan, false, true)
 	}
 	if err != nil {
 		return err
@@ -40,29 +41,40 @@ func (p *partition) flush(ctx context.Context) error {
 	return nil
 }
 
-// deliver stores the open batch under a plan. Repeat says that some of it may be stored already.
-func (p *partition) deliver(ctx context.Context, plan store.Plan, repeat bool) error {
+// deliver stores the open batch under a plan. Repeat says that some of it may be stored already,
+// and faithful that it is the very batch that was planned.
+func (p *partition) deliver(ctx context.Context, plan store.Plan, repeat, faithful bool) error {
 	return p.retry(ctx, func(ctx context.Context) error {
 		if err := p.ledger.Claim(ctx, plan); err != nil {
 			return err
 		}
+		remembered := true
 		if repeat {
-			remembered, err := p.ledger.TokenRemembered(ctx, plan)
-			if err != nil {
+			var err error
+			if remembered, err = p.ledger.TokenRemembered(ctx, plan); err != nil {
 				return err
 			}
-			if !remembered {
-				p.incident(retryTooOld, "a batch is too old to send again safely; any table that lacks it will go on lacking it",
-					zap.Int64("from_offset", plan.FromOffset), zap.Int64("to_offset", plan.ToOffset))
-				return nil
-			}
 		}
+		if !remembered {
+			p.incident(retryTooOld, "a batch is older than the deduplication window; sending it only to the tables that show none of it",
+				zap.Int64("from_offset", plan.FromOffset), zap.Int64("to_offset", plan.ToOffset))
+		}
+		check := repeat && faithful
 		repeat = true
-		return p.insert(ctx, plan)
+		return p.withRows(ctx, plan, func(rows *schema.Rows) (err error) {
+			if remembered {
+				err = p.store.InsertRows(ctx, plan, rows)
+			}
+			if err == nil && check {
+				err = p.store.CompleteRows(ctx, plan, rows)
+			}
+			return err
+		})
 	})
 }
 
-func (p *partition) insert(ctx context.Context, plan store.Plan) error {
+// withRows builds the open batch's rows for send.
+func (p *partition) withRows(ctx context.Context, plan store.Plan, send func(*schema.Rows) error) error {
 	history, err := p.catalog.history(ctx, plan.LastSnapshot)
 	if err != nil {
 		return err
@@ -77,7 +89,7 @@ func (p *partition) insert(ctx context.Context, plan store.Plan) error {
 			return err
 		}
 		started := time.Now()
-		if err := p.store.InsertRows(ctx, plan.Token, rows); err != nil {
+		if err := send(rows); err != nil {
 			return err
 		}
 		p.metrics.countRows(rows, time.Since(started))

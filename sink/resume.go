@@ -142,7 +142,7 @@ func (p *partition) replay(ctx context.Context, plans []store.Plan, first int64)
 	for next < len(plans) {
 		enter()
 	}
-	return p.deliver(ctx, last, true)
+	return p.deliver(ctx, last, true, plans[0].FromOffset >= first)
 }
 
 // incident makes loud what cannot be exact.

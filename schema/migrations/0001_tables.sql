@@ -69,7 +69,8 @@ CREATE TABLE IF NOT EXISTS {db}.rollup_minutes
     rated_ms SimpleAggregateFunction(sum, UInt64) COMMENT 'Measured milliseconds for which the capacity was known' CODEC(T64, ZSTD),
     capacity_bits SimpleAggregateFunction(sum, Float64) COMMENT 'Bits that the link could have carried in rated_ms' CODEC(ZSTD),
     peak_utilization SimpleAggregateFunction(max, Float64) COMMENT 'The highest share of capacity in any one interval' CODEC(ZSTD),
-    busy_ms SimpleAggregateFunction(sum, UInt64) COMMENT 'Milliseconds in intervals above 80% of capacity' CODEC(T64, ZSTD)
+    busy_ms SimpleAggregateFunction(sum, UInt64) COMMENT 'Milliseconds in intervals above 80% of capacity' CODEC(T64, ZSTD),
+    last_batch SimpleAggregateFunction(max, UInt64) COMMENT 'The number of the latest batch that added to the row' CODEC(Delta, ZSTD)
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)

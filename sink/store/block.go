@@ -10,6 +10,9 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
+// tokensToTry is how many times in a row a server may die on the same insert.
+const tokensToTry = 4
+
 // column is a named column of an insert, which is made when its turn comes.
 type column struct {
 	name     string
@@ -45,8 +48,6 @@ func (s *Store) insert(ctx context.Context, table, token string, columns []colum
 		"insert_deduplication_token": token,
 		"insert_deduplicate":         token != "",
 		"async_insert":               0,
-		// A batch holds whatever days its rows have, and refusing it would stall the partition.
-		"max_partitions_per_insert_block": 0,
 		// The server builds dictionaries far faster than the client library does.
 		"low_cardinality_allow_in_native_format": 0,
 	}))
@@ -71,7 +72,6 @@ func (s *Store) insert(ctx context.Context, table, token string, columns []colum
 func claim[Row any](ctx context.Context, s *Store, table, token string, columns []column, read func() ([]Row, error)) ([]Row, error) {
 	// A server that died between noting a token and keeping its row has burnt that token.
 	// All rivals then move on to the same next one.
-	const tokensToTry = 4
 	for round := range tokensToTry {
 		if err := s.insert(ctx, table, fmt.Sprintf("%s/%d", token, round), columns); err != nil {
 			return nil, err

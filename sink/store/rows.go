@@ -1,34 +1,6 @@
 package store
 
-import (
-	"context"
-	"strconv"
-
-	"github.com/ibscope/ibscope/schema"
-)
-
-// InsertRows adds a batch to every table. After a failure, call it again with the same token and
-// rows: the tables that already have them ignore them.
-func (s *Store) InsertRows(ctx context.Context, token uint64, rows *schema.Rows) error {
-	for _, table := range []struct {
-		name    string
-		rows    int
-		columns []column
-	}{
-		{"raw_samples", len(rows.Samples), sampleColumns(rows.Samples)},
-		{"rollup_minutes", len(rows.Minutes), usageColumns(rows.Minutes)},
-		{"rollup_hours", len(rows.Hours), usageColumns(rows.Hours)},
-		{"raw_errors", len(rows.Errors), errorColumns(rows.Errors)},
-	} {
-		if table.rows == 0 {
-			continue
-		}
-		if err := s.insert(ctx, table.name, strconv.FormatUint(token, 16), table.columns); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+import "github.com/ibscope/ibscope/schema"
 
 func originColumns[Row any](rows []Row, origin func(*Row) *schema.Origin) []column {
 	return []column{
@@ -62,7 +34,7 @@ func sampleColumns(rows []schema.PortSample) []column {
 	)
 }
 
-func usageColumns(rows []schema.LinkUsage) []column {
+func usageColumns(rows []schema.LinkUsage, batch uint64) []column {
 	type row = schema.LinkUsage
 	return []column{
 		columnOf("fabric", rows, func(r *row) string { return r.Fabric }),
@@ -86,6 +58,7 @@ func usageColumns(rows []schema.LinkUsage) []column {
 		columnOf("capacity_bits", rows, func(r *row) float64 { return r.CapacityBits }),
 		columnOf("peak_utilization", rows, func(r *row) float64 { return r.PeakUtilization }),
 		columnOf("busy_ms", rows, func(r *row) uint64 { return uint64(r.BusyMs) }),
+		columnOf("last_batch", rows, func(*row) uint64 { return batch }),
 	}
 }
 

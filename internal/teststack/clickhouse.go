@@ -1,0 +1,45 @@
+package teststack
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/engine"
+)
+
+// ClickHouse is an engine that one test has to itself.
+type ClickHouse struct {
+	// Settings are for a user who may do everything.
+	Settings clients.ClickHouse
+	tb       testing.TB
+	config   engine.Config
+	process  *engine.Process
+}
+
+// StartClickHouse runs an engine with these further users and server settings.
+func StartClickHouse(tb testing.TB, serverXML string, users ...engine.User) *ClickHouse {
+	tb.Helper()
+	port, err := engine.FreePort(tb.Context())
+	require.NoError(tb, err)
+	admin := engine.User{Name: "admin", Password: "admin-s3cret"}
+	c := &ClickHouse{tb: tb, config: engine.Config{
+		Program: EngineProgram(tb), Dir: tb.TempDir(), Port: port, Users: append(users, admin), Server: serverXML, Log: &Output{},
+	}}
+	c.Start()
+	tb.Cleanup(c.Kill)
+	c.Settings = clients.ClickHouse{Addresses: []string{c.process.Address}, Credentials: clients.Credentials{User: admin.Name, Password: admin.Password}}
+	return c
+}
+
+// Start returns once the engine serves.
+func (c *ClickHouse) Start() {
+	c.tb.Helper()
+	process, err := engine.Start(c.tb.Context(), c.config)
+	require.NoError(c.tb, err, c.config.Log)
+	c.process = process
+}
+
+// Kill is kill -9.
+func (c *ClickHouse) Kill() { c.process.Kill() }

@@ -1,0 +1,91 @@
+// Package chaos_test runs the stages as processes against Apache Kafka and ClickHouse, breaks
+// things, and compares every table with what Kafka holds. "task chaos" is the long run.
+package chaos_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/teststack"
+)
+
+var (
+	seeds         = flag.String("seeds", "1", "the seeds to run, with commas between")
+	faultCount    = flag.Int("faults", len(faults), "faults for each seed; every kind comes once before any comes twice")
+	outage        = flag.Duration("outage", 5*time.Second, "how long the first outage of each server lasts")
+	deduplication = flag.Bool("deduplication", true, "turn this off to see the check fail")
+	recovery      = flag.Duration("recovery", teststack.Patience, "how soon after a worker is killed every partition must flow")
+)
+
+func TestMain(m *testing.M) { teststack.Main(m) }
+
+// schedule depends on the seed alone.
+func schedule(seed uint64, count int) []fault {
+	random := rand.New(rand.NewPCG(seed, 0))
+	var drawn []fault
+	for len(drawn) < count {
+		for _, i := range random.Perm(len(faults)) {
+			drawn = append(drawn, faults[i])
+		}
+	}
+	return drawn[:count]
+}
+
+// run returns how the tables differ from what Kafka holds, after the faults.
+func run(t *testing.T, seed uint64, planned []fault, deduplicate bool) []string {
+	t.Helper()
+	r := newRig(t, seed)
+	if !deduplicate {
+		for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_errors"} {
+			r.Query("ALTER TABLE " + table + " MODIFY SETTING non_replicated_deduplication_window = 0")
+		}
+	}
+	stopTraffic := r.startTraffic()
+	r.awaitFlow()
+	for i, f := range planned {
+		began := time.Now()
+		f.inject(r)
+		r.awaitFlow()
+		t.Logf("%3d %-72s %5.1f s", i+1, f.name, time.Since(began).Seconds())
+	}
+	stopTraffic()
+	acknowledged := r.stopReceivers()
+	r.AwaitStored()
+
+	want := expect(t, r)
+	require.GreaterOrEqual(t, float64(want.messages), acknowledged, "Kafka lost what it had acknowledged")
+	differences := want.compare(r)
+	t.Logf("seed %d: %d faults, %d messages, %d repeated or late samples, %d raw rows, %d differences; slowest recovery from a killed worker %.1f s",
+		seed, len(planned), want.messages, want.dropped, len(want.tables["raw_samples"])/2, len(differences), r.slowestRecovery.Seconds())
+	assert.LessOrEqual(t, r.slowestRecovery, *recovery)
+	return differences
+}
+
+func TestNoFaultLosesOrDoublesAByte(t *testing.T) {
+	t.Parallel()
+	for text := range strings.SplitSeq(*seeds, ",") {
+		t.Run("seed "+text, func(t *testing.T) {
+			t.Parallel()
+			var seed uint64
+			_, err := fmt.Sscan(text, &seed)
+			require.NoError(t, err)
+			differences := run(t, seed, schedule(seed, *faultCount), *deduplication)
+			assert.Empty(t, differences[:min(10, len(differences))], "%d differences", len(differences))
+		})
+	}
+}
+
+func TestWithoutDeduplicationTheCheckFails(t *testing.T) {
+	t.Parallel()
+	differences := strings.Join(run(t, 1, []fault{loseReply("raw_errors")}, false), "\n")
+	for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_errors"} {
+		assert.Contains(t, differences, table)
+	}
+}

@@ -1,0 +1,125 @@
+package chaos_test
+
+import (
+	"fmt"
+	"math/big"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/schema"
+)
+
+// expectation is what each table must hold, worked out from the topic alone. It shares no code with
+// enrich or the sink. It may be this simple because the run has no restart and no long silence.
+type expectation struct {
+	tables            map[string]map[string]uint64
+	messages, dropped int
+	guids             map[string]string
+	ports             map[string]lastSample
+}
+
+type lastSample struct {
+	*schema.CounterSample
+	uptimeMs, endMs int64
+}
+
+// A rollup's rows are keyed here by the port that measured them.
+const rollupSQL = `SELECT if(source = 'agent_tx', src_guid, dst_guid), if(source = 'agent_tx', src_port, dst_port), toUnixTimestamp(time),
+	replaceOne(toString(source), 'agent_', ''), sum(bytes) FROM %s GROUP BY ALL`
+
+var storedSQL = map[string]string{
+	"raw_samples": `SELECT guid, port, toUnixTimestamp64Milli(time), side, sum(if(side = 'tx', tx_bytes, rx_bytes) + 1)
+		FROM raw_samples ARRAY JOIN ['tx', 'rx'] AS side GROUP BY ALL`,
+	"raw_errors":     "SELECT guid, port, toUnixTimestamp64Milli(time), sum(increase) FROM raw_errors GROUP BY ALL",
+	"rollup_minutes": fmt.Sprintf(rollupSQL, "rollup_minutes"),
+	"rollup_hours":   fmt.Sprintf(rollupSQL, "rollup_hours"),
+}
+
+func expect(t *testing.T, r *rig) *expectation {
+	t.Helper()
+	e := &expectation{tables: map[string]map[string]uint64{}, guids: map[string]string{}, ports: map[string]lastSample{}}
+	for table := range storedSQL {
+		e.tables[table] = map[string]uint64{}
+	}
+	for line := range strings.Lines(r.simulator.AgentMap()) {
+		agent, guid, _ := strings.Cut(strings.TrimSpace(line), ",")
+		e.guids[agent] = guid
+	}
+	for partition := range partitions {
+		_, end, err := r.Kafka.Bounds(t.Context(), partition)
+		require.NoError(t, err)
+		reader := kafka.NewReader(kafka.ReaderConfig{Brokers: r.Kafka.Brokers, Topic: r.Kafka.Topic, Partition: partition, MaxWait: 100 * time.Millisecond})
+		for range end {
+			message, err := reader.ReadMessage(t.Context())
+			require.NoError(t, err)
+			var d schema.Datagram
+			require.NoError(t, proto.Unmarshal(message.Value, &d))
+			e.add(&d)
+		}
+		require.NoError(t, reader.Close())
+	}
+	return e
+}
+
+func (e *expectation) add(d *schema.Datagram) {
+	e.messages++
+	agent, _ := netip.AddrFromSlice(d.Agent)
+	for _, sample := range d.Counters {
+		port := fmt.Sprintf("%s %d", e.guids[agent.String()], sample.Ifindex)
+		last, now := e.ports[port], lastSample{sample, int64(d.UptimeMs), d.ReceivedUnixMs}
+		if last.CounterSample != nil {
+			if now.uptimeMs <= last.uptimeMs {
+				e.dropped++
+				continue
+			}
+			now.endMs = last.endMs + now.uptimeMs - last.uptimeMs
+			e.addRow(port, "tx", last.endMs, now.endMs, sample.OutOctets-last.OutOctets)
+			e.addRow(port, "rx", last.endMs, now.endMs, sample.InOctets-last.InOctets)
+			if increase := sample.Errors[schema.PortRcvErrors] - last.Errors[schema.PortRcvErrors]; increase > 0 {
+				e.tables["raw_errors"][fmt.Sprintf("%s %d", port, now.endMs)] = increase
+			}
+		}
+		e.ports[port] = now
+	}
+}
+
+func (e *expectation) addRow(port, side string, startMs, endMs int64, bytes uint64) {
+	// The extra 1 shows a doubled row of an idle port.
+	e.tables["raw_samples"][fmt.Sprintf("%s %d %s", port, endMs, side)] = bytes + 1
+	sentBy := func(ms int64) uint64 {
+		share := new(big.Int).Mul(new(big.Int).SetUint64(bytes), big.NewInt(min(max(ms, startMs), endMs)-startMs))
+		return share.Div(share, big.NewInt(endMs-startMs)).Uint64()
+	}
+	for table, length := range map[string]int64{"rollup_minutes": 60_000, "rollup_hours": 3_600_000} {
+		for from := startMs - startMs%length; from < endMs; from += length {
+			e.tables[table][fmt.Sprintf("%s %d %s", port, from/1000, side)] += sentBy(from+length) - sentBy(from)
+		}
+	}
+}
+
+func (e *expectation) compare(r *rig) []string {
+	var all []string
+	note := func(table string, want, got map[string]uint64) {
+		require.NotEmpty(r.t, want, table)
+		for _, difference := range teststack.Differences(want, got) {
+			all = append(all, table+" "+difference)
+		}
+	}
+	numbers := func(query string) map[string]uint64 { return teststack.Numbers[uint64](r.t, r.Query(query)) }
+	for table, query := range storedSQL {
+		note(table, e.tables[table], numbers(query))
+	}
+	// A batch that reached two tables under two snapshots has the same bytes, and other capacities.
+	gigabits := numbers("SELECT guid, port, sum(intDiv(capacity_bps, 1000000000) * duration_ms) FROM raw_samples GROUP BY ALL")
+	for _, table := range []string{"rollup_minutes", "rollup_hours"} {
+		note(table+" capacity", gigabits, numbers("SELECT src_guid, src_port, toUInt64(round(sum(capacity_bits) / 1e6)) FROM "+table+" WHERE source = 'agent_tx' GROUP BY ALL"))
+	}
+	return all
+}

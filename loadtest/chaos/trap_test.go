@@ -1,0 +1,95 @@
+package chaos_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/ibscope/ibscope/internal/teststack"
+)
+
+// The requests that a trap can wait for, besides an insert into a table.
+const (
+	produce      = "produce"
+	offsetCommit = "offset commit"
+)
+
+// trap stops one connection at a chosen point of a chosen request.
+type trap struct{ armed atomic.Pointer[bait] }
+
+type bait struct {
+	request string
+	// atReply lets the request through, and stops its reply.
+	atReply bool
+	// caught gets the worker's index. verdict then says whether the connection goes on.
+	caught  chan int
+	verdict chan bool
+}
+
+// spring waits for the request, and holds it while act runs. Act says whether to let it go on.
+func (p *trap) spring(t *testing.T, request string, atReply bool, act func(worker int) bool) {
+	t.Helper()
+	b := &bait{request, atReply, make(chan int, 1), make(chan bool, 1)}
+	defer close(b.verdict)
+	p.armed.Store(b)
+	select {
+	case worker := <-b.caught:
+		b.verdict <- act(worker)
+	case <-time.After(teststack.Patience):
+		t.Fatalf("no %s came", request)
+	}
+}
+
+func (p *trap) pass(request string, atReply bool, worker int) bool {
+	b := p.armed.Load()
+	if b == nil || b.request != request || b.atReply != atReply || !p.armed.CompareAndSwap(b, nil) {
+		return true
+	}
+	b.caught <- worker
+	return <-b.verdict
+}
+
+// watchClickHouse follows an insert's four turns: query, table header, rows, reply.
+func (p *trap) watchClickHouse(worker int) func() teststack.Tap {
+	return func() teststack.Tap {
+		var mu sync.Mutex
+		table, turn := "", 0
+		return func(fromClient bool, chunk []byte) bool {
+			mu.Lock()
+			defer mu.Unlock()
+			if _, rest, isInsert := bytes.Cut(chunk, []byte("INSERT INTO ")); isInsert && fromClient {
+				name, _, _ := bytes.Cut(rest, []byte(" "))
+				table, turn = string(name), 1
+				return p.pass(table, false, worker)
+			}
+			if turn == 0 || fromClient == (turn%2 == 1) {
+				return true
+			}
+			if turn = (turn + 1) % 4; turn > 0 {
+				return true
+			}
+			return p.pass(table, true, worker)
+		}
+	}
+}
+
+// watchKafka reads each request's API key. A connection has one request under way at a time.
+func (p *trap) watchKafka() teststack.Tap {
+	var mu sync.Mutex
+	request, answered := "", true
+	return func(fromClient bool, chunk []byte) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		first := fromClient == answered
+		switch answered = !fromClient; {
+		case first && fromClient && len(chunk) >= 6:
+			request = map[uint16]string{0: produce, 8: offsetCommit}[binary.BigEndian.Uint16(chunk[4:])]
+		case first && !fromClient:
+			return p.pass(request, true, 0)
+		}
+		return true
+	}
+}

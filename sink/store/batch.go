@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibscope/ibscope/schema"
+)
+
+const dayMs = 24 * 60 * 60 * 1000
+
+// piece is a batch's rows for one table and one day. ClickHouse keeps all of them or none.
+type piece struct {
+	table   string
+	day     int64
+	columns []column
+	// witnessSQL counts the stored rows that show that the piece is there.
+	witnessSQL string
+	witness    Params
+}
+
+func pieces(plan Plan, rows *schema.Rows) []piece {
+	usage := func(rows []schema.LinkUsage) []column { return usageColumns(rows, plan.Number) }
+	usageWitness := func(r *schema.LinkUsage) Params {
+		return Params{
+			"fabric": r.Fabric, "guid": r.Src.GUID, "port": r.Src.Number, "source": int8(r.Source), "observer": r.Observer, "batch": plan.Number,
+		}
+	}
+	return slices.Concat(
+		byDay("raw_samples", "raw_witness", rows.Samples, sampleColumns,
+			func(r *schema.PortSample) int64 { return r.EndMs }, func(r *schema.PortSample) Params { return originParams(r.Origin) }),
+		byDay("rollup_minutes", "rollup_witness", rows.Minutes, usage, usageStartMs, usageWitness),
+		byDay("rollup_hours", "rollup_witness", rows.Hours, usage, usageStartMs, usageWitness),
+		byDay("raw_errors", "raw_witness", rows.Errors, errorColumns,
+			func(r *schema.PortError) int64 { return r.EndMs }, func(r *schema.PortError) Params { return originParams(r.Origin) }),
+	)
+}
+
+func usageStartMs(r *schema.LinkUsage) int64 { return r.StartS * 1000 }
+
+func originParams(o schema.Origin) Params {
+	return Params{
+		"fabric": o.Agent.Fabric, "guid": o.Attachment.Port.GUID, "port": o.Attachment.Port.Number,
+		"agent": o.Agent.Address, "sub_agent": o.Agent.SubAgent, "ifindex": o.IfIndex,
+	}
+}
+
+func byDay[Row any](table, witnessSQL string, rows []Row, columns func([]Row) []column, timeMs func(*Row) int64, witness func(*Row) Params) []piece {
+	var pieces []piece
+	for len(rows) > 0 {
+		day := timeMs(&rows[0]) / dayMs
+		var same, others []Row
+		for i := range rows {
+			switch {
+			case timeMs(&rows[i])/dayMs != day:
+				others = append(others, rows[i])
+			case others == nil:
+				same = rows[: i+1 : i+1] // Most batches are of one day, and are not copied.
+			default:
+				same = append(same, rows[i])
+			}
+		}
+		params := witness(&rows[0])
+		params["time_ms"] = timeMs(&rows[0])
+		pieces, rows = append(pieces, piece{table, day, columns(same), witnessSQL, params}), others
+	}
+	return pieces
+}
+
+func (p piece) token(plan Plan, round int) string {
+	return fmt.Sprintf("%x/%d/%d", plan.Token, p.day, round)
+}
+
+// InsertRows adds a batch to every table. After a failure, call it again with the same plan and
+// rows, which the tables that already have them ignore, and then call CompleteRows.
+func (s *Store) InsertRows(ctx context.Context, plan Plan, rows *schema.Rows) error {
+	for _, p := range pieces(plan, rows) {
+		if err := s.insert(ctx, p.table, p.token(plan, 0), p.columns); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CompleteRows looks for a partition's latest batch in every table, and adds it where it is missing.
+// A server that died between noting a token and keeping its rows ignores them under that token.
+func (s *Store) CompleteRows(ctx context.Context, plan Plan, rows *schema.Rows) error {
+	for _, p := range pieces(plan, rows) {
+		query := strings.Replace(sql(p.witnessSQL), "{table}", p.table, 1)
+		// Rows that are past their retention never show, so running out of tokens is no error.
+		for round := range tokensToTry {
+			found, err := Value[uint64](ctx, s, query, p.witness)
+			if err == nil && found > 0 {
+				break
+			}
+			if err == nil {
+				err = s.insert(ctx, p.table, p.token(plan, round), p.columns)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,4 @@
+SELECT count()
+FROM {table}
+WHERE time = toDateTime(intDiv(@time_ms, 1000), 'UTC') AND src_guid = @guid AND src_port = @port
+    AND fabric = @fabric AND source = @source AND observer = @observer AND last_batch >= @batch

@@ -1,0 +1,186 @@
+package store_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/schema"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+func TestMain(m *testing.M) { teststack.Main(m) }
+
+const definitionsSQL = "SELECT replaceAll(create_table_query, currentDatabase(), '') FROM system.tables WHERE database = currentDatabase() ORDER BY name"
+
+func TestMigrationsAreSafeToRepeatAndEqualThePrintedScript(t *testing.T) {
+	p := teststack.Unmigrated(t)
+	require.ErrorIs(t, p.Store.CheckSchema(t.Context()), store.ErrNeedsMigration)
+	p.Migrate(1)
+	want := p.Query(definitionsSQL)
+	require.NoError(t, p.Store.InsertRows(t.Context(), store.Plan{Token: 1}, madeRows(10, time.Now())))
+
+	applied, err := p.Store.Migrate(t.Context(), store.Retention{})
+	require.NoError(t, err)
+	assert.Empty(t, applied)
+	p.Query("TRUNCATE TABLE schema_migrations")
+	p.Migrate(1)
+	assert.Equal(t, want, p.Query(definitionsSQL))
+	assert.Equal(t, "10", p.Query("SELECT count() FROM port_samples"))
+
+	byHand := teststack.Unmigrated(t)
+	script, err := store.MigrationScript(byHand.ClickHouseSettings.Database, store.Retention{})
+	require.NoError(t, err)
+	for statement := range strings.SplitSeq(strings.TrimSuffix(script, ";\n"), ";\n") {
+		p.Query(statement)
+	}
+	require.NoError(t, byHand.Store.CheckSchema(t.Context()))
+	assert.Equal(t, want, byHand.Query(definitionsSQL))
+}
+
+func TestAnAdditiveUpgradeCanBeRolledBack(t *testing.T) {
+	p := teststack.New(t)
+	p.Query("INSERT INTO schema_migrations (version, oldest_binary) VALUES (900, 1)")
+	p.Query("ALTER TABLE raw_samples ADD COLUMN added UInt8")
+	require.NoError(t, p.Store.CheckSchema(t.Context()))
+	require.NoError(t, p.Store.InsertRows(t.Context(), store.Plan{Token: 1}, madeRows(1, time.Now())))
+
+	p.Query("INSERT INTO schema_migrations (version, oldest_binary) VALUES (901, 901)")
+	require.ErrorIs(t, p.Store.CheckSchema(t.Context()), store.ErrSchemaTooNew)
+	_, err := p.Store.Migrate(t.Context(), store.Retention{})
+	assert.ErrorIs(t, err, store.ErrSchemaTooNew)
+}
+
+func TestEverythingHasAComment(t *testing.T) {
+	p := teststack.New(t)
+	assert.Empty(t, p.Query("SELECT table, name FROM system.columns WHERE database = currentDatabase() AND comment = ''"))
+	assert.Empty(t, p.Query("SELECT name FROM system.tables WHERE database = currentDatabase() AND comment = ''"))
+}
+
+func TestRetention(t *testing.T) {
+	p := teststack.New(t)
+	kept, err := p.Store.Retention(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, store.Retention{RawDays: 14, MinuteDays: 100, HourDays: 1826, ErrorDays: 1826}, kept)
+
+	for age := range 6 {
+		require.NoError(t, p.Store.InsertRows(t.Context(), store.Plan{Token: uint64(age)}, madeRows(1, time.Now().AddDate(0, 0, -2*age))))
+	}
+	_, err = p.Store.Migrate(t.Context(), store.Retention{RawDays: 5})
+	require.NoError(t, err)
+	p.Migrate(2)
+	kept, err = p.Store.Retention(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, store.Retention{RawDays: 5, MinuteDays: 100, HourDays: 1826, ErrorDays: 1826}, kept)
+	p.Query("OPTIMIZE TABLE raw_samples FINAL")
+	assert.Equal(t, "3\t6", p.Query("SELECT (SELECT count() FROM port_samples), (SELECT count() FROM link_usage)"))
+}
+
+// madeRows returns one row of each kind for each of many ports.
+func madeRows(ports int, at time.Time) *schema.Rows {
+	rows := &schema.Rows{}
+	for i := range ports {
+		port := schema.Port{GUID: topology.GUID(i / 40).String(), Number: uint8(1 + i%40), Name: fmt.Sprintf("leaf%04d", i/40)}
+		origin := schema.Origin{
+			Agent: &schema.Agent{Fabric: "f", Address: fmt.Sprintf("10.0.%d.%d", i/40/256, i/40%256)}, IfIndex: uint32(port.Number),
+			Attachment: &schema.Attachment{Port: port, Peer: port},
+		}
+		bytes := uint64(i+1) * 2654435761 % 1e11
+		usage := schema.LinkUsage{Fabric: "f", StartS: at.Unix(), Src: &port, Dst: &port, Source: schema.AgentTx, Bytes: bytes, ByteMs: 1}
+		rows.Samples = append(rows.Samples, schema.PortSample{Origin: origin, EndMs: at.UnixMilli(), Mapping: schema.MappedToLink, TxBytes: bytes})
+		rows.Minutes, rows.Hours = append(rows.Minutes, usage), append(rows.Hours, usage)
+		rows.Errors = append(rows.Errors, schema.PortError{Origin: origin, EndMs: at.UnixMilli(), Increase: 1})
+	}
+	return rows
+}
+
+func TestABatchThatTheServerForgotUnderItsTokenIsCompleted(t *testing.T) {
+	const totalsSQL = `SELECT (SELECT sum(tx_bytes) FROM raw_samples), (SELECT sum(bytes) FROM rollup_minutes),
+		(SELECT sum(bytes) FROM rollup_hours), (SELECT sum(increase) FROM raw_errors)`
+	p, today := teststack.New(t), time.Now().Truncate(time.Hour)
+	earlier, rows, yesterday := madeRows(3, today), madeRows(3, today), madeRows(2, today.AddDate(0, 0, -1))
+	for i := range earlier.Samples {
+		earlier.Samples[i].EndMs, earlier.Errors[i].EndMs = today.UnixMilli()+1, today.UnixMilli()+1
+	}
+	rows.Samples, rows.Errors = append(yesterday.Samples, rows.Samples...), append(rows.Errors, yesterday.Errors...)
+	rows.Minutes, rows.Hours = append(rows.Minutes, yesterday.Minutes...), append(rows.Hours, yesterday.Hours...)
+	plan := store.Plan{Position: store.Position{Number: 2}, Token: 7}
+
+	// Deleting the rows leaves their tokens behind, as a badly timed kill -9 does.
+	require.NoError(t, p.Store.InsertRows(t.Context(), plan, rows))
+	require.NoError(t, p.Store.CompleteRows(t.Context(), plan, rows))
+	whole := strings.Split(p.Query(totalsSQL), "\t")
+	for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_errors"} {
+		p.Query(fmt.Sprintf("DELETE FROM %s WHERE time >= %d", table, today.Unix()))
+	}
+	require.NoError(t, p.Store.InsertRows(t.Context(), store.Plan{Position: store.Position{Number: 1}, Token: 6}, earlier))
+	before := p.Query(totalsSQL)
+	require.NoError(t, p.Store.InsertRows(t.Context(), plan, rows))
+	require.Equal(t, before, p.Query(totalsSQL), "the server should ignore the token")
+
+	for range 2 {
+		require.NoError(t, p.Store.CompleteRows(t.Context(), plan, rows))
+		assert.Equal(t, p.Query(fmt.Sprintf("SELECT %[1]s + %[2]d, %[1]s + %[2]d, %[1]s + %[2]d, %[3]s + 3", whole[0], 6*2654435761, whole[3])), p.Query(totalsSQL))
+	}
+}
+
+func TestOfRivalPlansOneWins(t *testing.T) {
+	ledger := teststack.New(t).Store.Ledger("topic", 3)
+	for number := range uint64(10) {
+		var winners atomic.Int32
+		var rivals sync.WaitGroup
+		for token := range uint64(4) {
+			rivals.Go(func() {
+				if err := ledger.Claim(t.Context(), store.Plan{Position: store.Position{Number: number + 1}, Token: token}); err == nil {
+					winners.Add(1)
+				} else {
+					assert.ErrorIs(t, err, store.ErrSuperseded)
+				}
+			})
+		}
+		rivals.Wait()
+		require.EqualValues(t, 1, winners.Load())
+	}
+}
+
+func TestASnapshotComesBackAsItWasStored(t *testing.T) {
+	p := teststack.New(t)
+	dump := strings.ReplaceAll(testfiles.Read(t, testfiles.Root(t, "enrich/topology/testdata/made-odd-forms.txt")), "router east", `'); DROP TABLE x --\ @id ? $1`)
+	want := p.Load("f", dump, "agent,node,sub_agent,ifindex_offset,ifindex,port\nfd00::1,gpu001,3,,7,2\n10.0.0.1,0xa00010,,-5", time.UnixMilli(1e12).UTC()).Snapshot
+	got, err := p.Store.SnapshotAt(t.Context(), "f", time.Now())
+	require.NoError(t, err)
+	want.Fabric.Names = topology.NameMap{}
+	assert.Equal(t, want, got)
+	assert.Nil(t, p.Load("f", dump, "", time.Now()).Snapshot)
+}
+
+func TestLoadsAtOnceGetIDsOfTheirOwn(t *testing.T) {
+	p := teststack.New(t)
+	var loads sync.WaitGroup
+	for _, fabric := range []string{"a", "b", "c", "c"} {
+		loads.Go(func() { p.Load(fabric, teststack.SmallTree.Dump(), "", time.Now()) })
+	}
+	loads.Wait()
+	assert.Equal(t, "[1,2,3]\t3", p.Query("SELECT arraySort(groupArray(id)), uniqExact(fabric) FROM snapshots"))
+}
+
+func BenchmarkInsert(b *testing.B) {
+	const ports = 50_000
+	p, rows := teststack.New(b), madeRows(ports, time.Now())
+	rows.Errors = nil
+	var plan store.Plan
+	for b.Loop() {
+		plan.Token++
+		require.NoError(b, p.Store.InsertRows(b.Context(), plan, rows))
+	}
+	b.ReportMetric(float64(b.N*ports)/b.Elapsed().Seconds(), "samples/s")
+}
