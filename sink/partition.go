@@ -79,8 +79,7 @@ func (p *partition) run(owned context.Context) {
 		case reading.Err() != nil:
 			return
 		case errors.Is(err, schema.ErrNewerRecord):
-			p.metrics.incidents[newerMessage].Inc()
-			p.log.Error("holding this partition until a newer worker takes it; upgrade workers before receivers", zap.Error(err))
+			p.incident(newerMessage, "holding this partition until a newer worker takes it; upgrade workers before receivers", zap.Error(err))
 			clients.Sleep(reading, heldWait)
 		case errors.Is(err, store.ErrSuperseded):
 			p.log.Info("resuming from another worker's progress")

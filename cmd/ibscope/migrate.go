@@ -68,7 +68,7 @@ that needs the right to create anything. It leaves out a server that it is not g
 	flags.IntVar(&c.topic.Partitions, "partitions", 8, "a new topic's partitions, which is the most workers that can share it")
 	flags.IntVar(&c.topic.Replicas, "replicas", -1, "a new topic's replication factor; -1 is the brokers' default")
 	flags.DurationVar(&c.topicRetention, "topic-retention", 72*time.Hour, "how long a new topic keeps messages, which is how long workers may be away")
-	flags.BoolVar(&c.addPartitions, "add-partitions", false, "raise an existing topic to --partitions; stop the receivers first")
+	flags.BoolVar(&c.addPartitions, "add-partitions", false, "raise an existing topic to --partitions, a multiple of what it has; stop the receivers first")
 	c.where = addServerFlags(c.Command, takesKafka|takesClickHouse|createsData)
 	c.RunE = func(*cobra.Command, []string) error { return c.run() }
 	return c.Command
@@ -137,6 +137,10 @@ func (c *migrateCommand) migrateTopic(ctx context.Context, client *clients.Kafka
 		}
 	}
 	if c.addPartitions && partitions < c.topic.Partitions {
+		// Any other number can return a port to a partition that still has an old baseline for it.
+		if c.topic.Partitions%partitions != 0 {
+			return fmt.Errorf("topic %s has %d partitions; raise it to a multiple of that, such as %d", client.Topic, partitions, 2*partitions)
+		}
 		if err := client.GrowTopic(ctx, c.topic.Partitions); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/segmentio/kafka-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
@@ -25,7 +26,7 @@ import (
 )
 
 // Patience is how long a test waits for what should take a moment. It is no measure of speed.
-const Patience = 3 * time.Minute
+const Patience = 2 * time.Minute
 
 var pipelines atomic.Int32
 
@@ -52,13 +53,13 @@ func New(tb testing.TB) *Pipeline {
 }
 
 // Open returns a Pipeline with new names on any servers.
-func Open(tb testing.TB, kafka clients.Kafka, clickHouse clients.ClickHouse) *Pipeline {
+func Open(tb testing.TB, brokers clients.Kafka, clickHouse clients.ClickHouse) *Pipeline {
 	tb.Helper()
 	name := fmt.Sprintf("test%d", pipelines.Add(1))
-	kafka.Topic, kafka.Group, clickHouse.Database = name, name, name
-	p := &Pipeline{TB: tb, KafkaSettings: kafka, ClickHouseSettings: clickHouse}
+	brokers.Topic, brokers.Group, clickHouse.Database = name, name, name
+	p := &Pipeline{TB: tb, KafkaSettings: brokers, ClickHouseSettings: clickHouse}
 	var err error
-	p.Kafka, err = kafka.Open()
+	p.Kafka, err = brokers.Open()
 	require.NoError(tb, err)
 	tb.Cleanup(p.Kafka.Close)
 	p.Store, err = store.Open(clickHouse)
@@ -148,6 +149,16 @@ func (p *Pipeline) Send(fabric string, source *simulator.Simulator, until time.T
 	require.NoError(p.TB, source.Advance(until, func(d simulator.Datagram) error { return feeder.Add(ctx, d.Payload, d.Agent, d.Arrival) }))
 	require.NoError(p.TB, feeder.Flush(ctx))
 	require.NoError(p.TB, feeder.Close())
+}
+
+// Write gives Kafka's first partition a message that is stamped with a time.
+func (p *Pipeline) Write(at time.Time, value []byte) {
+	p.TB.Helper()
+	response, err := p.Kafka.Produce(p.TB.Context(), &kafka.ProduceRequest{
+		Topic: p.Kafka.Topic, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(kafka.Record{Time: at, Value: kafka.NewBytes(value)}),
+	})
+	require.NoError(p.TB, err)
+	require.NoError(p.TB, response.Error)
 }
 
 // AwaitStored returns once workers have stored all that Kafka holds.

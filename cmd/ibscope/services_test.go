@@ -1,0 +1,114 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/teststack"
+)
+
+func statusOf(t *testing.T, service *teststack.Process, path string) int {
+	t.Helper()
+	response, err := service.Get(path)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	return response.StatusCode
+}
+
+func TestTheStagesApartWaitForMigrateAndDrainOnSIGTERM(t *testing.T) {
+	p := teststack.Unmigrated(t)
+	worker := teststack.Ibscope(t, "worker", "--http=127.0.0.1:0", "--batch-wait=1h").With(p.Flags("kafka", "clickhouse")...).Launch()
+	worker.Await(`ibscope migrate`)
+	assert.Equal(t, http.StatusOK, statusOf(t, worker, "/healthz"))
+	assert.Equal(t, http.StatusServiceUnavailable, statusOf(t, worker, "/readyz"))
+	teststack.Ibscope(t, "migrate", "--partitions=3").With(p.Flags("kafka", "clickhouse")...).Succeeds()
+	teststack.Eventually(t, "the worker is ready", func() bool { return statusOf(t, worker, "/readyz") == http.StatusOK })
+
+	receiver := teststack.Ibscope(t, "ingest", "--listen=127.0.0.1:0", "--http=127.0.0.1:0").With(p.Flags("kafka")...).Launch()
+	traffic := newLiveTraffic(t, receiver.SFlowAddress())
+	ask(t, p, traffic.loadArguments()...).Succeeds()
+	sent := traffic.sendPolls(22)
+	receiver.Stop()
+	teststack.Eventually(t, "the worker has read it all", func() bool { return int(teststack.Metric(t, worker, "ibscope_worker_messages_total")) == sent })
+	assert.Equal(t, "0", p.Query("SELECT count() FROM port_samples"))
+	worker.Stop()
+	teststack.RequireSame(t, traffic.truth(), teststack.Numbers[uint64](t, p.Query(teststack.TotalsSQL["port_samples, sent"])), "raw rows")
+}
+
+func TestADumpLoadedWhileTrafficFlowsTakesEffectWithTheNextRow(t *testing.T) {
+	f := newFolder(t)
+	traffic := newLiveTraffic(t, f.up().SFlowAddress())
+	f.ibscope(traffic.loadArguments()...).With("--at=1m").Succeeds()
+	traffic.sendPolls(10)
+	f.ibscope("topology", "load", testfiles.Write(t, "fabric.txt", strings.ReplaceAll(teststack.SmallTree.Dump(), "spine", "core"))).Succeeds()
+	loaded := time.Now()
+	polls := 5 + loaded.Sub(traffic.config.Start)/traffic.config.Poll
+	traffic.sendPolls(polls)
+	teststack.Eventually(t, "all is stored", func() bool { return f.query("SELECT count() FROM port_samples") == fmt.Sprint(64*(int(polls)-1)) })
+	assert.Equal(t, "0\tspine01\n1\tcore01", f.query(
+		"SELECT DISTINCT time >= (SELECT max(valid_from) FROM snapshots), name FROM port_samples WHERE guid = '0x020000fffe100000' AND snapshot > 0 ORDER BY 1"))
+}
+
+func TestEveryMetricIsInTheManual(t *testing.T) {
+	manual, up := testfiles.Read(t, testfiles.Root(t, "docs/metrics.md")), newFolder(t).up()
+	newLiveTraffic(t, up.SFlowAddress()).sendPolls(2)
+	teststack.Eventually(t, "a batch is stored", func() bool { return teststack.Metric(t, up, "ibscope_worker_rows_total") > 0 })
+	families, err := up.Gather()
+	require.NoError(t, err)
+	served := map[string]bool{}
+	for _, family := range families {
+		if served[family.GetName()] = true; !strings.HasPrefix(family.GetName(), "ibscope_") {
+			continue
+		}
+		assert.True(t, strings.Contains(manual, "`"+family.GetName()+"`"), family.GetName())
+		for _, series := range family.GetMetric() {
+			for _, label := range series.GetLabel() {
+				documented := label.GetName() == "partition" || label.GetName() == "version" || strings.Contains(manual, "`"+label.GetValue()+"`")
+				assert.True(t, documented, "%s %s", family.GetName(), label.GetValue())
+			}
+		}
+	}
+	for _, name := range regexp.MustCompile(`ibscope_(receiver|worker)_\w+`).FindAllString(manual, -1) {
+		assert.True(t, served[name], "the manual has %s", name)
+	}
+}
+
+func TestAKafkaOutageCostsResolutionAndNoBytes(t *testing.T) {
+	address := teststack.FreeAddress(t)
+	proxy := teststack.StartProxy(t, address, nil)
+	broker := teststack.StartKafka(t, teststack.KafkaConfig{Listeners: []teststack.KafkaListener{
+		{Name: "PROXIED", Protocol: "PLAINTEXT", Address: address, Advertised: proxy.Address},
+	}})
+	p := teststack.Open(t, broker.Settings, teststack.Unmigrated(t).ClickHouseSettings).Migrate(2)
+	p.StartWorker()
+	receiver := teststack.Ibscope(t, "ingest", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--queue=32KiB", "--kafka", proxy.Address, "--kafka-topic", p.Kafka.Topic).Launch()
+	metric := func(name string, labels ...string) int {
+		return int(teststack.Metric(t, receiver, "ibscope_receiver_"+name, labels...))
+	}
+	traffic, sent := newLiveTraffic(t, receiver.SFlowAddress()), 0
+	settle := func() {
+		teststack.Eventually(t, "the queue is empty", func() bool { return metric("sent_datagrams_total")+metric("dropped_datagrams_total") == sent })
+	}
+	ask(t, p, traffic.loadArguments()...).Succeeds()
+	sent += traffic.sendPolls(2)
+	settle()
+
+	proxy.SetDown(true)
+	sent += traffic.sendPolls(22)
+	assert.Positive(t, metric("dropped_datagrams_total", "queue_full"))
+	assert.Less(t, metric("queue_bytes"), 48<<10)
+	proxy.SetDown(false)
+	settle()
+	sent += traffic.sendPolls(24)
+	settle()
+	p.AwaitStored()
+	teststack.RequireSame(t, traffic.truth(), teststack.Numbers[uint64](t, p.Query(teststack.TotalsSQL["port_samples, sent"])), "raw rows")
+}
