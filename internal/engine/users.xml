@@ -1,12 +1,16 @@
 <clickhouse>
-    <profiles><default/></profiles>
+    <profiles>
+        <default/>
+        <engine><max_sessions_for_user>1</max_sessions_for_user></engine>
+    </profiles>
     <quotas><default/></quotas>
     <users>
-        <!-- The engine logs itself in as this user, with no password, and so can anyone else here. -->
+        <!-- The engine logs itself in as this user, with no password. Anyone on the machine could do
+             the same and read its owner's files, were the one session not taken. -->
         <default>
             <password/>
             <networks><ip>127.0.0.1</ip></networks>
-            <profile>default</profile>
+            <profile>engine</profile>
             <quota>default</quota>
             <grants><query>GRANT SYSTEM LISTEN ON *.*</query></grants>
         </default>
