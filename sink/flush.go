@@ -32,7 +32,8 @@ func (p *partition) flush(ctx context.Context) error {
 	}
 	p.metrics.countSamples(&p.open.Tally)
 	p.metrics.ports.WithLabelValues(p.label).Set(float64(p.tracker.Ports()))
-	if refused := p.open.Tally[counters.TooManyAgents] + p.open.Tally[counters.TooManyPorts]; refused > 0 {
+	if refused := p.open.Tally[counters.TooManyAgents] + p.open.Tally[counters.TooManyPorts]; refused > 0 && time.Since(p.warnedAt) > time.Minute {
+		p.warnedAt = time.Now()
 		p.log.Warn("refusing new agents or ports past --max-agents or --max-ports; known ones carry on",
 			zap.Uint64("samples", refused), zap.Int("ports", p.tracker.Ports()))
 	}

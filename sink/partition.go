@@ -46,6 +46,7 @@ type partition struct {
 
 	checkpointed   uint64
 	checkpointedAt time.Time
+	warnedAt       time.Time
 }
 
 func newPartition(w *Worker, generation *kafka.Generation, assignment kafka.PartitionAssignment) *partition {
@@ -189,6 +190,8 @@ func (p *partition) checkpoint(ctx context.Context) {
 	if p.checkpointed == p.stored.Number || p.plan.Fresh {
 		return
 	}
+	p.checkpointing.Lock()
+	defer p.checkpointing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	state, err := p.tracker.Checkpoint()

@@ -68,6 +68,8 @@ type Worker struct {
 	metrics  *metrics
 	log      *zap.Logger
 	joined   atomic.Bool
+	// checkpointing keeps the copies of baselines in memory to one partition's.
+	checkpointing sync.Mutex
 }
 
 // NewWorker returns a Worker that has not joined its group yet.

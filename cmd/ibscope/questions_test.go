@@ -87,9 +87,9 @@ func TestLoadTakesEveryWholeRealDump(t *testing.T) {
 }
 
 // complaints returns the checks that doctor is not content with, each with what it says.
-func complaints(t *testing.T, p *teststack.Pipeline, args ...string) map[string]string {
+func complaints(t *testing.T, p *teststack.Pipeline) map[string]string {
 	t.Helper()
-	command := teststack.Ibscope(t, "doctor", "--json").With(p.Flags("kafka", "clickhouse")...).With(args...)
+	command := teststack.Ibscope(t, "doctor", "--json").With(p.Flags("kafka", "clickhouse")...)
 	status := command.Status()
 	findings, found := parseJSON[doctor.Report](t, command.Out.String()), map[string]string{}
 	assert.Equal(t, findings.Failed(), status == 1)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,6 +54,10 @@ func (f *processFlags) newWorkerProcess(cmd *cobra.Command, s servers, config si
 	worker, err := sink.NewWorker(config, p.kafka, p.store, p.log, p.registry)
 	if err != nil {
 		return nil, err
+	}
+	// A worker's heap is mostly baselines that stay, so the default would double its size for nothing.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
 	}
 	p.stages, p.ready = append(p.stages, worker.Run), append(p.ready, worker.Ready)
 	return p, nil

@@ -10,7 +10,8 @@ import (
 
 // Checkpoint returns the tracker's whole state, without its settings.
 func (t *Tracker) Checkpoint() ([]byte, error) {
-	state := schema.TrackerState{SweptUnixMs: t.sweptMs, DatagramsSinceSweep: t.datagramsSinceSweep}
+	checkpoint, err := (&schema.TrackerState{SweptUnixMs: t.sweptMs, DatagramsSinceSweep: t.datagramsSinceSweep}).MarshalVT()
+	// Protobuf messages that follow each other read as one, so only one agent at a time is held twice.
 	for key, agent := range t.agents {
 		saved := &schema.AgentState{
 			Fabric: key.fabric, Address: key.address.AsSlice(), SubAgent: key.subAgent,
@@ -19,9 +20,10 @@ func (t *Tracker) Checkpoint() ([]byte, error) {
 		for ifIndex, port := range agent.ports {
 			saved.Ports = append(saved.Ports, port.save(ifIndex))
 		}
-		state.Agents = append(state.Agents, saved)
+		encoded, agentErr := (&schema.TrackerState{Agents: []*schema.AgentState{saved}}).MarshalVT()
+		checkpoint, err = append(checkpoint, encoded...), errors.Join(err, agentErr)
 	}
-	return state.MarshalVT()
+	return checkpoint, err
 }
 
 // RestoreTracker returns a Tracker that goes on exactly as the one that made the checkpoint would.

@@ -29,7 +29,7 @@ type Settings struct {
 
 // DefaultSettings are for one Kafka partition.
 func DefaultSettings() Settings {
-	return Settings{MaxGap: 15 * time.Minute, MaxAgents: 50_000, MaxPorts: 125_000}
+	return Settings{MaxGap: 15 * time.Minute, MaxAgents: 30_000, MaxPorts: 125_000}
 }
 
 // Agent is a sub-agent as it was when an interval ended. It is read-only.

@@ -44,6 +44,9 @@ type KafkaClient struct {
 
 // Open returns a client. It dials nothing yet.
 func (k Kafka) Open() (*KafkaClient, error) {
+	if k.Topic == "" || k.Group == "" {
+		return nil, errors.New("the Kafka topic and consumer group need names")
+	}
 	tlsConfig, tlsErr := k.TLS.config()
 	mechanism, saslErr := k.mechanism()
 	brokers, addressErr := withPort(k.Brokers, "9092")

@@ -24,7 +24,7 @@ var (
 
 const (
 	clockRemedy = "Run NTP on the receivers and on ClickHouse: rows take their time from the receivers"
-	queryRemedy = "Check that this user may SELECT from the whole database"
+	queryRemedy = "See the ClickHouse server's log"
 )
 
 type clocks struct {
@@ -54,6 +54,10 @@ type unmappedGroup struct {
 }
 
 func (e *examination) checkClickHouse(ctx context.Context) {
+	if e.Store == nil {
+		e.note("clickhouse", Skipped, "no database given", "Give --clickhouse, to check rows, snapshots and mapping")
+		return
+	}
 	err := e.Store.CheckSchema(ctx)
 	remedy := "Check --clickhouse, the user, password and TLS settings, and that the server is up"
 	if errors.Is(err, store.ErrNeedsMigration) || errors.Is(err, store.ErrSchemaTooNew) {

@@ -48,7 +48,7 @@ type Report struct {
 
 // Patient is an installation.
 type Patient struct {
-	// Receivers are the HTTP addresses of receivers. Kafka may be nil.
+	// Receivers are the HTTP addresses of receivers. Either server may be nil.
 	Receivers []string
 	Kafka     *clients.KafkaClient
 	Store     *store.Store
@@ -80,6 +80,9 @@ func (e *examination) note(check string, status Status, message, remedy string) 
 
 // failed notes err, if there is one, and reports whether there was.
 func (e *examination) failed(check string, err error, remedy string) bool {
+	if store.IsAccessDenied(err) {
+		remedy = "GRANT " + readAll[0].On(e.Store.Database()) + ", or check another command's user with --as"
+	}
 	if err != nil {
 		e.note(check, Failure, err.Error(), remedy)
 	}

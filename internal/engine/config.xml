@@ -3,9 +3,13 @@
     <timezone>UTC</timezone>
     <!-- The engine shares its machine with the rest of ibscope, and often with much else. -->
     <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>
-    <mark_cache_size>134217728</mark_cache_size>
+    <mark_cache_size>33554432</mark_cache_size>
+    <background_pool_size>4</background_pool_size>
+    <background_merges_mutations_concurrency_ratio>8</background_merges_mutations_concurrency_ratio>
     <merge_tree>
         <old_parts_lifetime>60</old_parts_lifetime>
+        <!-- Merging column by column keeps a merge's memory from growing with its parts. -->
+        <vertical_merge_algorithm_min_rows_to_activate>16384</vertical_merge_algorithm_min_rows_to_activate>
     </merge_tree>
     {{.Server}}
 </clickhouse>

@@ -78,7 +78,7 @@ func (r *ResultWriter) Row(values []reflect.Value) error {
 func (r *ResultWriter) cell(value reflect.Value, column store.ResultColumn) string {
 	switch {
 	case r.format == AsJSON:
-		return asJSON(reflect.ValueOf(column.Name), column) + ": " + asJSON(value, column)
+		return asJSON(reflect.ValueOf(column.Name)) + ": " + asJSON(value)
 	case !value.IsValid() && r.format == AsTSV:
 		return `\N`
 	case !value.IsValid():
@@ -110,13 +110,13 @@ func asText(value reflect.Value, column store.ResultColumn) string {
 	case value.CanFloat():
 		return strconv.FormatFloat(value.Float(), 'f', -1, value.Type().Bits())
 	case value.Kind() == reflect.Slice || value.Kind() == reflect.Map:
-		return asJSON(value, column)
+		return asJSON(value)
 	default:
 		return fmt.Sprint(value)
 	}
 }
 
-func asJSON(value reflect.Value, column store.ResultColumn) string {
+func asJSON(value reflect.Value) string {
 	if !value.IsValid() || value.CanFloat() && (math.IsNaN(value.Float()) || math.IsInf(value.Float(), 0)) {
 		return "null"
 	}
@@ -124,7 +124,7 @@ func asJSON(value reflect.Value, column store.ResultColumn) string {
 	if _, hasText := reflect.TypeAssert[fmt.Stringer](value); value.Kind() == reflect.Slice && !hasText {
 		elements := make([]string, value.Len())
 		for i := range elements {
-			elements[i] = asJSON(reflect.Indirect(value.Index(i)), column)
+			elements[i] = asJSON(reflect.Indirect(value.Index(i)))
 		}
 		return "[" + strings.Join(elements, ",") + "]"
 	}

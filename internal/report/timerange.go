@@ -13,8 +13,8 @@ import (
 const (
 	minuteLayout = "2006-01-02 15:04"
 	day          = 24 * time.Hour
-	// longestByMinute is the longest range that is still answered to the minute.
-	longestByMinute = 6 * time.Hour
+	// longestFineRange is the longest range that is still answered to the minute.
+	longestFineRange = 6 * time.Hour
 )
 
 // Range is a stretch of time that includes From and not Until.
@@ -77,5 +77,5 @@ func (r Range) widened(period time.Duration) Range {
 
 func (r Range) needsHours(retention store.Retention) bool {
 	expired := retention.MinuteDays > 0 && time.Since(r.From) > time.Duration(retention.MinuteDays)*day
-	return expired || r.Until.Sub(r.From) > longestByMinute
+	return expired || r.Until.Sub(r.From) > longestFineRange
 }

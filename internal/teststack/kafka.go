@@ -13,6 +13,7 @@ import (
 	"github.com/ibscope/ibscope/internal/clients"
 	"github.com/ibscope/ibscope/internal/engine"
 	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/schema"
 )
 
 // FreeAddress returns a TCP address on loopback that nothing listens on.
@@ -56,7 +57,7 @@ func StartKafka(tb testing.TB, config KafkaConfig) *Kafka {
 		testfiles.Missing(tb, `Apache Kafka 4, which "task tools:kafka" fetches`)
 	}
 	plain, controller := FreeAddress(tb), FreeAddress(tb)
-	k := &Kafka{Settings: clients.Kafka{Brokers: []string{plain}}, tb: tb, java: []string{
+	k := &Kafka{Settings: clients.Kafka{Brokers: []string{plain}, Topic: schema.DefaultTopic, Group: clients.DefaultGroup}, tb: tb, java: []string{
 		testfiles.Tool(tb, "java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", filepath.Join(jars, "*"),
 	}}
 	listeners, advertised, protocols := "CONTROLLER://"+controller, "CONTROLLER://"+controller, "CONTROLLER:PLAINTEXT"

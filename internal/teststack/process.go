@@ -21,6 +21,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/testfiles"
 )
 
 var build = sync.OnceValues(func() (string, error) {
@@ -108,7 +110,7 @@ func (p *Process) Launch() *Process {
 	p.tb.Cleanup(func() {
 		if running := !p.HasExited(); running && p.tb.Failed() {
 			log := p.Err.String()
-			p.tb.Logf("%s said:\n%s", p.Args[:2], log[max(0, len(log)-3000):])
+			p.tb.Logf("%s said:\n%s", p.Args[:2], log[max(0, len(log)-1200):])
 		}
 		p.Kill()
 	})
@@ -213,4 +215,15 @@ func (p *Process) Gather() ([]*dto.MetricFamily, error) {
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(response.Body)
 	return slices.Collect(maps.Values(families)), err
+}
+
+// MemoryMiB returns a field of a live process's status on Linux: VmHWM for its peak, or RssAnon.
+func MemoryMiB(tb testing.TB, pid int, field string) float64 {
+	tb.Helper()
+	_, rest, found := strings.Cut(testfiles.Read(tb, fmt.Sprintf("/proc/%d/status", pid)), field+":")
+	require.True(tb, found, field)
+	var kib float64
+	_, err := fmt.Sscan(rest, &kib)
+	require.NoError(tb, err)
+	return kib / 1024
 }

@@ -2,6 +2,7 @@ package teststack
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"sync"
 	"testing"
@@ -27,6 +28,19 @@ func StartProxy(tb testing.TB, server string, newTap func() Tap) *Proxy {
 	tb.Helper()
 	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(tb, err)
+	return proxyFrom(tb, listener, server, newTap)
+}
+
+// StartTLSProxy puts TLS in front of a plain server.
+func StartTLSProxy(tb testing.TB, server string, config *tls.Config) *Proxy {
+	tb.Helper()
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", config)
+	require.NoError(tb, err)
+	return proxyFrom(tb, listener, server, nil)
+}
+
+func proxyFrom(tb testing.TB, listener net.Listener, server string, newTap func() Tap) *Proxy {
+	tb.Helper()
 	p := &Proxy{Address: listener.Addr().String(), conns: map[net.Conn]bool{}}
 	if newTap == nil {
 		newTap = func() Tap { return func(bool, []byte) bool { return true } }

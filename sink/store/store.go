@@ -44,6 +44,9 @@ func Open(settings clients.ClickHouse) (*Store, error) {
 	return &Store{conn: conn, settings: settings}, nil
 }
 
+// Database returns the database's name.
+func (s *Store) Database() string { return s.settings.Database }
+
 // Close ends the connections.
 func (s *Store) Close() error { return s.conn.Close() }
 
@@ -80,7 +83,11 @@ func Value[T any](ctx context.Context, s *Store, query string, params Params) (T
 const (
 	codeUnknownTable    = 60
 	codeUnknownDatabase = 81
+	codeAccessDenied    = 497
 )
+
+// IsAccessDenied reports whether the user lacks a grant, which the error then names.
+func IsAccessDenied(err error) bool { return hasCode(err, codeAccessDenied) }
 
 func hasCode(err error, code int32) bool {
 	exception, ok := errors.AsType[*clickhouse.Exception](err)

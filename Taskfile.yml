@@ -1,0 +1,76 @@
+version: "3"
+
+env:
+  CGO_ENABLED: "0"
+
+vars:
+  BIN: "{{.ROOT_DIR}}/.tools/bin"
+
+tasks:
+  default:
+    cmds: ["{{.TASK_EXE}} --list"]
+    silent: true
+
+  build:
+    desc: Build ./ibscope
+    cmds: [go build -o ibscope ./cmd/ibscope]
+
+  test:
+    desc: Run every test, those on Apache Kafka included
+    deps: [tools:kafka]
+    cmds: [go test ./...]
+
+  lint:
+    desc: Type-check and lint all code, tests too
+    deps: [tools:lint]
+    cmds:
+      - go build ./...
+      - GOOS=darwin go vet ./cmd/...
+      - go vet ./...
+      - "{{.BIN}}/golangci-lint run"
+
+  chaos:
+    desc: "Inject 228 faults over four seeds. Other flags follow --, such as: task chaos -- -seeds 7 -deduplication=false"
+    deps: [tools:kafka]
+    cmds:
+      - go test ./loadtest/chaos -v -count 1 -timeout 2h -run TestNoFault -seeds 1,2,3,4 -faults 57 -outage 130s -recovery 30s {{.CLI_ARGS}}
+
+  fuzz:
+    desc: Fuzz every parser for TIME, which is 10m unless given
+    cmds:
+      - |
+        for file in $(git grep -l '^func Fuzz' -- '*_test.go'); do
+          for target in $(grep -o '^func Fuzz[A-Za-z]*' "$file" | cut -c6-); do
+            go test "./$(dirname "$file")" -run '^$' -fuzz "^$target\$" -fuzztime {{.TIME | default "10m"}} -fuzzminimizetime 2s || exit 1
+          done
+        done
+
+  bench:
+    desc: Run the benchmarks of single stages
+    cmds: [go test -p 1 -run '^$' -bench . ./enrich/... ./ingest/... ./sink/...]
+
+  endurance:
+    desc: Measure memory under a flood, and memory and disk over a simulated week
+    cmds: [go test -v -run '^$' -bench . -benchtime 1x -timeout 1h ./loadtest/endurance]
+
+  generate:
+    desc: Regenerate the Protobuf code, with protoc from the PATH
+    env: {GOBIN: "{{.BIN}}"}
+    vars: {PACKAGE: github.com/ibscope/ibscope/schema}
+    cmds:
+      - go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+      - go install github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.0
+      - >-
+        PATH="{{.BIN}}:$PATH" protoc -I schema --go_out=schema --go_opt=paths=source_relative --go-vtproto_out=schema
+        --go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+pool,pool={{.PACKAGE}}.Datagram,pool={{.PACKAGE}}.CounterSample
+        record.proto checkpoint.proto
+
+  tools:kafka:
+    desc: Fetch Apache Kafka's jars, with Maven
+    run: once
+    status: ["ls .tools/kafka/kafka_2.13-4*.jar"]
+    cmds: ["mvn -q -B -f .ci/kafka.pom.xml dependency:copy-dependencies -DoutputDirectory={{.ROOT_DIR}}/.tools/kafka"]
+
+  tools:lint:
+    status: ["test -x {{.BIN}}/golangci-lint"]
+    cmds: ["GOBIN={{.BIN}} go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0"]
