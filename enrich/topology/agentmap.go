@@ -179,7 +179,8 @@ func parseAgentRule(row map[string]string) (AgentRule, error) {
 		if row[column] == "" {
 			return absent
 		}
-		value, parseErr := strconv.ParseInt(row[column], 10, 64)
+		// Data frames write a column with gaps as 1000.0.
+		value, parseErr := strconv.ParseInt(strings.TrimSuffix(row[column], ".0"), 10, 64)
 		if parseErr != nil || value < lowest || value > highest {
 			err = fmt.Errorf("%s %q is not a whole number from %d to %d", column, row[column], lowest, highest)
 		}

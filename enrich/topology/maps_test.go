@@ -33,6 +33,7 @@ func TestAgentMapsAsPeopleSaveThem(t *testing.T) {
 		"semicolons":   "sep=;\n" + strings.ReplaceAll(clean, ",", ";"),
 		"title rows":   "Switches, March,,\n,,\n" + clean + ",,\n\n",
 		"by hand":      "Rack, Node , AGENT, ifIndex Offset\n# spare\n7, 0XB8CEF60300A00010, FD00:0::2\n3, \"leaf01\", 10.0.0.1, 1000",
+		"data frame":   strings.ReplaceAll(clean, "1000", "1000.0"),
 		"joined files": clean + clean,
 	} {
 		assert.Equal(t, want, readAgents(t, text).Rules, name)
