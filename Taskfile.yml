@@ -47,7 +47,7 @@ tasks:
 
   bench:
     desc: Run the benchmarks of single stages
-    cmds: [go test -p 1 -run '^$' -bench . ./enrich/... ./ingest/... ./sink/...]
+    cmds: [go test -p 1 -run '^$' -bench . ./enrich/... ./ingest/... ./sink/... ./cmd/...]
 
   endurance:
     desc: Measure memory under a flood, and memory and disk over a simulated week

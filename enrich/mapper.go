@@ -34,21 +34,22 @@ func NewMapper(snapshot *topology.Snapshot) *Mapper {
 		a, b := m.attachments[link.A.Port], m.attachments[link.B.Port]
 		a.Peer, a.Kind, a.CapacityBps = b.Port, string(link.Kind), link.Rate.CapacityBps()
 		b.Peer, b.Kind, b.CapacityBps = a.Port, a.Kind, a.CapacityBps
+		a.Missing, b.Missing = link.IsMissing(), link.IsMissing()
 	}
 	return m
 }
 
 var unattached = &schema.Attachment{}
 
-// locate finds an interval's port. A nil Mapper stands for a fabric with no snapshot.
-func (m *Mapper) locate(interval *counters.Interval) (*schema.Attachment, schema.Mapping) {
+// locate finds an interface's port. A nil Mapper stands for a fabric with no snapshot.
+func (m *Mapper) locate(iface counters.Interface) (*schema.Attachment, schema.Mapping) {
 	if m == nil {
 		return unattached, schema.NoSnapshot
 	}
-	agent := interval.Agent
+	agent := iface.Agent
 	node, number, mapping := m.resolver.Resolve(topology.Interface{
-		Agent: agent.IP, SubAgent: agent.SubAgent, HostName: agent.HostName,
-		IfIndex: interval.IfIndex, InfiniBand: interval.InfiniBand,
+		Agent: agent.IP, SubAgent: agent.SubAgent, HostName: agent.HostName, Node: topology.GUID(agent.NodeGUID),
+		IfIndex: iface.IfIndex, InfiniBand: iface.InfiniBand,
 	})
 	if node == nil {
 		return unattached, mapping

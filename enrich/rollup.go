@@ -50,6 +50,10 @@ func (r *rollup) add(sample *schema.PortSample) {
 		place := r.place(sample, period)
 		tx.addTo(&r.rows[place], part, sample.CapacityBps)
 		rx.addTo(&r.rows[place+1], part, sample.CapacityBps)
+		if sample.Known&schema.KnownXmitWait != 0 {
+			r.rows[place].XmitWaitTicks += part.of(sample.XmitWaitTicks)
+			r.rows[place].WaitMs += uint32(part.toMs - part.fromMs)
+		}
 	}
 }
 
@@ -66,6 +70,9 @@ func (r *rollup) place(sample *schema.PortSample, period int64) int {
 		}
 		rx := tx
 		rx.Src, rx.Dst, rx.Source = tx.Dst, tx.Src, schema.AgentRx
+		if sample.Agent.Polled {
+			tx.Source, rx.Source = schema.PollerTx, schema.PollerRx
+		}
 		r.rows = append(r.rows, tx, rx)
 	}
 	return place
@@ -73,7 +80,7 @@ func (r *rollup) place(sample *schema.PortSample, period int64) int {
 
 // finish returns the rows in which anything was measured.
 func (r *rollup) finish() []schema.LinkUsage {
-	r.rows = slices.DeleteFunc(r.rows, func(row schema.LinkUsage) bool { return row.ByteMs == 0 && row.PacketMs == 0 })
+	r.rows = slices.DeleteFunc(r.rows, func(row schema.LinkUsage) bool { return row.ByteMs|row.PacketMs|row.WaitMs == 0 })
 	return r.rows
 }
 

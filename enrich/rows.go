@@ -21,32 +21,29 @@ type RowBuilder struct {
 // Build returns the batch's rows, which are valid until the next call.
 // They depend on the batch and the history alone.
 func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies Topologies) (*schema.Rows, error) {
-	b.rows.Samples, b.rows.Errors = b.rows.Samples[:0], b.rows.Errors[:0]
+	b.rows.Samples, b.rows.Errors, b.rows.States = b.rows.Samples[:0], b.rows.Errors[:0], b.rows.States[:0]
 	b.minutes.reset(minuteMs)
 	b.hours.reset(hourMs)
 
-	var mapper *Mapper
+	finder := mapperFinder{history: history, topologies: topologies}
 	for i := range batch.Intervals {
 		interval := &batch.Intervals[i]
-		id := history.At(interval.Agent.Fabric, interval.EndMs)
-		if id == 0 {
-			mapper = nil
-		} else if mapper == nil || mapper.snapshot != id {
-			var err error
-			if mapper, err = topologies(id); err != nil {
-				return nil, err
-			}
+		mapper, id, err := finder.at(interval.Agent.Fabric, interval.EndMs)
+		if err != nil {
+			return nil, err
 		}
-		attachment, mapping := mapper.locate(interval)
+		attachment, mapping := mapper.locate(interval.Interface)
 		b.rows.Samples = append(b.rows.Samples, schema.PortSample{
 			Origin: schema.Origin{Agent: &interval.Agent.Agent, IfIndex: interval.IfIndex, Attachment: attachment},
 			EndMs:  interval.EndMs, DurationMs: interval.DurationMs,
 			Snapshot: id, Mapping: mapping, Known: interval.Known,
 			TxBytes: interval.Traffic[counters.TxBytes], RxBytes: interval.Traffic[counters.RxBytes],
 			TxPackets: interval.Traffic[counters.TxPackets], RxPackets: interval.Traffic[counters.RxPackets],
-			CapacityBps: cmp.Or(attachment.CapacityBps, interval.IfSpeed),
+			XmitWaitTicks: interval.Traffic[counters.XmitWait], CapacityBps: cmp.Or(attachment.CapacityBps, interval.IfSpeed),
 		})
-		if mapping == schema.MappedToLink {
+		// A link that is down or missing is not an idle one, and must not add its capacity to its segment's.
+		absent := (attachment.Missing || interval.Down) && interval.Traffic[counters.TxBytes]|interval.Traffic[counters.RxBytes] == 0
+		if mapping == schema.MappedToLink && !absent {
 			b.minutes.add(&b.rows.Samples[i])
 			b.hours.add(&b.rows.Samples[i])
 		}
@@ -58,6 +55,34 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 			Counter: change.Counter, Increase: change.Increase, Saturated: change.Saturated,
 		})
 	}
+	for _, status := range batch.Statuses {
+		mapper, _, err := finder.at(status.Agent.Fabric, status.ConfirmedMs)
+		if err != nil {
+			return nil, err
+		}
+		if attachment, _ := mapper.locate(status.Interface); attachment != unattached {
+			origin := schema.Origin{Agent: &status.Agent.Agent, IfIndex: status.IfIndex, Attachment: attachment}
+			b.rows.States = append(b.rows.States, schema.PortStateRow{Origin: origin, PortStatus: status.PortStatus})
+		}
+	}
 	b.rows.Minutes, b.rows.Hours = b.minutes.finish(), b.hours.finish()
 	return &b.rows, nil
+}
+
+// mapperFinder remembers the last Mapper, which is nearly always the next one too.
+type mapperFinder struct {
+	history    History
+	topologies Topologies
+	last       *Mapper
+}
+
+// at returns a nil Mapper and 0 for a fabric with no snapshot.
+func (f *mapperFinder) at(fabric string, unixMs int64) (_ *Mapper, id uint32, err error) {
+	if id = f.history.At(fabric, unixMs); id == 0 {
+		return nil, 0, nil
+	}
+	if f.last == nil || f.last.snapshot != id {
+		f.last, err = f.topologies(id)
+	}
+	return f.last, id, err
 }

@@ -105,8 +105,8 @@ func BenchmarkEnrich(b *testing.B) {
 
 func firstSpinePort(endMs int64, durationMs uint32, bytes uint64) counters.Interval {
 	return counters.Interval{
-		Agent:   &counters.Agent{Agent: schema.Agent{Fabric: "f"}, IP: netip.MustParseAddr("198.18.0.1")},
-		IfIndex: 1, EndMs: endMs, DurationMs: durationMs, Traffic: counters.Traffic{counters.TxBytes: bytes}, Known: schema.KnownTxBytes,
+		Interface: counters.Interface{Agent: &counters.Agent{Agent: schema.Agent{Fabric: "f"}, IP: netip.MustParseAddr("198.18.0.1")}, IfIndex: 1},
+		EndMs:     endMs, DurationMs: durationMs, Traffic: counters.Traffic{counters.TxBytes: bytes}, Known: schema.KnownTxBytes,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/ibscope/ibscope/ingest/sflow"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -32,11 +33,13 @@ type Config struct {
 	SocketBufferBytes int
 	// QueueBytes is how much to hold while Kafka is away.
 	QueueBytes int
+	// Enterprise is the number that pollers send their records under.
+	Enterprise sflow.Enterprise
 }
 
 // DefaultConfig has everything but the listeners.
 func DefaultConfig() Config {
-	return Config{Sockets: 2, SocketBufferBytes: 16 << 20, QueueBytes: 32 << 20}
+	return Config{Sockets: 2, SocketBufferBytes: 16 << 20, QueueBytes: 32 << 20, Enterprise: sflow.DefaultEnterprise}
 }
 
 func (c *Config) check() error {

@@ -112,7 +112,7 @@ func (r *Receiver) countKernelDrops() {
 }
 
 func (r *Receiver) read(ctx context.Context, socket *socket) error {
-	var decoder sflow.Decoder
+	decoder := sflow.Decoder{Enterprise: r.config.Enterprise}
 	var datagram schema.Datagram
 	return socket.read(ctx, func(payload []byte, sender netip.Addr, receivedMs int64) {
 		r.metrics.received.Inc()
@@ -127,7 +127,9 @@ func (r *Receiver) read(ctx context.Context, socket *socket) error {
 		decoded := decoder.Decode(payload, sender, &datagram)
 		r.report(&decoder.Stats, sender, receivedMs)
 		if decoded {
-			datagram.Fabric, datagram.ReceivedUnixMs = r.config.fabricOf(datagram.Address(), socket.fabric), receivedMs
+			if datagram.ReceivedUnixMs = receivedMs; datagram.Fabric == "" {
+				datagram.Fabric = r.config.fabricOf(datagram.Address(), socket.fabric)
+			}
 			r.forward(&datagram)
 		}
 	})

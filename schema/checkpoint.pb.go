@@ -93,7 +93,8 @@ type AgentState struct {
 	SubAgent      uint32                 `protobuf:"varint,3,opt,name=sub_agent,json=subAgent,proto3" json:"sub_agent,omitempty"`
 	HostName      string                 `protobuf:"bytes,4,opt,name=host_name,json=hostName,proto3" json:"host_name,omitempty"`
 	SeenUnixMs    int64                  `protobuf:"varint,5,opt,name=seen_unix_ms,json=seenUnixMs,proto3" json:"seen_unix_ms,omitempty"`
-	Ports         []*PortState           `protobuf:"bytes,6,rep,name=ports,proto3" json:"ports,omitempty"`
+	Ports         []*Baseline            `protobuf:"bytes,6,rep,name=ports,proto3" json:"ports,omitempty"`
+	NodeGuid      uint64                 `protobuf:"fixed64,7,opt,name=node_guid,json=nodeGuid,proto3" json:"node_guid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -163,15 +164,22 @@ func (x *AgentState) GetSeenUnixMs() int64 {
 	return 0
 }
 
-func (x *AgentState) GetPorts() []*PortState {
+func (x *AgentState) GetPorts() []*Baseline {
 	if x != nil {
 		return x.Ports
 	}
 	return nil
 }
 
-// PortState is a port's baseline. Package enrich/counters explains the fields.
-type PortState struct {
+func (x *AgentState) GetNodeGuid() uint64 {
+	if x != nil {
+		return x.NodeGuid
+	}
+	return 0
+}
+
+// Baseline is what is remembered of a port. Package enrich/counters explains the fields.
+type Baseline struct {
 	state               protoimpl.MessageState `protogen:"open.v1"`
 	Ifindex             uint32                 `protobuf:"varint,1,opt,name=ifindex,proto3" json:"ifindex,omitempty"`
 	ReceivedUnixMs      int64                  `protobuf:"varint,2,opt,name=received_unix_ms,json=receivedUnixMs,proto3" json:"received_unix_ms,omitempty"`
@@ -184,33 +192,41 @@ type PortState struct {
 	RejectedSinceUnixMs int64                  `protobuf:"varint,9,opt,name=rejected_since_unix_ms,json=rejectedSinceUnixMs,proto3" json:"rejected_since_unix_ms,omitempty"`
 	SlowSamples         uint32                 `protobuf:"varint,10,opt,name=slow_samples,json=slowSamples,proto3" json:"slow_samples,omitempty"`
 	SlowMs              int64                  `protobuf:"varint,11,opt,name=slow_ms,json=slowMs,proto3" json:"slow_ms,omitempty"`
-	// Transmitted and received bytes, then packets.
-	Traffic           []uint64   `protobuf:"varint,12,rep,packed,name=traffic,proto3" json:"traffic,omitempty"`
-	ShortPackets      bool       `protobuf:"varint,13,opt,name=short_packets,json=shortPackets,proto3" json:"short_packets,omitempty"`
-	Errors            []uint64   `protobuf:"varint,14,rep,packed,name=errors,proto3" json:"errors,omitempty"`
-	StuckErrors       uint32     `protobuf:"varint,15,opt,name=stuck_errors,json=stuckErrors,proto3" json:"stuck_errors,omitempty"`
-	WideErrors        bool       `protobuf:"varint,16,opt,name=wide_errors,json=wideErrors,proto3" json:"wide_errors,omitempty"`
-	BehindSinceUnixMs int64      `protobuf:"varint,17,opt,name=behind_since_unix_ms,json=behindSinceUnixMs,proto3" json:"behind_since_unix_ms,omitempty"`
-	Wrapped           bool       `protobuf:"varint,18,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
-	Former            *PortState `protobuf:"bytes,19,opt,name=former,proto3" json:"former,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Transmitted and received bytes, then packets, then PortXmitWait.
+	Traffic      []uint64 `protobuf:"varint,12,rep,packed,name=traffic,proto3" json:"traffic,omitempty"`
+	ShortPackets bool     `protobuf:"varint,13,opt,name=short_packets,json=shortPackets,proto3" json:"short_packets,omitempty"`
+	// One more than each counter, so that unknown is 0, which is short.
+	Errors                []uint64  `protobuf:"varint,14,rep,packed,name=errors,proto3" json:"errors,omitempty"`
+	StuckErrors           uint32    `protobuf:"varint,15,opt,name=stuck_errors,json=stuckErrors,proto3" json:"stuck_errors,omitempty"`
+	WideErrors            bool      `protobuf:"varint,16,opt,name=wide_errors,json=wideErrors,proto3" json:"wide_errors,omitempty"`
+	BehindSinceUnixMs     int64     `protobuf:"varint,17,opt,name=behind_since_unix_ms,json=behindSinceUnixMs,proto3" json:"behind_since_unix_ms,omitempty"`
+	Wrapped               bool      `protobuf:"varint,18,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
+	Former                *Baseline `protobuf:"bytes,19,opt,name=former,proto3" json:"former,omitempty"`
+	Poller                uint32    `protobuf:"varint,20,opt,name=poller,proto3" json:"poller,omitempty"`
+	SweepMs               uint32    `protobuf:"varint,21,opt,name=sweep_ms,json=sweepMs,proto3" json:"sweep_ms,omitempty"`
+	ReadUnixMs            int64     `protobuf:"varint,22,opt,name=read_unix_ms,json=readUnixMs,proto3" json:"read_unix_ms,omitempty"`
+	PortInfo              []uint32  `protobuf:"varint,23,rep,packed,name=port_info,json=portInfo,proto3" json:"port_info,omitempty"`
+	SpeedBps              uint64    `protobuf:"varint,24,opt,name=speed_bps,json=speedBps,proto3" json:"speed_bps,omitempty"`
+	StatusSinceUnixMs     int64     `protobuf:"varint,25,opt,name=status_since_unix_ms,json=statusSinceUnixMs,proto3" json:"status_since_unix_ms,omitempty"`
+	StatusConfirmedUnixMs int64     `protobuf:"varint,26,opt,name=status_confirmed_unix_ms,json=statusConfirmedUnixMs,proto3" json:"status_confirmed_unix_ms,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
-func (x *PortState) Reset() {
-	*x = PortState{}
+func (x *Baseline) Reset() {
+	*x = Baseline{}
 	mi := &file_checkpoint_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *PortState) String() string {
+func (x *Baseline) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*PortState) ProtoMessage() {}
+func (*Baseline) ProtoMessage() {}
 
-func (x *PortState) ProtoReflect() protoreflect.Message {
+func (x *Baseline) ProtoReflect() protoreflect.Message {
 	mi := &file_checkpoint_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -222,142 +238,191 @@ func (x *PortState) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use PortState.ProtoReflect.Descriptor instead.
-func (*PortState) Descriptor() ([]byte, []int) {
+// Deprecated: Use Baseline.ProtoReflect.Descriptor instead.
+func (*Baseline) Descriptor() ([]byte, []int) {
 	return file_checkpoint_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *PortState) GetIfindex() uint32 {
+func (x *Baseline) GetIfindex() uint32 {
 	if x != nil {
 		return x.Ifindex
 	}
 	return 0
 }
 
-func (x *PortState) GetReceivedUnixMs() int64 {
+func (x *Baseline) GetReceivedUnixMs() int64 {
 	if x != nil {
 		return x.ReceivedUnixMs
 	}
 	return 0
 }
 
-func (x *PortState) GetUptimeMs() uint32 {
+func (x *Baseline) GetUptimeMs() uint32 {
 	if x != nil {
 		return x.UptimeMs
 	}
 	return 0
 }
 
-func (x *PortState) GetSequence() uint32 {
+func (x *Baseline) GetSequence() uint32 {
 	if x != nil {
 		return x.Sequence
 	}
 	return 0
 }
 
-func (x *PortState) GetEndUnixMs() int64 {
+func (x *Baseline) GetEndUnixMs() int64 {
 	if x != nil {
 		return x.EndUnixMs
 	}
 	return 0
 }
 
-func (x *PortState) GetPeriodMs() int64 {
+func (x *Baseline) GetPeriodMs() int64 {
 	if x != nil {
 		return x.PeriodMs
 	}
 	return 0
 }
 
-func (x *PortState) GetRestarted() bool {
+func (x *Baseline) GetRestarted() bool {
 	if x != nil {
 		return x.Restarted
 	}
 	return false
 }
 
-func (x *PortState) GetRestartUptimeMs() uint32 {
+func (x *Baseline) GetRestartUptimeMs() uint32 {
 	if x != nil {
 		return x.RestartUptimeMs
 	}
 	return 0
 }
 
-func (x *PortState) GetRejectedSinceUnixMs() int64 {
+func (x *Baseline) GetRejectedSinceUnixMs() int64 {
 	if x != nil {
 		return x.RejectedSinceUnixMs
 	}
 	return 0
 }
 
-func (x *PortState) GetSlowSamples() uint32 {
+func (x *Baseline) GetSlowSamples() uint32 {
 	if x != nil {
 		return x.SlowSamples
 	}
 	return 0
 }
 
-func (x *PortState) GetSlowMs() int64 {
+func (x *Baseline) GetSlowMs() int64 {
 	if x != nil {
 		return x.SlowMs
 	}
 	return 0
 }
 
-func (x *PortState) GetTraffic() []uint64 {
+func (x *Baseline) GetTraffic() []uint64 {
 	if x != nil {
 		return x.Traffic
 	}
 	return nil
 }
 
-func (x *PortState) GetShortPackets() bool {
+func (x *Baseline) GetShortPackets() bool {
 	if x != nil {
 		return x.ShortPackets
 	}
 	return false
 }
 
-func (x *PortState) GetErrors() []uint64 {
+func (x *Baseline) GetErrors() []uint64 {
 	if x != nil {
 		return x.Errors
 	}
 	return nil
 }
 
-func (x *PortState) GetStuckErrors() uint32 {
+func (x *Baseline) GetStuckErrors() uint32 {
 	if x != nil {
 		return x.StuckErrors
 	}
 	return 0
 }
 
-func (x *PortState) GetWideErrors() bool {
+func (x *Baseline) GetWideErrors() bool {
 	if x != nil {
 		return x.WideErrors
 	}
 	return false
 }
 
-func (x *PortState) GetBehindSinceUnixMs() int64 {
+func (x *Baseline) GetBehindSinceUnixMs() int64 {
 	if x != nil {
 		return x.BehindSinceUnixMs
 	}
 	return 0
 }
 
-func (x *PortState) GetWrapped() bool {
+func (x *Baseline) GetWrapped() bool {
 	if x != nil {
 		return x.Wrapped
 	}
 	return false
 }
 
-func (x *PortState) GetFormer() *PortState {
+func (x *Baseline) GetFormer() *Baseline {
 	if x != nil {
 		return x.Former
 	}
 	return nil
+}
+
+func (x *Baseline) GetPoller() uint32 {
+	if x != nil {
+		return x.Poller
+	}
+	return 0
+}
+
+func (x *Baseline) GetSweepMs() uint32 {
+	if x != nil {
+		return x.SweepMs
+	}
+	return 0
+}
+
+func (x *Baseline) GetReadUnixMs() int64 {
+	if x != nil {
+		return x.ReadUnixMs
+	}
+	return 0
+}
+
+func (x *Baseline) GetPortInfo() []uint32 {
+	if x != nil {
+		return x.PortInfo
+	}
+	return nil
+}
+
+func (x *Baseline) GetSpeedBps() uint64 {
+	if x != nil {
+		return x.SpeedBps
+	}
+	return 0
+}
+
+func (x *Baseline) GetStatusSinceUnixMs() int64 {
+	if x != nil {
+		return x.StatusSinceUnixMs
+	}
+	return 0
+}
+
+func (x *Baseline) GetStatusConfirmedUnixMs() int64 {
+	if x != nil {
+		return x.StatusConfirmedUnixMs
+	}
+	return 0
 }
 
 var File_checkpoint_proto protoreflect.FileDescriptor
@@ -369,7 +434,7 @@ const file_checkpoint_proto_rawDesc = "" +
 	"\fTrackerState\x12\"\n" +
 	"\rswept_unix_ms\x18\x01 \x01(\x03R\vsweptUnixMs\x122\n" +
 	"\x15datagrams_since_sweep\x18\x02 \x01(\rR\x13datagramsSinceSweep\x12.\n" +
-	"\x06agents\x18\x03 \x03(\v2\x16.ibscope.v1.AgentStateR\x06agents\"\xc7\x01\n" +
+	"\x06agents\x18\x03 \x03(\v2\x16.ibscope.v1.AgentStateR\x06agents\"\xe3\x01\n" +
 	"\n" +
 	"AgentState\x12\x16\n" +
 	"\x06fabric\x18\x01 \x01(\tR\x06fabric\x12\x18\n" +
@@ -377,9 +442,10 @@ const file_checkpoint_proto_rawDesc = "" +
 	"\tsub_agent\x18\x03 \x01(\rR\bsubAgent\x12\x1b\n" +
 	"\thost_name\x18\x04 \x01(\tR\bhostName\x12 \n" +
 	"\fseen_unix_ms\x18\x05 \x01(\x03R\n" +
-	"seenUnixMs\x12+\n" +
-	"\x05ports\x18\x06 \x03(\v2\x15.ibscope.v1.PortStateR\x05ports\"\x95\x05\n" +
-	"\tPortState\x12\x18\n" +
+	"seenUnixMs\x12*\n" +
+	"\x05ports\x18\x06 \x03(\v2\x14.ibscope.v1.BaselineR\x05ports\x12\x1b\n" +
+	"\tnode_guid\x18\a \x01(\x06R\bnodeGuid\"\x8c\a\n" +
+	"\bBaseline\x12\x18\n" +
 	"\aifindex\x18\x01 \x01(\rR\aifindex\x12(\n" +
 	"\x10received_unix_ms\x18\x02 \x01(\x03R\x0ereceivedUnixMs\x12\x1b\n" +
 	"\tuptime_ms\x18\x03 \x01(\rR\buptimeMs\x12\x1a\n" +
@@ -399,8 +465,16 @@ const file_checkpoint_proto_rawDesc = "" +
 	"\vwide_errors\x18\x10 \x01(\bR\n" +
 	"wideErrors\x12/\n" +
 	"\x14behind_since_unix_ms\x18\x11 \x01(\x03R\x11behindSinceUnixMs\x12\x18\n" +
-	"\awrapped\x18\x12 \x01(\bR\awrapped\x12-\n" +
-	"\x06former\x18\x13 \x01(\v2\x15.ibscope.v1.PortStateR\x06formerB#Z!github.com/ibscope/ibscope/schemab\x06proto3"
+	"\awrapped\x18\x12 \x01(\bR\awrapped\x12,\n" +
+	"\x06former\x18\x13 \x01(\v2\x14.ibscope.v1.BaselineR\x06former\x12\x16\n" +
+	"\x06poller\x18\x14 \x01(\rR\x06poller\x12\x19\n" +
+	"\bsweep_ms\x18\x15 \x01(\rR\asweepMs\x12 \n" +
+	"\fread_unix_ms\x18\x16 \x01(\x03R\n" +
+	"readUnixMs\x12\x1b\n" +
+	"\tport_info\x18\x17 \x03(\rR\bportInfo\x12\x1b\n" +
+	"\tspeed_bps\x18\x18 \x01(\x04R\bspeedBps\x12/\n" +
+	"\x14status_since_unix_ms\x18\x19 \x01(\x03R\x11statusSinceUnixMs\x127\n" +
+	"\x18status_confirmed_unix_ms\x18\x1a \x01(\x03R\x15statusConfirmedUnixMsB#Z!github.com/ibscope/ibscope/schemab\x06proto3"
 
 var (
 	file_checkpoint_proto_rawDescOnce sync.Once
@@ -418,12 +492,12 @@ var file_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_checkpoint_proto_goTypes = []any{
 	(*TrackerState)(nil), // 0: ibscope.v1.TrackerState
 	(*AgentState)(nil),   // 1: ibscope.v1.AgentState
-	(*PortState)(nil),    // 2: ibscope.v1.PortState
+	(*Baseline)(nil),     // 2: ibscope.v1.Baseline
 }
 var file_checkpoint_proto_depIdxs = []int32{
 	1, // 0: ibscope.v1.TrackerState.agents:type_name -> ibscope.v1.AgentState
-	2, // 1: ibscope.v1.AgentState.ports:type_name -> ibscope.v1.PortState
-	2, // 2: ibscope.v1.PortState.former:type_name -> ibscope.v1.PortState
+	2, // 1: ibscope.v1.AgentState.ports:type_name -> ibscope.v1.Baseline
+	2, // 2: ibscope.v1.Baseline.former:type_name -> ibscope.v1.Baseline
 	3, // [3:3] is the sub-list for method output_type
 	3, // [3:3] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name

@@ -3,7 +3,7 @@ package schema
 // ErrorCounter is one of a port's error counters, and its index in CounterSample.Errors.
 type ErrorCounter uint8
 
-// The error counters, in the order of the sFlow InfiniBand record.
+// The error counters, the first twelve in the order of the sFlow InfiniBand record.
 const (
 	SymbolErrorCounter ErrorCounter = iota
 	LinkErrorRecoveryCounter
@@ -18,8 +18,14 @@ const (
 	ExcessiveBufferOverrunErrors
 	VL15Dropped
 
-	// ErrorCounters is how many there are.
-	ErrorCounters = iota
+	// Only the poller reads these, from PortExtendedSpeedsCounters.
+	SyncHeaderErrorCounter
+	UnknownBlockCounter
+	PortFECUncorrectableBlockCounter
+
+	// ErrorCounters is how many there are, and StandardErrorCounters how many the sFlow record has.
+	ErrorCounters         = iota
+	StandardErrorCounters = 12
 )
 
 var errorCounters = [ErrorCounters]struct {
@@ -38,10 +44,13 @@ var errorCounters = [ErrorCounters]struct {
 	{"LocalLinkIntegrityErrors", 4},
 	{"ExcessiveBufferOverrunErrors", 4},
 	{"VL15Dropped", 16},
+	{"SyncHeaderErrorCounter", 16},
+	{"UnknownBlockCounter", 16},
+	{"PortFECUncorrectableBlockCounter", 32},
 }
 
 // String returns the counter's name in the InfiniBand specification.
 func (c ErrorCounter) String() string { return errorCounters[c].name }
 
-// NarrowMax returns the value at which the counter sticks in the PortCounters attribute.
+// NarrowMax returns the value at which the counter sticks, unless the device has a 64-bit one.
 func (c ErrorCounter) NarrowMax() uint64 { return 1<<errorCounters[c].bits - 1 }

@@ -57,10 +57,22 @@ func (d *Datagram) Address() netip.Addr {
 	return address.Unmap()
 }
 
-// AppendKey appends the Kafka key, which keeps one sub-agent's datagrams in one partition.
+// NodeAddress returns the agent address under which the poller reports a node: its GUID as a
+// link-local IPv6 address.
+func NodeAddress(guid uint64) netip.Addr {
+	address := [16]byte{0xfe, 0x80}
+	binary.BigEndian.PutUint64(address[8:], guid)
+	return netip.AddrFrom16(address)
+}
+
+// AppendKey appends the Kafka key, which keeps one sub-agent's datagrams in one partition,
+// and those of all pollers about one node.
 func (d *Datagram) AppendKey(buf []byte) []byte {
 	buf = append(buf, d.Fabric...)
 	buf = append(buf, 0)
+	if d.NodeGuid != 0 {
+		return binary.BigEndian.AppendUint64(append(buf, 0), d.NodeGuid) // No agent's key has this length.
+	}
 	buf = append(buf, d.Agent...)
 	return binary.BigEndian.AppendUint32(buf, d.SubAgent)
 }
@@ -107,8 +119,8 @@ func (d *Datagram) Check() error {
 		return errors.New("receive time outside the years 2000 to 2099")
 	}
 	for _, sample := range d.Counters {
-		if sample.HasInfiniband && len(sample.Errors) != ErrorCounters {
-			return fmt.Errorf("%d error counters in place of %d", len(sample.Errors), ErrorCounters)
+		if sample.HasInfiniband && len(sample.Errors) < StandardErrorCounters {
+			return fmt.Errorf("%d error counters in place of %d", len(sample.Errors), StandardErrorCounters)
 		}
 	}
 	return CheckFabricName(d.Fabric)

@@ -95,8 +95,13 @@ type Datagram struct {
 	// When the receiver got the datagram, by its own clock.
 	ReceivedUnixMs int64 `protobuf:"varint,8,opt,name=received_unix_ms,json=receivedUnixMs,proto3" json:"received_unix_ms,omitempty"`
 	// From the agent's host record, if this datagram had one.
-	HostName      string           `protobuf:"bytes,9,opt,name=host_name,json=hostName,proto3" json:"host_name,omitempty"`
-	Counters      []*CounterSample `protobuf:"bytes,10,rep,name=counters,proto3" json:"counters,omitempty"`
+	HostName string           `protobuf:"bytes,9,opt,name=host_name,json=hostName,proto3" json:"host_name,omitempty"`
+	Counters []*CounterSample `protobuf:"bytes,10,rep,name=counters,proto3" json:"counters,omitempty"`
+	// Set only by ibscope's poller: the node whose ports these are. Each ifindex is then a port
+	// number, and sub_agent tells one poller from another.
+	NodeGuid uint64 `protobuf:"fixed64,11,opt,name=node_guid,json=nodeGuid,proto3" json:"node_guid,omitempty"`
+	// How often the poller reads this node.
+	SweepMs       uint32 `protobuf:"varint,12,opt,name=sweep_ms,json=sweepMs,proto3" json:"sweep_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -201,6 +206,20 @@ func (x *Datagram) GetCounters() []*CounterSample {
 	return nil
 }
 
+func (x *Datagram) GetNodeGuid() uint64 {
+	if x != nil {
+		return x.NodeGuid
+	}
+	return 0
+}
+
+func (x *Datagram) GetSweepMs() uint32 {
+	if x != nil {
+		return x.SweepMs
+	}
+	return 0
+}
+
 // CounterSample is one port's counters. A 64-bit value of all ones is unknown.
 type CounterSample struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -226,8 +245,16 @@ type CounterSample struct {
 	// Twelve counters: SymbolErrorCounter, LinkErrorRecoveryCounter, LinkDownedCounter,
 	// PortRcvErrors, PortRcvRemotePhysicalErrors, PortRcvSwitchRelayErrors, PortXmitDiscards,
 	// PortXmitConstraintErrors, PortRcvConstraintErrors, LocalLinkIntegrityErrors,
-	// ExcessiveBufferOverrunErrors and VL15Dropped.
-	Errors        []uint64 `protobuf:"varint,14,rep,packed,name=errors,proto3" json:"errors,omitempty"`
+	// ExcessiveBufferOverrunErrors and VL15Dropped. The poller may add SyncHeaderErrorCounter,
+	// UnknownBlockCounter and PortFECUncorrectableBlockCounter.
+	Errors []uint64 `protobuf:"varint,14,rep,packed,name=errors,proto3" json:"errors,omitempty"`
+	// The rest is set only by the poller. This is when it read the port, by its own clock.
+	ReadUnixMs   int64  `protobuf:"varint,15,opt,name=read_unix_ms,json=readUnixMs,proto3" json:"read_unix_ms,omitempty"`
+	PortXmitWait uint64 `protobuf:"varint,16,opt,name=port_xmit_wait,json=portXmitWait,proto3" json:"port_xmit_wait,omitempty"`
+	// Whether the twelve error counters have 64 bits.
+	WideErrors bool `protobuf:"varint,17,opt,name=wide_errors,json=wideErrors,proto3" json:"wide_errors,omitempty"`
+	// Empty, or the fields of the Go type PortInfo in their order.
+	PortInfo      []uint32 `protobuf:"varint,18,rep,packed,name=port_info,json=portInfo,proto3" json:"port_info,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -360,6 +387,34 @@ func (x *CounterSample) GetErrors() []uint64 {
 	return nil
 }
 
+func (x *CounterSample) GetReadUnixMs() int64 {
+	if x != nil {
+		return x.ReadUnixMs
+	}
+	return 0
+}
+
+func (x *CounterSample) GetPortXmitWait() uint64 {
+	if x != nil {
+		return x.PortXmitWait
+	}
+	return 0
+}
+
+func (x *CounterSample) GetWideErrors() bool {
+	if x != nil {
+		return x.WideErrors
+	}
+	return false
+}
+
+func (x *CounterSample) GetPortInfo() []uint32 {
+	if x != nil {
+		return x.PortInfo
+	}
+	return nil
+}
+
 var File_record_proto protoreflect.FileDescriptor
 
 const file_record_proto_rawDesc = "" +
@@ -368,7 +423,7 @@ const file_record_proto_rawDesc = "" +
 	"ibscope.v1\"8\n" +
 	"\bEnvelope\x12\x14\n" +
 	"\x05magic\x18\x01 \x01(\aR\x05magic\x12\x16\n" +
-	"\x06format\x18\x02 \x01(\rR\x06format\"\xba\x02\n" +
+	"\x06format\x18\x02 \x01(\rR\x06format\"\xf2\x02\n" +
 	"\bDatagram\x12\x14\n" +
 	"\x05magic\x18\x01 \x01(\aR\x05magic\x12\x16\n" +
 	"\x06format\x18\x02 \x01(\rR\x06format\x12\x16\n" +
@@ -380,7 +435,9 @@ const file_record_proto_rawDesc = "" +
 	"\x10received_unix_ms\x18\b \x01(\x03R\x0ereceivedUnixMs\x12\x1b\n" +
 	"\thost_name\x18\t \x01(\tR\bhostName\x125\n" +
 	"\bcounters\x18\n" +
-	" \x03(\v2\x19.ibscope.v1.CounterSampleR\bcounters\"\xc0\x03\n" +
+	" \x03(\v2\x19.ibscope.v1.CounterSampleR\bcounters\x12\x1b\n" +
+	"\tnode_guid\x18\v \x01(\x06R\bnodeGuid\x12\x19\n" +
+	"\bsweep_ms\x18\f \x01(\rR\asweepMs\"\xc6\x04\n" +
 	"\rCounterSample\x12\x18\n" +
 	"\aifindex\x18\x01 \x01(\rR\aifindex\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\rR\bsequence\x12#\n" +
@@ -399,7 +456,13 @@ const file_record_proto_rawDesc = "" +
 	"\x0ehas_infiniband\x18\v \x01(\bR\rhasInfiniband\x12$\n" +
 	"\x0eport_xmit_pkts\x18\f \x01(\x04R\fportXmitPkts\x12\"\n" +
 	"\rport_rcv_pkts\x18\r \x01(\x04R\vportRcvPkts\x12\x16\n" +
-	"\x06errors\x18\x0e \x03(\x04R\x06errorsB#Z!github.com/ibscope/ibscope/schemab\x06proto3"
+	"\x06errors\x18\x0e \x03(\x04R\x06errors\x12 \n" +
+	"\fread_unix_ms\x18\x0f \x01(\x03R\n" +
+	"readUnixMs\x12$\n" +
+	"\x0eport_xmit_wait\x18\x10 \x01(\x04R\fportXmitWait\x12\x1f\n" +
+	"\vwide_errors\x18\x11 \x01(\bR\n" +
+	"wideErrors\x12\x1b\n" +
+	"\tport_info\x18\x12 \x03(\rR\bportInfoB#Z!github.com/ibscope/ibscope/schemab\x06proto3"
 
 var (
 	file_record_proto_rawDescOnce sync.Once

@@ -6,6 +6,7 @@ type Rows struct {
 	Minutes []LinkUsage
 	Hours   []LinkUsage
 	Errors  []PortError
+	States  []PortStateRow
 }
 
 // Known says which of a sample's traffic counters were measured. The others are stored as 0.
@@ -17,6 +18,7 @@ const (
 	KnownRxBytes
 	KnownTxPackets
 	KnownRxPackets
+	KnownXmitWait
 )
 
 // Mapping says how far an agent's ifIndex could be followed into the topology.
@@ -42,7 +44,9 @@ type Source int8
 
 // The values of the source column.
 const (
-	AgentTx Source = iota + 3 // 1 and 2 are kept for direct reads of a port, which rank first.
+	PollerTx Source = iota + 1
+	PollerRx
+	AgentTx
 	AgentRx
 )
 
@@ -53,6 +57,8 @@ type Agent struct {
 	SubAgent uint32
 	// HostName is from the agent's latest host record, or empty.
 	HostName string
+	// Polled marks ibscope's own poller.
+	Polled bool
 }
 
 // Port is a port as rows show it. The zero value stands for no port.
@@ -72,6 +78,8 @@ type Attachment struct {
 	Kind string
 	// CapacityBps is the link's data rate, or 0 if unknown.
 	CapacityBps uint64
+	// Missing marks a link that the last sweep did not find.
+	Missing bool
 }
 
 // Origin says which port a row is about, and how that is known. Neither pointer is nil.
@@ -92,6 +100,7 @@ type PortSample struct {
 
 	TxBytes, RxBytes     uint64
 	TxPackets, RxPackets uint64
+	XmitWaitTicks        uint64
 	CapacityBps          uint64
 }
 
@@ -105,9 +114,9 @@ type LinkUsage struct {
 	// Observer tells apart two agents that report the same port.
 	Observer uint32
 
-	Bytes, Packets uint64
-	// The time for which bytes, packets and the link's capacity were known.
-	ByteMs, PacketMs, RatedMs uint32
+	Bytes, Packets, XmitWaitTicks uint64
+	// The time for which bytes, packets, waits and the link's capacity were known.
+	ByteMs, PacketMs, WaitMs, RatedMs uint32
 	// CapacityBits is what the link could have carried in RatedMs.
 	CapacityBits    float64
 	PeakUtilization float64
@@ -122,4 +131,20 @@ type PortError struct {
 	Counter    ErrorCounter
 	Increase   uint64
 	Saturated  bool
+}
+
+// PortStatus is a stretch of time in which a port's state and rate stayed the same.
+type PortStatus struct {
+	SinceMs, ConfirmedMs int64
+	// PeriodMs is how often the port is sampled, or 0 if that is not known yet.
+	PeriodMs uint32
+	PortInfo
+	// SpeedBps is the rate that the port itself gives, or 0.
+	SpeedBps uint64
+}
+
+// PortStateRow is a mapped port's PortStatus. A later row with the same start replaces it.
+type PortStateRow struct {
+	Origin
+	PortStatus
 }

@@ -142,9 +142,9 @@ func (p *partition) fill(ctx context.Context) error {
 		p.plan.ToOffset, p.plan.LastChecksum = message.Offset+1, crc32.ChecksumIEEE(message.Value)
 		p.plan.LastUnixMs = max(p.plan.LastUnixMs, message.Time.UnixMilli())
 		p.metrics.countMessage(err)
-		return len(p.open.Intervals) < p.config.BatchRows
+		return p.open.Len() < p.config.BatchRows
 	}
-	for wait := idleFetchWait; wait > 0 && len(p.open.Intervals) < p.config.BatchRows; {
+	for wait := idleFetchWait; wait > 0 && p.open.Len() < p.config.BatchRows; {
 		before := p.plan.ToOffset
 		end, err := p.reader.Fetch(ctx, before, min(wait, idleFetchWait), take)
 		if err = errors.Join(err, held); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/ingest"
 	"github.com/ibscope/ibscope/internal/embedded"
+	"github.com/ibscope/ibscope/internal/files"
 	"github.com/ibscope/ibscope/internal/report"
 	"github.com/ibscope/ibscope/loadtest/demo"
 	"github.com/ibscope/ibscope/sink"
@@ -21,11 +22,11 @@ import (
 
 type demoCommand struct {
 	*cobra.Command
-	dump, fabric string
-	once         bool
-	seed         uint64
-	logging      *processFlags
-	where        *serverFlags
+	demo.Options
+	dump    string
+	once    bool
+	logging *processFlags
+	where   *serverFlags
 }
 
 func newDemoCommand() *cobra.Command {
@@ -40,19 +41,20 @@ with live sFlow over UDP. Without --data, it starts afresh in a folder in the us
 	}}
 	c.Flags().StringVar(&c.dump, "topology", "", "simulate the fabric in this ibnetdiscover `dump`, not a made-up fat tree")
 	c.Flags().BoolVar(&c.once, "once", false, "stop after the table")
-	c.Flags().Uint64Var(&c.seed, "seed", 1, "the seed of the simulated jobs")
-	addFabricFlag(c.Flags(), &c.fabric, "demo", "the name to store the simulated fabric under")
+	c.Flags().Uint64Var(&c.Seed, "seed", 1, "the seed of the simulated jobs")
+	c.Flags().BoolVar(&c.Healthy, "healthy", false, "plant no faults")
+	addFabricFlag(c.Flags(), &c.Fabric, "demo", "the name to store the simulated fabric under")
 	c.logging, c.where = addLogFlags(c.Command, "warn"), addServerFlags(c.Command, embeddedOnly)
 	c.RunE = func(*cobra.Command, []string) error { return c.run() }
 	return c.Command
 }
 
 func (c *demoCommand) run() error {
-	dump, err := readOptional(c.dump, topology.ReadDump)
+	dump, err := files.ReadOptional(c.dump, topology.ReadDump)
 	if err != nil {
 		return err
 	}
-	simulation, err := demo.New(c.fabric, dump, c.seed)
+	simulation, err := demo.New(dump, c.Options)
 	if err != nil {
 		return err
 	}
@@ -78,7 +80,7 @@ func (c *demoCommand) runOn(s servers, simulation *demo.Demo) error {
 		return err
 	}
 	receiver := ingest.DefaultConfig()
-	receiver.Listeners = []ingest.Listener{{Address: "127.0.0.1:0", Fabric: c.fabric}}
+	receiver.Listeners = []ingest.Listener{{Address: "127.0.0.1:0", Fabric: c.Fabric}}
 	receiver.SocketBufferBytes = 200 << 10 // What every kernel grants.
 	addresses, err := p.addReceiver(c.Context(), receiver)
 	if err != nil {
@@ -94,7 +96,7 @@ func (c *demoCommand) play(ctx context.Context, p *process, simulation *demo.Dem
 		return err
 	}
 	now := time.Now()
-	top, err := report.TopQuery{Range: report.Range{From: now.Add(-time.Hour), Until: now}, Limit: 10, Fabric: c.fabric}.Run(ctx, p.store)
+	top, err := report.TopQuery{Range: report.Range{From: now.Add(-time.Hour), Until: now}, Limit: 10, Fabric: c.Fabric}.Run(ctx, p.store)
 	if err != nil {
 		return err
 	}
@@ -108,6 +110,7 @@ Ask your own questions:
   export IBSCOPE_DATA=%s
   %s top --segments --since 15m
   %[2]s sql "SELECT src_name, dst_name, max(utilization) AS peak FROM segment_usage GROUP BY ALL ORDER BY peak DESC LIMIT 5"
+  %[2]s health
   %[2]s doctor`, shellWord(c.where.data), invocation()))
 	if c.once {
 		return nil

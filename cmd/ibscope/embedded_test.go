@@ -22,7 +22,7 @@ import (
 
 func TestDemoShowsAnHourAndGoesOnLive(t *testing.T) {
 	f := newFolder(t)
-	demo := f.ibscope("demo").Launch()
+	demo := f.ibscope("demo", "--healthy").Launch()
 	demo.Await("Sending live sFlow")
 	assert.Len(t, regexp.MustCompile(`(?m)^\S+.* \[\d+\] .*█.*% +[\d.]+ Gb/s +200 Gb/s`).FindAllString(demo.Out.String(), -1), 10)
 	assert.Equal(t, "384\t1", f.query("SELECT count(), min(covered) > 3500 FROM (SELECT sum(seconds) AS covered FROM link_usage GROUP BY src_guid, src_port)"))
@@ -31,10 +31,11 @@ func TestDemoShowsAnHourAndGoesOnLive(t *testing.T) {
 	history := f.query("SELECT max(time) FROM port_samples")
 	teststack.Eventually(t, "live rows come", func() bool { return f.query("SELECT max(time) FROM port_samples") > history })
 	assert.Regexp(t, `ok +receiver +\S+ has had [1-9]`, f.ibscope("doctor").Succeeds())
+	assert.Equal(t, "OK: no findings", f.ibscope("health").Succeeds())
 	demo.Stop()
 	assert.Empty(t, f.processes())
 
-	f.ibscope("demo", "--once").Succeeds()
+	f.ibscope("demo", "--once", "--healthy").Succeeds()
 	assert.Equal(t, "1", f.query("SELECT max(seconds) <= 60.001 FROM link_usage"), "a second demo must not overlap the first")
 }
 

@@ -2,15 +2,18 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/ibscope/ibscope/ingest/sflow"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -63,6 +66,25 @@ func (b *byteSize) Set(text string) error {
 	size, err := humanize.ParseBytes(text)
 	*b = byteSize(size)
 	return err
+}
+
+// enterprise is a flag whose value must fit an sFlow record's tag.
+type enterprise sflow.Enterprise
+
+func (e *enterprise) String() string { return fmt.Sprint(uint32(*e)) }
+func (e *enterprise) Type() string   { return "number" }
+
+func (e *enterprise) Set(text string) error {
+	number, err := strconv.ParseUint(text, 10, 32)
+	if *e = enterprise(number); err != nil || number == 0 || !sflow.Enterprise(number).Fits() {
+		return errors.New("expected an enterprise number from 1 to 1048575")
+	}
+	return nil
+}
+
+func addEnterpriseFlag(flags *pflag.FlagSet, number *sflow.Enterprise) {
+	*number = sflow.DefaultEnterprise
+	flags.Var((*enterprise)(number), "enterprise", "the enterprise number of the poller's own sFlow records; pollers and receivers must agree")
 }
 
 func addJSONFlag(flags *pflag.FlagSet) *bool { return flags.Bool("json", false, "print JSON") }

@@ -58,6 +58,7 @@ func addReceiverFlags(cmd *cobra.Command) *receiverFlags {
 	flags.IntVar(&f.Sockets, "sockets", f.Sockets, "sockets for each listener, on Linux")
 	flags.Var((*byteSize)(&f.SocketBufferBytes), "socket-buffer", "the kernel buffer to ask for, for each socket")
 	flags.Var((*byteSize)(&f.QueueBytes), "queue", "memory for datagrams while Kafka is away")
+	addEnterpriseFlag(flags, &f.Enterprise)
 	return f
 }
 

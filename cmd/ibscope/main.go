@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/internal/embedded"
+	"github.com/ibscope/ibscope/internal/health"
 	"github.com/ibscope/ibscope/internal/terminal"
 )
 
@@ -20,11 +21,19 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// failureStatus is 1, but for a monitoring check, to which that would mean a warning.
+func failureStatus(cmd *cobra.Command) int {
+	if cmd != nil && cmd.Name() == "health" {
+		return health.StatusUnknown
+	}
+	return 1
+}
+
 func main() {
 	embedded.RunIfChild()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the drain.
-	err := newRootCommand().ExecuteContext(ctx)
+	cmd, err := newRootCommand().ExecuteContextC(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))
 	}
@@ -33,7 +42,7 @@ func main() {
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "ibscope:", terminal.SafeLines(err.Error()))
-		os.Exit(1)
+		os.Exit(failureStatus(cmd))
 	}
 }
 
@@ -62,8 +71,8 @@ Every flag can be a variable too: --max-gap is IBSCOPE_MAX_GAP.`,
 		}
 	}
 	addGroup("On one machine", newDemoCommand(), newUpCommand(), newReplayCommand())
-	addGroup("The stages apart", newMigrateCommand(), newIngestCommand(), newWorkerCommand())
-	addGroup("Topology and questions", newTopologyCommand(), newTopCommand(), newSQLCommand(), newDoctorCommand())
+	addGroup("The stages apart", newMigrateCommand(), newPollCommand(), newIngestCommand(), newWorkerCommand())
+	addGroup("Topology and questions", newTopologyCommand(), newTopCommand(), newHealthCommand(), newSQLCommand(), newDoctorCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

@@ -1,11 +1,17 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/ibscope/ibscope/enrich"
+	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/clients"
 	"github.com/ibscope/ibscope/internal/embedded"
 	"github.com/ibscope/ibscope/internal/engine"
@@ -130,4 +136,27 @@ func (f *serverFlags) with(cmd *cobra.Command, use func(servers) error) (err err
 		}
 	}
 	return use(s)
+}
+
+func errNoSnapshot(fabric string) error {
+	return fmt.Errorf(`fabric %s has no snapshot; give another --fabric, or run "ibscope topology load"`, fabric)
+}
+
+// latestSnapshot takes an empty name for the only fabric that there is, or else for the default one.
+func (s servers) latestSnapshot(ctx context.Context, fabric string) (*topology.Snapshot, error) {
+	if fabric == "" {
+		refs, err := s.store.SnapshotsAfter(ctx, 0)
+		if err != nil {
+			return nil, err
+		}
+		fabric = schema.DefaultFabric
+		if len(refs) > 0 && !slices.ContainsFunc(refs, func(ref enrich.SnapshotRef) bool { return ref.Fabric != refs[0].Fabric }) {
+			fabric = refs[0].Fabric
+		}
+	}
+	snapshot, err := s.store.SnapshotAt(ctx, fabric, time.Now())
+	if err == nil && snapshot == nil {
+		err = errNoSnapshot(fabric)
+	}
+	return snapshot, err
 }

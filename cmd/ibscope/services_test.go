@@ -57,10 +57,10 @@ func TestADumpLoadedWhileTrafficFlowsTakesEffectWithTheNextRow(t *testing.T) {
 		"SELECT DISTINCT time >= (SELECT max(valid_from) FROM snapshots), name FROM port_samples WHERE guid = '0x020000fffe100000' AND snapshot > 0 ORDER BY 1"))
 }
 
-func TestEveryMetricIsInTheManual(t *testing.T) {
-	manual, up := testfiles.Read(t, testfiles.Root(t, "docs/metrics.md")), newFolder(t).up()
-	newLiveTraffic(t, up.SFlowAddress()).sendPolls(2)
-	teststack.Eventually(t, "a batch is stored", func() bool { return teststack.Metric(t, up, "ibscope_worker_rows_total") > 0 })
+// requireInTheManual holds a process that runs every stage to docs/metrics.md, and the reverse.
+func requireInTheManual(t *testing.T, up *teststack.Process) {
+	t.Helper()
+	manual := testfiles.Read(t, testfiles.Root(t, "docs/metrics.md"))
 	families, err := up.Gather()
 	require.NoError(t, err)
 	served := map[string]bool{}
@@ -76,7 +76,7 @@ func TestEveryMetricIsInTheManual(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range regexp.MustCompile(`ibscope_(receiver|worker)_\w+`).FindAllString(manual, -1) {
+	for _, name := range regexp.MustCompile(`ibscope_(poller|receiver|worker)_\w+`).FindAllString(manual, -1) {
 		assert.True(t, served[name], "the manual has %s", name)
 	}
 }

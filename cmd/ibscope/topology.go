@@ -1,12 +1,10 @@
 package main
 
 import (
-	"io"
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/files"
 	"github.com/ibscope/ibscope/internal/terminal"
 	"github.com/ibscope/ibscope/schema"
 )
@@ -14,14 +12,15 @@ import (
 func newTopologyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "topology",
-		Short: "Check, store and compare ibnetdiscover dumps",
+		Short: "Check, store, compare and follow ibnetdiscover dumps",
 		Example: `  ibnetdiscover > fabric.txt
   ibscope topology check fabric.txt
   ibscope topology load --data ./data --agents agents.csv fabric.txt`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newTopologyCheckCommand(), newTopologyLoadCommand(), newTopologyDiffCommand())
+	cmd.AddCommand(newTopologyCheckCommand(), newTopologyLoadCommand(), newTopologyDiffCommand(),
+		newTopologyWatchCommand(), newTopologyAcceptCommand(), newTopologyGroupsCommand())
 	return cmd
 }
 
@@ -35,13 +34,13 @@ func (f *mapFlags) add(cmd *cobra.Command) {
 
 // read reads the dump and the maps. Any whose path is empty is left nil.
 func (f *mapFlags) read(dump string) (update topology.Update, err error) {
-	if update.Dump, err = readOptional(dump, topology.ReadDump); err != nil {
+	if update.Dump, err = files.ReadOptional(dump, topology.ReadDump); err != nil {
 		return update, err
 	}
-	if update.Names, err = readOptional(f.names, topology.ReadNameMap); err != nil {
+	if update.Names, err = files.ReadOptional(f.names, topology.ReadNameMap); err != nil {
 		return update, err
 	}
-	update.Agents, err = readOptional(f.agents, topology.ReadAgentMap)
+	update.Agents, err = files.ReadOptional(f.agents, topology.ReadAgentMap)
 	return update, err
 }
 
@@ -64,22 +63,6 @@ func (f *updateFlags) read(dump string) (topology.Update, error) {
 	update, err := f.mapFlags.read(dump)
 	update.FabricName, update.Force = f.fabric, f.force
 	return update, err
-}
-
-// readOptional reads a file, or standard input for "-". An empty path gives the zero value.
-func readOptional[T any](path string, read func(name string, r io.Reader) (T, error)) (value T, err error) {
-	switch path {
-	case "":
-		return value, nil
-	case "-":
-		return read("standard input", os.Stdin)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return value, err
-	}
-	defer file.Close()
-	return read(path, file)
 }
 
 // namesFiles refuses an empty argument, which an unset shell variable gives.

@@ -28,13 +28,13 @@ func newTopologyCheckCommand() *cobra.Command {
 	maps.add(cmd)
 	asJSON := addJSONFlag(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		files, err := maps.read(args[0])
+		given, err := maps.read(args[0])
 		if err != nil {
 			return err
 		}
-		fabric, problems := files.Dump.Build(files.Names, nil)
-		if files.Agents != nil {
-			problems = append(problems, files.Agents.Check(fabric)...)
+		fabric, problems := given.Dump.Build(given.Names, nil)
+		if given.Agents != nil {
+			problems = append(problems, given.Agents.Check(fabric)...)
 		}
 		result := checkResult{Counts: fabric.Count(), Warnings: messagesOf(problems), Loadable: topology.Refusal(problems) == nil}
 		if *asJSON {
@@ -44,8 +44,8 @@ func newTopologyCheckCommand() *cobra.Command {
 			warn(cmd, message)
 		}
 		say(cmd, report.DescribeCounts(result.Counts))
-		if files.Agents != nil {
-			say(cmd, "The agent map has "+terminal.Count(len(files.Agents.Rules), "row")+".")
+		if given.Agents != nil {
+			say(cmd, "The agent map has "+terminal.Count(len(given.Agents.Rules), "row")+".")
 		}
 		if !result.Loadable {
 			say(cmd, `"ibscope topology load" would refuse this.`)

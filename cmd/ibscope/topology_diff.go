@@ -1,12 +1,10 @@
 package main
 
 import (
-	"fmt"
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/files"
 	"github.com/ibscope/ibscope/internal/report"
 	"github.com/ibscope/ibscope/schema"
 )
@@ -38,7 +36,7 @@ func newTopologyDiffCommand() *cobra.Command {
 }
 
 func (c *diffCommand) run(paths []string) error {
-	names, err := readOptional(c.names, topology.ReadNameMap)
+	names, err := files.ReadOptional(c.names, topology.ReadNameMap)
 	if err != nil {
 		return err
 	}
@@ -72,7 +70,7 @@ func (c *diffCommand) run(paths []string) error {
 
 // build refuses what load would, since a dump that is cut off reads as cables that were pulled.
 func (c *diffCommand) build(path string, names topology.NameMap, earlier *topology.Fabric) (*topology.Fabric, error) {
-	dump, err := readOptional(path, topology.ReadDump)
+	dump, err := files.ReadOptional(path, topology.ReadDump)
 	if err != nil {
 		return nil, err
 	}
@@ -82,10 +80,7 @@ func (c *diffCommand) build(path string, names topology.NameMap, earlier *topolo
 
 func (c *diffCommand) stored() (fabric *topology.Fabric, err error) {
 	err = c.where.with(c.Command, func(s servers) error {
-		snapshot, err := s.store.SnapshotAt(c.Context(), c.fabric, time.Now())
-		if err == nil && snapshot == nil {
-			err = fmt.Errorf("fabric %s has no snapshot to compare with; give two dumps, or another --fabric", c.fabric)
-		}
+		snapshot, err := s.latestSnapshot(c.Context(), c.fabric)
 		if err == nil {
 			fabric = snapshot.Fabric
 		}

@@ -32,11 +32,11 @@ A dump that is cut off or contradicts itself is refused, and one that says nothi
   ibnetdiscover | ibscope topology load --clickhouse db1:9000 --fabric storage -`,
 		Args: namesFiles(1, 1),
 	}
-	files, asJSON := addUpdateFlags(cmd), addJSONFlag(cmd.Flags())
+	given, asJSON := addUpdateFlags(cmd), addJSONFlag(cmd.Flags())
 	at := cmd.Flags().String("at", "now", "the `time` from which the dump holds, in UTC or as a duration ago")
 	where := addServerFlags(cmd, asksDatabase|createsData)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		update, err := files.read(args[0])
+		update, err := given.read(args[0])
 		if err != nil {
 			return err
 		}
@@ -58,6 +58,10 @@ func loadTopology(cmd *cobra.Command, s servers, update topology.Update, asJSON 
 	if err != nil {
 		return err
 	}
+	return reportProposal(cmd, update.FabricName, proposal, asJSON)
+}
+
+func reportProposal(cmd *cobra.Command, fabric string, proposal topology.Proposal, asJSON bool) error {
 	result := loadResult{Counts: proposal.Counts, Changes: append([]topology.Change{}, proposal.Changes...), Warnings: messagesOf(proposal.Warnings)}
 	if proposal.Snapshot != nil {
 		result.Snapshot = &proposal.Snapshot.ID
@@ -69,14 +73,14 @@ func loadTopology(cmd *cobra.Command, s servers, update topology.Update, asJSON 
 		warn(cmd, message)
 	}
 	if result.Snapshot == nil {
-		say(cmd, fmt.Sprintf("Fabric %s is unchanged, so no snapshot was stored.", update.FabricName))
+		say(cmd, fmt.Sprintf("Fabric %s is unchanged, so no snapshot was stored.", fabric))
 		return nil
 	}
-	say(cmd, fmt.Sprintf("Stored snapshot %d of fabric %s: %s.", *result.Snapshot, update.FabricName, report.DescribeCounts(result.Counts)))
+	say(cmd, fmt.Sprintf("Stored snapshot %d of fabric %s: %s.", *result.Snapshot, fabric, report.DescribeCounts(result.Counts)))
 	if len(result.Changes) == 0 {
 		return nil
 	}
-	err = report.WriteChanges(cmd.OutOrStdout(), result.Changes[:min(len(result.Changes), changesShown)])
+	err := report.WriteChanges(cmd.OutOrStdout(), result.Changes[:min(len(result.Changes), changesShown)])
 	if more := len(result.Changes) - changesShown; more > 0 {
 		say(cmd, fmt.Sprintf("The view topology_changes has %d more.", more))
 	}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"net/netip"
 	"os"
 	"path/filepath"
 
@@ -18,24 +20,46 @@ func newUpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up --data FOLDER",
 		Short: "Run every stage on this machine, for real traffic",
-		Long:  "Run a receiver, a worker and the embedded stack. Other commands reach it with the same --data.",
-		Example: `  ibscope up --data ./data
+		Long: "Run a receiver, a worker and the embedded stack. Other commands reach it with the same --data.\n" +
+			"With --poll it also discovers the fabric and reads its counters, which is the whole installation.",
+		Example: `  sudo ibscope up --data ./data --poll
+  ibscope up --data ./data
   ibscope up --data /var/lib/ibscope --listen 10.20.0.5:6343 --allow 10.20.0.0/16`,
 		Args: takes(0, 0),
 	}
 	receiver, worker := addReceiverFlags(cmd), addWorkerFlags(cmd, sink.DefaultConfig().BatchWait)
 	logging, where := addServiceFlags(cmd, "127.0.0.1:9343"), addServerFlags(cmd, embeddedOnly)
+	poll := cmd.Flags().Bool("poll", false, "also discover the fabric and poll it, through this host's InfiniBand port")
+	polling, watching := addPollFlags(cmd), addWatchFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := receiver.config()
 		if err != nil {
 			return err
+		}
+		if *poll {
+			if err := polling.open(); err != nil {
+				return err
+			}
+			defer polling.port.Close()
+			// Pollers elsewhere need --listen. Until it is given, nobody else should be able to send.
+			if !cmd.Flags().Changed("listen") {
+				config.Listeners[0].Address = "127.0.0.1:0"
+			}
 		}
 		return where.with(cmd, func(s servers) error {
 			p, err := logging.newWorkerProcess(cmd, s, *worker)
 			if err != nil {
 				return err
 			}
-			if _, err := p.addReceiver(cmd.Context(), config); err != nil {
+			if *poll && len(config.Allow) > 0 {
+				config.Allow = append(config.Allow, netip.MustParsePrefix("127.0.0.1/32"), netip.MustParsePrefix("::1/128"))
+			}
+			addresses, err := p.addReceiver(cmd.Context(), config)
+			if err == nil && *poll {
+				polling.fabric, polling.enterprise, polling.collector = receiver.fabric, config.Enterprise, addresses[0].String()
+				err = errors.Join(watching.addTo(p, receiver.fabric, polling), polling.addTo(cmd.Context(), p))
+			}
+			if err != nil {
 				return err
 			}
 			return p.serveFrom(cmd.Context(), where.data)

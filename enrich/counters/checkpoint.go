@@ -14,7 +14,7 @@ func (t *Tracker) Checkpoint() ([]byte, error) {
 	// Protobuf messages that follow each other read as one, so only one agent at a time is held twice.
 	for key, agent := range t.agents {
 		saved := &schema.AgentState{
-			Fabric: key.fabric, Address: key.address.AsSlice(), SubAgent: key.subAgent,
+			Fabric: key.fabric, Address: key.address.AsSlice(), SubAgent: key.subAgent, NodeGuid: key.nodeGUID,
 			HostName: agent.identity.HostName, SeenUnixMs: agent.seenMs,
 		}
 		for ifIndex, port := range agent.ports {
@@ -36,7 +36,7 @@ func RestoreTracker(settings Settings, checkpoint []byte) (*Tracker, error) {
 	t.sweptMs, t.datagramsSinceSweep = state.SweptUnixMs, state.DatagramsSinceSweep
 	for _, saved := range state.Agents {
 		address, _ := netip.AddrFromSlice(saved.Address)
-		agent := t.addAgent(agentKey{saved.Fabric, address, saved.SubAgent}, saved.HostName)
+		agent := t.addAgent(agentKey{saved.Fabric, address, saved.SubAgent, saved.NodeGuid}, saved.HostName)
 		agent.seenMs = saved.SeenUnixMs
 		for _, port := range saved.Ports {
 			if !isWhole(port) {
@@ -49,39 +49,51 @@ func RestoreTracker(settings Settings, checkpoint []byte) (*Tracker, error) {
 	return t, nil
 }
 
-func (b *baseline) save(ifIndex uint32) *schema.PortState {
+func (b *baseline) save(ifIndex uint32) *schema.Baseline {
 	if b == nil {
 		return nil
 	}
-	c := &b.clock
-	return &schema.PortState{
+	c, errors, info := &b.clock, b.errors.values, schema.CounterSample{}
+	for i := range errors {
+		errors[i]++
+	}
+	info.SetInfo(b.status.info)
+	return &schema.Baseline{
 		Ifindex: ifIndex, Former: b.former.save(ifIndex), Wrapped: c.wrapped,
 		ReceivedUnixMs: c.last.receivedMs, UptimeMs: c.last.uptimeMs, Sequence: c.last.sequence,
 		EndUnixMs: c.endMs, BehindSinceUnixMs: c.behindSinceMs, PeriodMs: c.periodMs,
 		Restarted: c.restarted, RestartUptimeMs: c.restartUptimeMs,
 		RejectedSinceUnixMs: c.rejectedSinceMs, SlowSamples: c.slowSamples, SlowMs: c.slowMs,
 		Traffic: b.traffic.values[:], ShortPackets: b.traffic.shortPackets,
-		Errors: b.errors.values[:], StuckErrors: uint32(b.errors.stuck), WideErrors: b.errors.wide,
+		Errors: errors[:], StuckErrors: uint32(b.errors.stuck), WideErrors: b.errors.wide,
+		Poller: c.last.poller, SweepMs: c.last.sweepMs, ReadUnixMs: c.last.readMs,
+		PortInfo: info.PortInfo, SpeedBps: b.status.speedBps, StatusSinceUnixMs: b.status.sinceMs, StatusConfirmedUnixMs: b.status.confirmedMs,
 	}
 }
 
-func isWhole(p *schema.PortState) bool {
+func isWhole(p *schema.Baseline) bool {
 	return p == nil || len(p.Traffic) == len(Traffic{}) && len(p.Errors) == schema.ErrorCounters && isWhole(p.Former)
 }
 
-func restoreBaseline(p *schema.PortState) *baseline {
+func restoreBaseline(p *schema.Baseline) *baseline {
 	if p == nil {
 		return nil
 	}
+	errors := [schema.ErrorCounters]uint64(p.Errors)
+	for i := range errors {
+		errors[i]--
+	}
+	info, _ := (&schema.CounterSample{PortInfo: p.PortInfo}).Info()
 	return &baseline{
+		status: statusBaseline{info, p.SpeedBps, p.StatusSinceUnixMs, p.StatusConfirmedUnixMs},
 		former: restoreBaseline(p.Former),
 		clock: clock{
-			last:  stamp{p.ReceivedUnixMs, p.UptimeMs, p.Sequence},
+			last:  stamp{p.ReceivedUnixMs, p.UptimeMs, p.Sequence, polledStamp{p.Poller, p.SweepMs, p.ReadUnixMs}},
 			endMs: p.EndUnixMs, behindSinceMs: p.BehindSinceUnixMs, periodMs: p.PeriodMs,
 			restarted: p.Restarted, restartUptimeMs: p.RestartUptimeMs, wrapped: p.Wrapped,
 			rejectedSinceMs: p.RejectedSinceUnixMs, slowSamples: p.SlowSamples, slowMs: p.SlowMs,
 		},
 		traffic: trafficReading{Traffic(p.Traffic), p.ShortPackets},
-		errors:  errorBaseline{[schema.ErrorCounters]uint64(p.Errors), uint16(p.StuckErrors), p.WideErrors},
+		errors:  errorBaseline{errors, uint16(p.StuckErrors), p.WideErrors},
 	}
 }

@@ -12,6 +12,7 @@ type stamp struct {
 	receivedMs int64
 	uptimeMs   uint32
 	sequence   uint32
+	polledStamp
 }
 
 // step is the distance from one stamp to another, by each measure. Wraps are undone.
@@ -96,7 +97,12 @@ func (c *clock) advance(now stamp, maxGapMs int64) (int64, Outcome) {
 	return duration, outcome
 }
 
-func (c *clock) anchor() { c.endMs, c.behindSinceMs = c.last.receivedMs, 0 }
+// anchor takes a poller's read time, unless that poller's clock is plainly wrong.
+func (c *clock) anchor() {
+	if c.endMs, c.behindSinceMs = c.last.receivedMs, 0; abs(c.last.readMs-c.endMs) <= maxDelayMs {
+		c.endMs = c.last.readMs
+	}
+}
 
 // hasDrifted reports rows that have strayed from receive time. Delay explains rows that are behind
 // for a while, but never rows that are ahead.

@@ -18,14 +18,26 @@ type errorBaseline struct {
 	wide bool
 }
 
+// set keeps the counters that a poller reads only now and then, while a sample lacks them.
 func (b *errorBaseline) set(sample *schema.CounterSample) {
 	for i := range b.values {
-		b.values[i] = schema.Unknown
-		if sample.HasInfiniband {
+		switch {
+		case sample.HasInfiniband && i < len(sample.Errors):
 			b.values[i] = sample.Errors[i]
+		case i < schema.StandardErrorCounters:
+			b.values[i] = schema.Unknown
 		}
 		b.wide = b.wide || b.values[i] != schema.Unknown && b.values[i] > schema.ErrorCounter(i).NarrowMax()
 	}
+	b.wide = b.wide || sample.WideErrors
+}
+
+// restart sets a baseline that owes nothing to the counts before a break.
+func (b *errorBaseline) restart(sample *schema.CounterSample) {
+	for i := range b.values {
+		b.values[i] = schema.Unknown
+	}
+	b.set(sample)
 }
 
 // advance adds to the batch each counter that rose or is stuck in its last interval.
@@ -47,7 +59,7 @@ func (b *errorBaseline) advance(sample *schema.CounterSample, batch *Batch) {
 		}
 		// Some switches stop counting symbol errors at 8 bits.
 		restsAtByte := counter == schema.SymbolErrorCounter && now == math.MaxUint8 && increase == 0
-		saturated := !b.wide && (now == counter.NarrowMax() || restsAtByte)
+		saturated := (!b.wide || i >= schema.StandardErrorCounters) && (now == counter.NarrowMax() || restsAtByte)
 		if saturated {
 			b.stuck |= bit
 		}

@@ -17,6 +17,8 @@ const (
 
 	Duplicate
 	Late
+	// OtherPoller is from a poller that the port does not follow.
+	OtherPoller
 	TooManyAgents
 	TooManyPorts
 
@@ -25,10 +27,12 @@ const (
 
 var outcomeNames = [outcomes]string{
 	"row", "first_sample", "restart", "sequence_reset", "counter_decrease", "silence", "clock_conflict",
-	"duplicate", "late", "too_many_agents", "too_many_ports",
+	"duplicate", "late", "other_poller", "too_many_agents", "too_many_ports",
 }
 
 func (o Outcome) String() string { return outcomeNames[o] }
+
+func (o Outcome) isDrop() bool { return o >= Duplicate }
 
 // Tally counts samples by their Outcome.
 type Tally [outcomes]uint64

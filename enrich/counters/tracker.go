@@ -29,26 +29,36 @@ type Settings struct {
 
 // DefaultSettings are for one Kafka partition.
 func DefaultSettings() Settings {
-	return Settings{MaxGap: 15 * time.Minute, MaxAgents: 30_000, MaxPorts: 125_000}
+	return Settings{MaxGap: 15 * time.Minute, MaxAgents: 30_000, MaxPorts: 100_000}
 }
 
 // Agent is a sub-agent as it was when an interval ended. It is read-only.
 type Agent struct {
 	schema.Agent
 	IP netip.Addr
+	// NodeGUID is set if the poller read the node.
+	NodeGUID uint64
+}
+
+// Interface is a port as its agent knows it.
+type Interface struct {
+	Agent   *Agent
+	IfIndex uint32
+	// InfiniBand is false for one that may be of another kind.
+	InfiniBand bool
 }
 
 // Interval is what a port did between two samples.
 type Interval struct {
-	Agent      *Agent
+	Interface
 	EndMs      int64
 	DurationMs uint32
-	IfIndex    uint32
 	Traffic    Traffic
 	// IfSpeed is in bits a second, or 0 if unknown.
-	IfSpeed    uint64
-	Known      schema.Known
-	InfiniBand bool
+	IfSpeed uint64
+	Known   schema.Known
+	// Down is set if the port said at the end that it is enabled and has no link.
+	Down bool
 }
 
 // StartMs returns when the interval began.
@@ -67,11 +77,17 @@ type ErrorChange struct {
 type Batch struct {
 	Intervals []Interval
 	Errors    []ErrorChange
+	Statuses  []Status
 	Tally     Tally
 }
 
+// Len returns how many rows the batch holds, besides errors and rollups.
+func (b *Batch) Len() int { return len(b.Intervals) + len(b.Statuses) }
+
 // Reset empties the batch and keeps its memory.
-func (b *Batch) Reset() { *b = Batch{Intervals: b.Intervals[:0], Errors: b.Errors[:0]} }
+func (b *Batch) Reset() {
+	*b = Batch{Intervals: b.Intervals[:0], Errors: b.Errors[:0], Statuses: b.Statuses[:0]}
+}
 
 // Tracker holds each port's baseline. It is not safe for concurrent use.
 type Tracker struct {
@@ -88,37 +104,13 @@ type agentKey struct {
 	fabric   string
 	address  netip.Addr
 	subAgent uint32
+	nodeGUID uint64
 }
 
 type agentState struct {
 	identity *Agent
 	seenMs   int64
 	ports    map[uint32]*baseline
-}
-
-type baseline struct {
-	clock   clock
-	traffic trafficReading
-	errors  errorBaseline
-	// former is the baseline before a restart that may have been only a young agent's late sample.
-	former *baseline
-}
-
-// advance is clock.advance, but lets the sample after a doubtful restart take that restart back.
-func (b *baseline) advance(now stamp, maxGapMs int64) (int64, Outcome) {
-	if b.former != nil && abs(b.former.clock.last.to(now).delay()) < abs(b.clock.last.to(now).delay()) {
-		*b = *b.former
-	}
-	before := b.clock
-	duration, outcome := b.clock.advance(now, maxGapMs)
-	switch {
-	case outcome == Duplicate || outcome == Late:
-	case outcome != Restart || !before.last.to(now).couldBeLate(maxGapMs):
-		b.former = nil
-	case b.former == nil:
-		b.former = &baseline{clock: before, traffic: b.traffic, errors: b.errors}
-	}
-	return duration, outcome
 }
 
 // NewTracker returns a Tracker that has seen nothing.
@@ -132,7 +124,10 @@ func (t *Tracker) Ports() int { return t.ports }
 // Observe adds what a checked datagram shows to batch. It keeps no reference to the samples.
 func (t *Tracker) Observe(d *schema.Datagram, batch *Batch) {
 	t.sweep(d.ReceivedUnixMs)
-	key := agentKey{d.Fabric, d.Address(), d.SubAgent}
+	key, now := agentKey{d.Fabric, d.Address(), d.SubAgent, 0}, stamp{receivedMs: d.ReceivedUnixMs, uptimeMs: d.UptimeMs}
+	if d.NodeGuid != 0 {
+		key, now.poller, now.sweepMs = agentKey{d.Fabric, schema.NodeAddress(d.NodeGuid), 0, d.NodeGuid}, d.SubAgent, max(1, d.SweepMs)
+	}
 	agent := t.agents[key]
 	if agent == nil {
 		if len(t.agents) >= t.Settings.MaxAgents {
@@ -146,12 +141,16 @@ func (t *Tracker) Observe(d *schema.Datagram, batch *Batch) {
 		agent.identity = newAgent(key, d.HostName)
 	}
 	for _, sample := range d.Counters {
-		batch.Tally[t.observePort(agent, stamp{d.ReceivedUnixMs, d.UptimeMs, sample.Sequence}, sample, batch)]++
+		if now.sequence = sample.Sequence; d.NodeGuid != 0 {
+			now.readMs = sample.ReadUnixMs
+		}
+		batch.Tally[t.observePort(agent, now, sample, batch)]++
 	}
 }
 
 func newAgent(key agentKey, hostName string) *Agent {
-	return &Agent{schema.Agent{Fabric: key.fabric, Address: key.address.String(), SubAgent: key.subAgent, HostName: hostName}, key.address}
+	identity := schema.Agent{Fabric: key.fabric, Address: key.address.String(), SubAgent: key.subAgent, HostName: hostName, Polled: key.nodeGUID != 0}
+	return &Agent{identity, key.address, key.nodeGUID}
 }
 
 func (t *Tracker) addAgent(key agentKey, hostName string) *agentState {
@@ -161,41 +160,37 @@ func (t *Tracker) addAgent(key agentKey, hostName string) *agentState {
 }
 
 func (t *Tracker) observePort(agent *agentState, now stamp, sample *schema.CounterSample, batch *Batch) Outcome {
-	reading := readTraffic(sample)
-	port := agent.ports[sample.Ifindex]
-	if port == nil {
-		if t.ports >= t.Settings.MaxPorts {
-			return TooManyPorts
+	iface := Interface{agent.identity, sample.Ifindex, sample.HasInfiniband || sample.IfType == ifTypeInfiniBand}
+	port, outcome := agent.ports[sample.Ifindex], FirstSample
+	switch {
+	case port != nil:
+		hadPeriod, errors := port.clock.periodMs != 0, len(batch.Errors)
+		if outcome = port.observe(iface, now, sample, t.Settings.MaxGap.Milliseconds(), batch); outcome.isDrop() {
+			return outcome
 		}
-		port = &baseline{clock: clock{last: now, endMs: now.receivedMs}, traffic: reading}
-		port.errors.set(sample)
+		// The view port_errors takes a poller's last confirmation for the end of the errors that it saw.
+		if !hadPeriod || iface.Agent.Polled && len(batch.Errors) > errors {
+			port.status.confirmedMs = 0
+		}
+	case t.ports >= t.Settings.MaxPorts:
+		return TooManyPorts
+	default:
+		port = &baseline{clock: clock{last: now}, traffic: readTraffic(sample)}
+		port.clock.anchor()
+		port.errors.restart(sample)
 		agent.ports[sample.Ifindex] = port
 		t.ports++
-		return FirstSample
 	}
-
-	duration, outcome := port.advance(now, t.Settings.MaxGap.Milliseconds())
-	if outcome == Duplicate || outcome == Late {
-		return outcome
+	if outcome == Silence || outcome == ClockConflict {
+		port.status.sinceMs = 0
 	}
-	traffic, known, rising := reading.since(&port.traffic)
-	port.traffic = reading
-	if outcome == Row && !rising {
-		outcome = CounterDecrease
-		port.clock.anchor()
+	if status := &port.status; status.observe(sample, iface.Agent.Polled, port.clock.endMs) {
+		batch.Statuses = append(batch.Statuses, Status{iface, schema.PortStatus{
+			SinceMs: status.sinceMs, ConfirmedMs: status.confirmedMs, PeriodMs: max(now.sweepMs, uint32(port.clock.periodMs)),
+			PortInfo: status.info, SpeedBps: status.speedBps,
+		}})
 	}
-	if outcome != Row {
-		port.errors.set(sample)
-		return outcome
-	}
-	batch.Intervals = append(batch.Intervals, Interval{
-		Agent: agent.identity, IfIndex: sample.Ifindex,
-		EndMs: port.clock.endMs, DurationMs: uint32(duration),
-		Traffic: traffic, Known: known, IfSpeed: sample.IfSpeed,
-		InfiniBand: sample.HasInfiniband || sample.IfType == ifTypeInfiniBand,
-	})
-	port.errors.advance(sample, batch)
-	return Row
+	return outcome
 }
 
 // sweep now and then forgets idle ports, by record time. One that never gave a row, as a made-up

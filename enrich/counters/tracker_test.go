@@ -201,6 +201,21 @@ func TestAReceiverClockThatWasAnHourOffSilencesNoPortForLong(t *testing.T) {
 	}
 }
 
+func TestAPortFollowsOnePollerUntilThatMissesThreeSweeps(t *testing.T) {
+	p := newPort()
+	read := func(poller uint32, sweepSeconds, atSeconds int64) string {
+		d := reading{at: atSeconds * second, bytes: uint64(atSeconds)}.datagram()
+		d.NodeGuid, d.SubAgent, d.SweepMs = 7, poller, uint32(sweepSeconds*second)
+		d.Counters[0].ReadUnixMs = epochMs + atSeconds*second + int64(poller)*hour
+		return p.observe(d).String()
+	}
+	assert.Equal(t,
+		[]string{"first_sample", "other_poller", "row", "duplicate", "late", "other_poller", "row", "other_poller", "row"},
+		[]string{read(0, 10, 0), read(1, 10, 5), read(0, 10, 10), read(0, 10, 10), read(0, 10, 0), read(1, 10, 40), read(1, 10, 45), read(0, 10, 50), read(2, 5, 51)})
+	assert.EqualValues(t, 51, p.bytes())
+	assert.EqualValues(t, epochMs+51*second, p.Intervals[2].EndMs, "the pollers' clocks are hours apart")
+}
+
 func TestUnknownIsNotZero(t *testing.T) {
 	const all = schema.KnownTxBytes | schema.KnownRxBytes | schema.KnownTxPackets | schema.KnownRxPackets
 	for name, c := range map[string]struct {
@@ -287,6 +302,10 @@ func wild(random *rand.Rand, n int64) *schema.Datagram {
 	d := r.datagram()
 	d.SubAgent, d.HostName = random.Uint32N(4), []string{"", "", "a", "b"}[random.IntN(4)]
 	d.Counters[0].Errors[random.IntN(schema.ErrorCounters)] = []uint64{0, 15, 255, 300}[random.IntN(4)]
+	if d.SubAgent >= 2 {
+		d.NodeGuid, d.SweepMs, d.Counters[0].ReadUnixMs, d.Counters[0].PortXmitWait = 7, 5000, epochMs+r.uptime-day, r.bytes
+		d.Counters[0].SetInfo(schema.PortInfo{State: schema.PortState(random.IntN(5)), MTU: 2048})
+	}
 	d.Counters[0].HasInfiniband = random.IntN(10) > 0
 	return d
 }

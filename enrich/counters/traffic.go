@@ -12,10 +12,11 @@ const (
 	RxBytes
 	TxPackets
 	RxPackets
+	XmitWait
 )
 
-// Traffic is a port's four traffic counters.
-type Traffic [4]uint64
+// Traffic is a port's traffic counters.
+type Traffic [5]uint64
 
 // minPacketBytes is the length of the shortest InfiniBand packet, rounded down.
 const minPacketBytes = 24
@@ -28,7 +29,10 @@ type trafficReading struct {
 }
 
 func readTraffic(sample *schema.CounterSample) trafficReading {
-	r := trafficReading{values: Traffic{schema.Unknown, schema.Unknown, schema.Unknown, schema.Unknown}}
+	r := trafficReading{values: Traffic{schema.Unknown, schema.Unknown, schema.Unknown, schema.Unknown, schema.Unknown}}
+	if sample.ReadUnixMs != 0 {
+		r.values[XmitWait] = unlessStuck(sample.PortXmitWait)
+	}
 	if sample.HasInterface {
 		r.values[TxBytes], r.values[RxBytes] = unlessStuck(sample.OutOctets), unlessStuck(sample.InOctets)
 	}
@@ -41,7 +45,7 @@ func readTraffic(sample *schema.CounterSample) trafficReading {
 	return r
 }
 
-// unlessStuck hides a 32-bit hardware counter, of packets or of 4-byte words, that is at its maximum.
+// unlessStuck hides a 32-bit hardware counter, of packets, ticks or 4-byte words, that is at its maximum.
 func unlessStuck(value uint64) uint64 {
 	if value == math.MaxUint32 || value == 4*math.MaxUint32 || value == schema.Unknown&^3 {
 		return schema.Unknown
@@ -53,7 +57,7 @@ func unlessStuck(value uint64) uint64 {
 func (r *trafficReading) since(earlier *trafficReading) (delta Traffic, known schema.Known, ok bool) {
 	for i, now := range r.values {
 		before := earlier.values[i]
-		isPackets := i >= TxPackets
+		isPackets := i == TxPackets || i == RxPackets
 		switch {
 		case now == schema.Unknown || before == schema.Unknown || isPackets && r.shortPackets != earlier.shortPackets:
 			continue
@@ -64,6 +68,8 @@ func (r *trafficReading) since(earlier *trafficReading) (delta Traffic, known sc
 				continue
 			}
 			delta[i] = packets
+		case now < before && i == XmitWait:
+			continue // It is cleared together with the error counters.
 		case now < before:
 			return Traffic{}, 0, false
 		default:

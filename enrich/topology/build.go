@@ -23,8 +23,7 @@ func (d *Dump) Build(names NameMap, earlier *Fabric) (*Fabric, []Problem) {
 	for _, sighting := range b.nodes {
 		fabric.Nodes = append(fabric.Nodes, sighting.Node)
 	}
-	slices.SortFunc(fabric.Nodes, func(a, b Node) int { return cmp.Compare(a.GUID, b.GUID) })
-	slices.SortFunc(fabric.Links, func(a, b Link) int { return cmp.Or(a.A.compare(b.A.Port), a.B.compare(b.B.Port)) })
+	fabric.sort()
 
 	for i := range fabric.Nodes {
 		nameNode(&fabric.Nodes[i], names, earlier)
@@ -100,7 +99,7 @@ func (b *builder) pairCables() []Link {
 		if link.A.compare(link.B.Port) > 0 {
 			link.A, link.B = link.B, link.A
 		}
-		if key := [2]Port{link.A.Port, link.B.Port}; !counted[key] {
+		if key := link.ports(); !counted[key] {
 			counted[key] = true
 			link.detach()
 			links = append(links, link)

@@ -17,6 +17,8 @@ const (
 	NodeRenamed     ChangeKind = "node_renamed"
 	LinkAdded       ChangeKind = "link_added"
 	LinkRemoved     ChangeKind = "link_removed"
+	LinkMissing     ChangeKind = "link_missing"
+	LinkReturned    ChangeKind = "link_returned"
 	RateChanged     ChangeKind = "rate_changed"
 	LIDChanged      ChangeKind = "lid_changed"
 	AgentMapChanged ChangeKind = "agent_map_changed"
@@ -71,7 +73,7 @@ func diffNodes(before, after *Fabric, successors map[GUID]GUID) []Change {
 func diffLinks(before, after *Fabric, successors map[GUID]GUID) []Change {
 	added := make(map[[2]Port]Link, len(after.Links))
 	for _, link := range after.Links {
-		added[[2]Port{link.A.Port, link.B.Port}] = link
+		added[link.ports()] = link
 	}
 	var changes []Change
 	for _, old := range before.Links {
@@ -79,14 +81,19 @@ func diffLinks(before, after *Fabric, successors map[GUID]GUID) []Change {
 		slices.SortFunc(key[:], Port.compare)
 		now, kept := added[key]
 		delete(added, key)
-		if !kept {
+		switch {
+		case !kept:
 			changes = append(changes, linkChange(LinkRemoved, before, old, old.Rate.String(), ""))
-		} else if now.Rate != old.Rate {
+		case now.IsMissing() && !old.IsMissing():
+			changes = append(changes, linkChange(LinkMissing, after, now, old.Rate.String(), ""))
+		case old.IsMissing() && !now.IsMissing():
+			changes = append(changes, linkChange(LinkReturned, after, now, old.Rate.String(), now.Rate.String()))
+		case now.Rate != old.Rate:
 			changes = append(changes, linkChange(RateChanged, after, now, old.Rate.String(), now.Rate.String()))
 		}
 	}
 	for _, link := range after.Links {
-		if _, isNew := added[[2]Port{link.A.Port, link.B.Port}]; isNew {
+		if _, isNew := added[link.ports()]; isNew {
 			changes = append(changes, linkChange(LinkAdded, after, link, "", link.Rate.String()))
 		}
 	}

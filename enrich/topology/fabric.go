@@ -91,6 +91,20 @@ type Link struct {
 	A, B End
 	Kind LinkKind
 	Rate Rate
+	// FormerBps is the capacity that the link once had, if that was higher and nobody has accepted the drop.
+	FormerBps uint64
+	// MissingSinceMs is when a sweep first lacked the link, or 0 for one that is there.
+	MissingSinceMs int64
+}
+
+// IsMissing reports a link that vanished, and that nobody has accepted as gone.
+func (l Link) IsMissing() bool { return l.MissingSinceMs != 0 }
+
+func (l Link) ports() [2]Port { return [2]Port{l.A.Port, l.B.Port} }
+
+func (f *Fabric) sort() {
+	slices.SortFunc(f.Nodes, func(a, b Node) int { return cmp.Compare(a.GUID, b.GUID) })
+	slices.SortFunc(f.Links, func(a, b Link) int { return cmp.Or(a.A.compare(b.A.Port), a.B.compare(b.B.Port)) })
 }
 
 // Fabric is a subnet's nodes, sorted by GUID, and its links, sorted by port. It is read-only.

@@ -155,3 +155,41 @@ func FuzzNameMap(f *testing.F) {
 		}
 	})
 }
+
+const saquery = "MCMemberRecord group dump:\n\t\tMGID....................ff12:401b:8001::ffff:ffff\n\t\tMlid....................0xC000\n\t\tMtu.....................0x85\n" +
+	"MCMemberRecord group dump:\n\t\tMGID....................ff12:601b:ffff::1\n\t\tMtu.....................0x84\n"
+
+func TestMulticastGroups(t *testing.T) {
+	groups, err := topology.ReadMulticastGroups("groups", strings.NewReader(utf16(t, "$ saquery -g\r\n"+strings.ToUpper(saquery))))
+	require.NoError(t, err)
+	assert.Equal(t, []topology.MulticastGroup{{MGID: netip.MustParseAddr("ff12:401b:8001::ffff:ffff"), MTU: 4096}, {MGID: netip.MustParseAddr("ff12:601b:ffff::1"), MTU: 2048}}, groups)
+	assert.Equal(t, []bool{true, false}, []bool{groups[0].IsBroadcast(), groups[1].IsBroadcast()})
+	for text, want := range map[string]string{
+		"": "groups: no multicast groups", saquery[:len(saquery)-2]: "groups:7: expected one MTU", saquery[:len(saquery)-30]: "groups:6: this group has no Mtu line",
+	} {
+		_, err := topology.ReadMulticastGroups("groups", strings.NewReader(text))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestMKeys(t *testing.T) {
+	keys, err := topology.ReadMKeys("keys", strings.NewReader("0x0c42a103001000f1 0x00000000000000ff\r\n\r\n0x2 0x0\n"))
+	require.NoError(t, err)
+	assert.Equal(t, map[topology.GUID]uint64{0x0c42a103001000f1: 255, 2: 0}, keys)
+	_, err = topology.ReadMKeys("keys", strings.NewReader("\n0x2 0xs3cret"))
+	assert.EqualError(t, err, "keys:2: expected 0xGUID 0xKEY")
+}
+
+func FuzzGroupsAndKeys(f *testing.F) {
+	f.Add(saquery)
+	f.Add("0x1 0x2\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		groups, _ := topology.ReadMulticastGroups("f", strings.NewReader(text))
+		for _, group := range groups {
+			require.Contains(t, []uint16{256, 512, 1024, 2048, 4096}, group.MTU)
+		}
+		if _, err := topology.ReadMKeys("f", strings.NewReader(text)); err != nil {
+			require.Regexp(t, `^f:\d+: (expected 0xGUID 0xKEY|line longer.*)$`, err.Error())
+		}
+	})
+}

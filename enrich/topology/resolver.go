@@ -104,6 +104,8 @@ type Interface struct {
 	SubAgent uint32
 	HostName string
 	IfIndex  uint32
+	// Node is set by the poller, whose IfIndex is a port number.
+	Node GUID
 	// InfiniBand is false for an interface that may be of another kind, such as a host's Ethernet.
 	InfiniBand bool
 }
@@ -111,6 +113,12 @@ type Interface struct {
 // Resolve returns the interface's port, or nil and the reason why it has none.
 func (r *Resolver) Resolve(i Interface) (*Node, uint8, schema.Mapping) {
 	subAgent, ifIndex := int64(i.SubAgent), int64(i.IfIndex)
+	if i.Node != 0 {
+		if node := r.names.fabric.Node(i.Node); node != nil {
+			return portOf(node, ifIndex)
+		}
+		return nil, 0, schema.UnknownNode
+	}
 	for _, key := range []ruleKey{
 		{i.Agent, subAgent, ifIndex}, {i.Agent, AnySubAgent, ifIndex},
 		{i.Agent, subAgent, anyIfIndex}, {i.Agent, AnySubAgent, anyIfIndex},

@@ -28,6 +28,8 @@ type Update struct {
 	Agents *AgentMap
 	// Force accepts a dump that lacks a large part of the snapshot before.
 	Force bool
+	// KeepMissing keeps the links that the dump lacks, as missing.
+	KeepMissing bool
 }
 
 // Proposal is what storing an Update would do.
@@ -57,6 +59,13 @@ func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
 		u.Names = earlier.Fabric.Names
 	}
 	fabric, problems := u.Dump.Build(u.Names, earlier.Fabric)
+	counts := fabric.Count()
+	if Refusal(problems) == nil {
+		fabric.rememberRates(earlier.Fabric)
+		if u.KeepMissing {
+			fabric.keepMissing(earlier.Fabric, u.ValidFrom)
+		}
+	}
 	next.Fabric = fabric
 	if u.Agents != nil {
 		next.Agents = u.Agents.Rules
@@ -66,7 +75,7 @@ func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
 		return Proposal{}, err
 	}
 
-	proposal := Proposal{Snapshot: next, Counts: fabric.Count(), Warnings: problems}
+	proposal := Proposal{Snapshot: next, Counts: counts, Warnings: problems}
 	if first {
 		return proposal, nil
 	}
@@ -79,7 +88,7 @@ func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
 	if len(proposal.Changes) == 0 && earlier.Fabric.equal(fabric) {
 		proposal.Snapshot = nil
 	}
-	lost, had := countKind(proposal.Changes, LinkRemoved), len(earlier.Fabric.Links)
+	lost, had := countKind(proposal.Changes, LinkRemoved)+countKind(proposal.Changes, LinkMissing), len(earlier.Fabric.Links)
 	if !u.Force && float64(lost) > maxLostShare*float64(had) {
 		return Proposal{}, Problem{File: u.Dump.file, Message: fmt.Sprintf(
 			"lacks %d of the %d links stored for fabric %q; if that is right, use --force", lost, had, u.FabricName)}

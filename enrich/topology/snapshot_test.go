@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -99,4 +100,35 @@ func TestMapsAreCarriedOver(t *testing.T) {
 	second := propose(t, without(text, "cn0001"), first.Snapshot).Snapshot
 	assert.Equal(t, "rack1", second.Fabric.Node(leaf).Name)
 	assert.Equal(t, first.Snapshot.Agents, second.Agents)
+}
+
+func TestAVanishedLinkIsMissingUntilAccepted(t *testing.T) {
+	text := testfiles.Read(t, fatTreePorts)
+	sweep := func(text string, at int64, earlier *topology.Snapshot) topology.Proposal {
+		proposal, err := topology.Update{Dump: readDump(t, text), ValidFrom: time.UnixMilli(at), KeepMissing: true}.Propose(earlier)
+		require.NoError(t, err)
+		return proposal
+	}
+	missing := func(s *topology.Snapshot) (since []int64) {
+		for _, link := range s.Fabric.Links {
+			if link.IsMissing() {
+				since = append(since, link.MissingSinceMs)
+			}
+		}
+		return since
+	}
+	first := sweep(text, 1, nil).Snapshot
+	second := sweep(without(text, "cn0001"), 2, first).Snapshot
+	assert.Nil(t, sweep(without(text, "cn0001"), 3, second).Snapshot)
+	third := sweep(without(text, "cn0001", "cn0002"), 4, second).Snapshot
+	assert.Equal(t, []int64{2, 4}, missing(third))
+	assert.Equal(t, first.Fabric.Nodes, third.Fabric.Nodes)
+	assert.Equal(t, first.Fabric, sweep(text, 5, third).Snapshot.Fabric)
+	assert.Empty(t, missing(sweep(strings.ReplaceAll(text, named(t, first.Fabric, "cn0001 mlx5_0").GUID.String(), "0x99"), 5, third).Snapshot), "its port has another cable")
+
+	place, err := third.Fabric.FindPlace("CN0001:1")
+	require.NoError(t, err)
+	accepted := third.Accept(func(l topology.Link) bool { return place.Has(l.A.Port) || place.Has(l.B.Port) }, time.UnixMilli(6)).Snapshot
+	assert.Equal(t, []int64{4}, missing(accepted))
+	assert.Nil(t, sweep(without(text, "cn0001", "cn0002"), 7, accepted).Snapshot)
 }

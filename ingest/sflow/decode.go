@@ -16,12 +16,16 @@ import (
 // lets one odd sample cost the rest of a datagram, and trusts the counts that it reads.
 type Decoder struct {
 	// Stats is the caller's to read and reset.
-	Stats  Stats
-	record bytes.Buffer
+	Stats      Stats
+	Enterprise Enterprise
+	record     bytes.Buffer
+	// fabric is the last name that a poller gave, kept so that the next is not allocated again.
+	fabric string
 }
 
 // Decode replaces d with the payload's contents, and reports whether it was sFlow version 5.
-// The sender stands in for an agent that gives no address. Fabric and receive time are left empty.
+// The sender stands in for an agent that gives no address. The receive time is left empty, and so is
+// the fabric unless a poller names it.
 func (dec *Decoder) Decode(payload []byte, sender netip.Addr, d *schema.Datagram) bool {
 	d.ResetVT()
 	r := reader{rest: payload}
@@ -85,7 +89,7 @@ func readSource(r *reader, expanded bool) (class, index uint32) {
 func (dec *Decoder) decodeCounterSample(r reader, expanded bool, d *schema.Datagram) {
 	sequence := r.uint32()
 	class, index := readSource(&r, expanded)
-	var generic, infiniBand, host []byte
+	var generic, infiniBand, host, reading, portInfo []byte
 	for records := r.uint32(); records > 0; records-- {
 		tag, body := r.element()
 		if r.short {
@@ -102,6 +106,12 @@ func (dec *Decoder) decodeCounterSample(r reader, expanded bool, d *schema.Datag
 			dec.Stats.Skipped[ShortRecord]++
 		case tag == hostRecord:
 			host = body
+		case tag == dec.Enterprise.tag(nodeRecord):
+			dec.decodeNode(reader{rest: body}, d)
+		case tag == dec.Enterprise.tag(readingRecord):
+			reading = body
+		case tag == dec.Enterprise.tag(portInfoRecord):
+			portInfo = body
 		default:
 			dec.Stats.Skipped[UnknownRecord]++
 		}
@@ -116,7 +126,7 @@ func (dec *Decoder) decodeCounterSample(r reader, expanded bool, d *schema.Datag
 		dec.decodeHost(reader{rest: host}, d)
 	}
 	switch {
-	case generic == nil && infiniBand == nil:
+	case generic == nil && infiniBand == nil && reading == nil:
 	case class != 0:
 		dec.Stats.Skipped[NotAnInterface]++
 	default:
@@ -127,6 +137,12 @@ func (dec *Decoder) decodeCounterSample(r reader, expanded bool, d *schema.Datag
 		}
 		if infiniBand != nil {
 			decodeInfiniBand(reader{rest: infiniBand}, sample)
+		}
+		if reading != nil {
+			dec.decodeReading(reader{rest: reading}, sample)
+		}
+		if portInfo != nil {
+			dec.decodePortInfo(reader{rest: portInfo}, sample)
 		}
 	}
 }
@@ -178,7 +194,7 @@ func sumPackets(unicast, multicast, broadcast uint32) uint64 {
 func decodeInfiniBand(r reader, sample *schema.CounterSample) {
 	sample.HasInfiniband = true
 	sample.PortXmitPkts, sample.PortRcvPkts = r.uint64(), r.uint64()
-	for range schema.ErrorCounters {
+	for range schema.StandardErrorCounters {
 		count := uint64(r.uint32())
 		if count == unsupported32 {
 			count = schema.Unknown

@@ -5,8 +5,12 @@ import "github.com/ibscope/ibscope/schema"
 // SamplesPerDatagram is how many ports with both records fit an Ethernet frame.
 const SamplesPerDatagram = 7
 
-// Append appends d as an sFlow datagram. The caller keeps it to a size that the network carries.
-func Append(buf []byte, d *schema.Datagram) []byte {
+// Append appends d as an sFlow datagram, with the poller's records under the default enterprise.
+// The caller keeps it to a size that the network carries.
+func Append(buf []byte, d *schema.Datagram) []byte { return DefaultEnterprise.Append(buf, d) }
+
+// Append is the function Append for another enterprise.
+func (e Enterprise) Append(buf []byte, d *schema.Datagram) []byte {
 	w := writer(buf)
 	if len(d.Agent) == 4 {
 		w.uint32s(version, addressIPv4)
@@ -14,14 +18,24 @@ func Append(buf []byte, d *schema.Datagram) []byte {
 		w.uint32s(version, addressIPv6)
 	}
 	w = append(w, d.Agent...)
-	w.uint32s(d.SubAgent, d.Sequence, d.UptimeMs, uint32(len(d.Counters))+count(d.HostName != ""))
-	for _, sample := range d.Counters {
-		w.counterSample(sample)
+	describesAgent := d.HostName != "" || d.NodeGuid != 0
+	w.uint32s(d.SubAgent, d.Sequence, d.UptimeMs, uint32(len(d.Counters))+count(describesAgent))
+	// This goes first, so that no datagram that is cut short has a poller's ports without their node.
+	if describesAgent {
+		w.agentSample(e, d)
 	}
-	if d.HostName != "" {
-		w.hostSample(d.Sequence, d.HostName)
+	for _, sample := range d.Counters {
+		w.counterSample(e, sample)
 	}
 	return w
+}
+
+// SampleBytes returns how much a sample adds to its datagram.
+func SampleBytes(s *schema.CounterSample) int {
+	var room [512]byte
+	w := writer(room[:0])
+	w.counterSample(DefaultEnterprise, s)
+	return len(w)
 }
 
 func count(present bool) uint32 {
@@ -31,7 +45,7 @@ func count(present bool) uint32 {
 	return 0
 }
 
-func (w *writer) counterSample(s *schema.CounterSample) {
+func (w *writer) counterSample(e Enterprise, s *schema.CounterSample) {
 	var start int
 	if s.Ifindex < 1<<compactIndexBits {
 		start = w.begin(counterSample)
@@ -40,13 +54,19 @@ func (w *writer) counterSample(s *schema.CounterSample) {
 		start = w.begin(expandedCounterSample)
 		w.uint32s(s.Sequence, 0, s.Ifindex)
 	}
-	w.uint32s(count(s.HasInterface) + count(s.HasInfiniband))
+	w.uint32s(count(s.HasInterface) + count(s.HasInfiniband) + count(s.ReadUnixMs != 0) + count(len(s.PortInfo) > 0))
 	// The generic record goes first: some collectors lose what follows a record that they do not know.
 	if s.HasInterface {
 		w.interfaceRecord(s)
 	}
 	if s.HasInfiniband {
 		w.infiniBandRecord(s)
+	}
+	if s.ReadUnixMs != 0 {
+		w.readingRecord(e, s)
+	}
+	if len(s.PortInfo) > 0 {
+		w.portInfoRecord(e, s)
 	}
 	w.end(start)
 }
@@ -68,21 +88,25 @@ func (w *writer) infiniBandRecord(s *schema.CounterSample) {
 	start := w.begin(infiniBandRecord)
 	w.uint64(s.PortXmitPkts)
 	w.uint64(s.PortRcvPkts)
-	for _, errors := range s.Errors {
+	for _, errors := range s.Errors[:schema.StandardErrorCounters] {
 		w.uint32s(uint32(min(errors, unsupported32)))
 	}
 	w.end(start)
 }
 
-func (w *writer) hostSample(sequence uint32, name string) {
+func (w *writer) agentSample(e Enterprise, d *schema.Datagram) {
 	const physicalEntity, uuidBytes = 2, 16
 	sample := w.begin(counterSample)
-	w.uint32s(sequence, physicalEntity<<compactIndexBits|1, 1)
-	record := w.begin(hostRecord)
-	w.uint32s(uint32(len(name)))
-	*w = append(*w, name...)
-	*w = append(*w, make([]byte, -len(name)&3+uuidBytes)...)
-	w.uint32s(0, 0, 0) // Machine type, OS name and OS release: unknown.
-	w.end(record)
+	w.uint32s(d.Sequence, physicalEntity<<compactIndexBits|1, count(d.HostName != "")+count(d.NodeGuid != 0))
+	if d.HostName != "" {
+		record := w.begin(hostRecord)
+		w.text(d.HostName)
+		*w = append(*w, make([]byte, uuidBytes)...)
+		w.uint32s(0, 0, 0) // Machine type, OS name and OS release: unknown.
+		w.end(record)
+	}
+	if d.NodeGuid != 0 {
+		w.nodeRecord(e, d)
+	}
 	w.end(sample)
 }

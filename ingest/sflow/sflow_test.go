@@ -165,6 +165,9 @@ func TestTsharkReadsWhatWeEncode(t *testing.T) {
 	tshark := testfiles.Tool(t, "tshark")
 	d := wantDatagram(wantSample(5), wantSample(1<<24+5))
 	d.Counters[1].OutOctets = 1 << 60
+	// tshark takes the first word of a record that it does not know for the next record's type.
+	d.Counters[0].PortXmitPkts = 12
+	d.NodeGuid, d.SweepMs, d.Fabric, d.Counters[0].ReadUnixMs = 7, 1000, "f", 1
 	file := testfiles.NewCapture(t)
 	for _, agent := range []string{"10.0.0.1", "fd00::1"} {
 		d.Agent = netip.MustParseAddr(agent).AsSlice()
@@ -210,6 +213,10 @@ func BenchmarkDecode(b *testing.B) {
 // FuzzDecode also holds the receiver to writing nothing that a worker would refuse.
 func FuzzDecode(f *testing.F) {
 	f.Add(datagramOf(portSample(5, generic, infiniBand), element(4, words(6, 2, 1, 1), element(2000, words(1, 'a'<<24)))))
+	polled := wantDatagram(wantSample(1))
+	polled.NodeGuid, polled.SweepMs, polled.Fabric, polled.Counters[0].ReadUnixMs, polled.Counters[0].WideErrors = 7, 1000, "f", 1, true
+	polled.Counters[0].SetInfo(schema.PortInfo{State: schema.Active})
+	f.Add(sflow.Append(nil, polled))
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		d := &schema.Datagram{}
 		if !new(sflow.Decoder).Decode(payload, sender, d) {

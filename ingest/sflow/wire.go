@@ -74,6 +74,11 @@ func (w *writer) uint32s(values ...uint32) {
 
 func (w *writer) uint64(value uint64) { *w = binary.BigEndian.AppendUint64(*w, value) }
 
+func (w *writer) text(text string) {
+	w.uint32s(uint32(len(text)))
+	*w = append(append(*w, text...), make([]byte, -len(text)&3)...)
+}
+
 // begin starts an element, and returns what end needs to fill in its length.
 func (w *writer) begin(tag uint32) int {
 	w.uint32s(tag, 0)

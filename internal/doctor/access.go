@@ -43,7 +43,7 @@ func grants(privilege string, tables ...string) []Grant {
 
 var (
 	readAll      = grants("SELECT", "*")
-	workerTables = []string{"raw_samples", "raw_errors", "rollup_minutes", "rollup_hours", "batch_plans", "checkpoints"}
+	workerTables = []string{"raw_samples", "raw_errors", "rollup_minutes", "rollup_hours", "port_states", "batch_plans", "checkpoints"}
 )
 
 // Roles returns every role.
@@ -55,7 +55,9 @@ func Roles() []Role {
 			Name: "worker", Topic: operations{kafka.ACLOperationTypeRead}, Group: operations{kafka.ACLOperationTypeRead},
 			Grants: slices.Concat(grants("SELECT", "schema_migrations", "snapshots"), grants("SELECT", workerTables...), grants("INSERT", workerTables...)),
 		},
-		{Name: "topology", Grants: slices.Concat(grants("SELECT", "schema_migrations", "snapshots"), grants("INSERT", "snapshots"))},
+		{Name: "topology", Grants: slices.Concat(grants("SELECT", "schema_migrations", "snapshots"), grants("INSERT", "snapshots", "topology_sweeps", "multicast_groups"))},
+		{Name: "poll", Grants: grants("SELECT", "schema_migrations", "snapshots")},
+		{Name: "operator", Grants: slices.Concat(readAll, grants("INSERT", "mute_log", "threshold_log"))},
 		{Name: "analyst", Grants: readAll},
 		{Name: "doctor", Grants: readAll, Topic: operations{kafka.ACLOperationTypeRead}, Group: operations{kafka.ACLOperationTypeDescribe}},
 		{

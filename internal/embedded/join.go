@@ -109,7 +109,8 @@ func (s *Stack) start(ctx context.Context, source engine.Source, lock *os.File) 
 	}
 	defer log.Close()
 	command := exec.Command(self, "embedded-stack", string(s.folder), program) //nolint:noctx // It outlives this command if another joins.
-	command.Env = append(os.Environ(), hostVariable+"=1")
+	// A library that was preloaded for this command, such as a fabric simulator's, is not the servers'.
+	command.Env = append(os.Environ(), hostVariable+"=1", "LD_PRELOAD=")
 	command.Stdout, command.Stderr, command.ExtraFiles = log, log, []*os.File{lock}
 	// Out of the terminal's reach, so that Ctrl-C leaves the servers up while the command drains.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -2,6 +2,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -34,7 +35,7 @@ type Feeder struct {
 	skip func(*schema.Datagram) bool
 }
 
-// NewFeeder returns a Feeder for one fabric.
+// NewFeeder returns a Feeder that puts on one fabric all but what a poller puts on its own.
 func NewFeeder(client *clients.KafkaClient, fabric string, log *zap.Logger) *Feeder {
 	return &Feeder{client: client, producer: ingest.NewProducer(client), fabric: fabric, log: log, batch: &ingest.Batch{}}
 }
@@ -45,7 +46,7 @@ func (f *Feeder) Add(ctx context.Context, payload []byte, sender netip.Addr, at 
 	if !f.decoder.Decode(payload, sender, d) || d.IsEmpty() {
 		return nil
 	}
-	d.Fabric, d.ReceivedUnixMs = f.fabric, at.UnixMilli()
+	d.Fabric, d.ReceivedUnixMs = cmp.Or(d.Fabric, f.fabric), at.UnixMilli()
 	if f.skip != nil && f.skip(d) {
 		return nil
 	}

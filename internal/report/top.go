@@ -143,13 +143,13 @@ func (r TopRow) cells(span time.Duration) []string {
 		notes = append(notes, "measured for "+terminal.Age(time.Duration(r.Seconds*float64(time.Second))))
 	}
 	return []string{
-		r.Fabric, portName(r.SrcName, r.SrcGUID, r.SrcPort), portName(r.DstName, r.DstGUID, r.DstPort),
+		r.Fabric, PortName(r.SrcName, r.SrcGUID, r.SrcPort), PortName(r.DstName, r.DstGUID, r.DstPort),
 		utilization, rate, capacity, peak, strings.Join(notes, "; "),
 	}
 }
 
-// portName names a port, or a node if port is 0. A name that many nodes share gives way to the GUID.
-func portName(name, guid string, port uint8) string {
+// PortName names a port, or a node if port is 0. A name that many nodes share gives way to the GUID.
+func PortName(name, guid string, port uint8) string {
 	if topology.IsFactoryName(name) {
 		name = guid
 	}

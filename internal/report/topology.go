@@ -21,10 +21,10 @@ func WriteChanges(w io.Writer, changes []topology.Change) error {
 	for _, c := range changes {
 		var where string
 		if c.GUID != 0 {
-			where = portName(c.Name, c.GUID.String(), c.Port)
+			where = PortName(c.Name, c.GUID.String(), c.Port)
 		}
 		if c.PeerGUID != 0 {
-			where += " - " + portName(c.PeerName, c.PeerGUID.String(), c.PeerPort)
+			where += " - " + PortName(c.PeerName, c.PeerGUID.String(), c.PeerPort)
 		}
 		table = append(table, []string{string(c.Kind), where, c.Before, c.After})
 	}

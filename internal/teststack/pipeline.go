@@ -26,7 +26,7 @@ import (
 )
 
 // Patience is how long a test waits for what should take a moment. It is no measure of speed.
-const Patience = 2 * time.Minute
+const Patience = 90 * time.Second
 
 var pipelines atomic.Int32
 

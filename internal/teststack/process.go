@@ -93,6 +93,12 @@ func (p *Process) With(args ...string) *Process {
 	return p
 }
 
+// Under has another program, such as ibsim-run, start this one.
+func (p *Process) Under(program string) *Process {
+	p.Path, p.Args = program, append([]string{program}, p.Args...)
+	return p
+}
+
 // Setenv adds variables, as NAME=value.
 func (p *Process) Setenv(variables ...string) *Process {
 	p.Env = append(p.Env, variables...)

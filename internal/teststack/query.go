@@ -97,7 +97,9 @@ func sumSeries(family *dto.MetricFamily, labelValues []string) (sum float64) {
 // Eventually waits for a condition, which runs on the test's own goroutine.
 func Eventually(tb testing.TB, what string, holds func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(50 * time.Millisecond) {
+	pause := time.Millisecond
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(pause) {
+		pause = min(2*pause, 100*time.Millisecond)
 		require.False(tb, time.Now().After(deadline), "gave up waiting until %s", what)
 	}
 }

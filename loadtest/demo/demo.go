@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -16,7 +17,6 @@ import (
 	"github.com/ibscope/ibscope/internal/replay"
 	"github.com/ibscope/ibscope/internal/terminal"
 	"github.com/ibscope/ibscope/loadtest/simulator"
-	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -28,17 +28,25 @@ const (
 
 var defaultFabric = simulator.FatTree{Leaves: 8, Spines: 4, HostsPerLeaf: 16, Cables: 2, Rate: "4xHDR"}
 
+// Options are a demo's settings.
+type Options struct {
+	// Fabric is the name to store it under.
+	Fabric string
+	Seed   uint64
+	// Healthy leaves the faults out.
+	Healthy bool
+}
+
 // Demo is one simulated fabric.
 type Demo struct {
-	fabricName string
-	dump       *topology.Dump
-	fabric     *topology.Fabric
-	seed       uint64
-	simulator  *simulator.Simulator
+	dump      *topology.Dump
+	fabric    *topology.Fabric
+	options   Options
+	simulator *simulator.Simulator
 }
 
 // New prepares a demo of the dump, or of a made-up fat tree if dump is nil.
-func New(fabricName string, dump *topology.Dump, seed uint64) (*Demo, error) {
+func New(dump *topology.Dump, options Options) (*Demo, error) {
 	if dump == nil {
 		var err error
 		if dump, err = topology.ReadDump("fat tree", strings.NewReader(defaultFabric.Dump())); err != nil {
@@ -52,7 +60,7 @@ func New(fabricName string, dump *topology.Dump, seed uint64) (*Demo, error) {
 	if len(fabric.Links) == 0 {
 		return nil, errors.New("the dump has no links to put traffic on")
 	}
-	return &Demo{fabricName: fabricName, dump: dump, fabric: fabric, seed: seed}, nil
+	return &Demo{dump: dump, fabric: fabric, options: options}, nil
 }
 
 // Counts returns the fabric's size.
@@ -66,15 +74,15 @@ func (d *Demo) StoreHistory(ctx context.Context, client *clients.KafkaClient, db
 		return err
 	}
 	d.simulator = simulator.New(d.simulation(start))
-	agents, err := topology.ReadAgentMap("agents", strings.NewReader(d.simulator.AgentMap()))
-	if err != nil {
+	if _, err := db.LoadTopology(ctx, topology.Update{FabricName: d.options.Fabric, ValidFrom: start, Dump: d.dump, Force: true}); err != nil {
 		return err
 	}
-	if _, err := db.LoadTopology(ctx, topology.Update{FabricName: d.fabricName, ValidFrom: start, Dump: d.dump, Agents: agents, Force: true}); err != nil {
+	broadcast := topology.MulticastGroup{MGID: netip.MustParseAddr("ff12:401b:ffff::ffff:ffff"), MTU: 2048}
+	if err := db.SetMulticastGroups(ctx, d.options.Fabric, []topology.MulticastGroup{broadcast}); err != nil {
 		return err
 	}
 
-	feeder := replay.NewFeeder(client, d.fabricName, log)
+	feeder := replay.NewFeeder(client, d.options.Fabric, log)
 	defer feeder.Close()
 	progress := terminal.NewProgress(messages, "Sending "+terminal.Age(time.Since(start))+" of history through Kafka", int64(time.Since(start)))
 	defer progress.Done()
@@ -96,7 +104,7 @@ func (d *Demo) start(ctx context.Context, client *clients.KafkaClient, db *store
 	if err := replay.AwaitStored(ctx, client); err != nil {
 		return time.Time{}, err
 	}
-	newest, err := store.Value[time.Time](ctx, db, "SELECT max(time) FROM port_samples WHERE fabric = @fabric", store.Params{"fabric": d.fabricName})
+	newest, err := store.Value[time.Time](ctx, db, "SELECT max(time) FROM port_samples WHERE fabric = @fabric", store.Params{"fabric": d.options.Fabric})
 	if time.Since(newest) < history {
 		return newest.Add(time.Second), err
 	}
@@ -104,17 +112,15 @@ func (d *Demo) start(ctx context.Context, client *clients.KafkaClient, db *store
 }
 
 func (d *Demo) simulation(start time.Time) simulator.Config {
-	config := simulator.Config{Fabric: d.fabric, Seed: d.seed, Start: start, Poll: 10 * time.Second}
-	if len(d.fabric.Links) > largeFabricLinks {
-		config.Poll = time.Minute
+	config := simulator.Config{
+		Fabric: d.fabric, Seed: d.options.Seed, Start: start, Poll: 10 * time.Second,
+		Poller: &simulator.Poller{Fabric: d.options.Fabric}, Faults: simulator.Faults{Loss: 0.002},
 	}
-	config.Faults.Loss = 0.002
-	config.Faults.Errors = []simulator.Errors{{
-		Port: d.fabric.Links[len(d.fabric.Links)/2].A.Port, Counter: schema.SymbolErrorCounter, From: start, PerSecond: 0.2,
-	}}
-	// Every agent boots at the start, so that workers do not take this run for an earlier one's sequel.
-	for _, node := range d.fabric.Nodes {
-		config.Faults.Restarts = append(config.Faults.Restarts, simulator.Restart{Node: node.GUID, At: start})
+	if len(d.fabric.Links) > largeFabricLinks {
+		config.Poll, config.Faults.Loss = time.Minute, 0
+	}
+	if !d.options.Healthy {
+		config.Faults.Plant(d.fabric, time.Now())
 	}
 	return config
 }

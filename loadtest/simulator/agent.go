@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	bytesPerPacket = 2900
-	adminAndOperUp = 3
+	bytesPerPacket  = 2900
+	adminUp, operUp = 1, 2
+	// polledPerDatagram is how many ports fit a frame with the poller's records.
+	polledPerDatagram = 4
 )
 
 // agent is the sFlow agent of one node. A port's ifIndex is its number.
@@ -41,11 +43,19 @@ func (s *Simulator) poll(a *agent, now time.Time) [][]byte {
 	a.polledAt = now
 	a.samples++
 	var payloads [][]byte
-	for ports := range slices.Chunk(a.ports, sflow.SamplesPerDatagram) {
+	perDatagram, poller := sflow.SamplesPerDatagram, s.config.Poller
+	if poller != nil {
+		perDatagram = polledPerDatagram
+	}
+	for ports := range slices.Chunk(a.ports, perDatagram) {
 		a.datagrams++
 		d := &s.datagram
 		d.ResetVT()
 		d.Agent, d.Sequence, d.UptimeMs = a.address.AsSlice(), a.datagrams, uint32(now.Sub(a.boot).Milliseconds())
+		if poller != nil {
+			d.Agent, d.SubAgent = schema.NodeAddress(uint64(a.node.GUID)).AsSlice(), poller.ID
+			d.Fabric, d.NodeGuid, d.SweepMs = poller.Fabric, uint64(a.node.GUID), uint32(s.config.Poll.Milliseconds())
+		}
 		for _, port := range ports {
 			s.sample(port, a.samples, now, d.AddCounters())
 		}
@@ -57,11 +67,20 @@ func (s *Simulator) poll(a *agent, now time.Time) [][]byte {
 func (s *Simulator) sample(port *agentPort, sequence uint32, now time.Time, sample *schema.CounterSample) {
 	sample.Ifindex, sample.Sequence = uint32(port.out.from.Number), sequence
 	sample.HasInterface, sample.HasInfiniband = true, true
-	sample.IfType, sample.IfSpeed, sample.IfStatus = sflow.IfTypeInfiniBand, port.out.capacityBps, adminAndOperUp
+	sample.IfType, sample.IfSpeed, sample.IfStatus = sflow.IfTypeInfiniBand, port.out.capacityBps, adminUp
+	if port.out.stateAt(now) == schema.Active {
+		sample.IfStatus |= operUp
+	}
+	if poller := s.config.Poller; poller != nil {
+		sample.ReadUnixMs = now.Add(poller.Skew).UnixMilli()
+		sample.PortXmitWait = uint64(s.config.Faults.Waits[port.out.from] * now.Sub(s.config.Start).Seconds())
+		sample.SetInfo(port.out.info(now))
+	}
 	sample.OutOctets, sample.InOctets = s.carried(port.out, now)+port.txOffset, s.carried(port.out.reverse, now)+port.rxOffset
 	sample.PortXmitPkts, sample.PortRcvPkts = sample.OutOctets/bytesPerPacket, sample.InOctets/bytesPerPacket
 	sample.OutPackets, sample.InPackets = uint64(uint32(sample.PortXmitPkts)), uint64(uint32(sample.PortRcvPkts))
-	sample.Errors = append(sample.Errors, make([]uint64, schema.ErrorCounters)...)
+	sample.Errors = append(sample.Errors, make([]uint64, schema.StandardErrorCounters)...)
+	sample.Errors[schema.LinkDownedCounter] = port.out.timesDowned(port.errorsClearedAt, now)
 	for _, errors := range s.config.Faults.Errors {
 		if errors.Port == port.out.from {
 			count := &sample.Errors[errors.Counter]

@@ -21,6 +21,28 @@ type Faults struct {
 	Clears   []Clear
 	Silences []Silence
 	Errors   []Errors
+
+	Outages   []Outage
+	PowerOffs []PowerOff
+	// These hold for the whole run: a port's steady utilization and its waits in ticks a second,
+	// and the rate that its link trained at and its link's MTU.
+	Loads, Waits map[topology.Port]float64
+	Rates        map[topology.Port]topology.Rate
+	MTUs         map[topology.Port]uint16
+}
+
+// Outage takes a port's link out of use. A zero Until is never, and a zero State is Down.
+// One link's outages must not overlap.
+type Outage struct {
+	Port        topology.Port
+	From, Until time.Time
+	State       schema.PortState
+}
+
+// PowerOff silences a node, takes its links down, and restarts it at Until, unless that is zero.
+type PowerOff struct {
+	Node        topology.GUID
+	From, Until time.Time
 }
 
 // Restart sets a node's agent's uptime, sequence numbers and counters to zero.

@@ -51,12 +51,11 @@ type flow struct {
 	bytesPerMs float64
 }
 
-// loadSteadily puts the same share of its capacity on every direction, all the time.
-func (n *network) loadSteadily(utilization float64) {
-	steady := newJob([]phase{{ms: math.MaxInt64, level: 1}})
-	for _, d := range n.byPort {
-		d.loads = []load{{steady, utilization * float64(d.capacityBps) / 8000}}
-	}
+var steady = newJob([]phase{{ms: math.MaxInt64, level: 1}})
+
+// loadSteadily puts one share of its capacity on the direction, all the time.
+func (d *direction) loadSteadily(utilization float64) {
+	d.loads = []load{{steady, utilization * float64(d.capacityBps) / 8000}}
 }
 
 // loadWithJobs gives most hosts to jobs of mixed sizes, placements, patterns and rates.

@@ -12,8 +12,9 @@ const unknownRateBps = 100e9
 
 // direction is one direction of a link.
 type direction struct {
-	from, to    topology.Port
-	reverse     *direction
+	from, to topology.Port
+	reverse  *direction
+	*condition
 	capacityBps uint64
 	// loads is each job's bytes a millisecond when it is at its busiest.
 	loads []load
@@ -45,7 +46,8 @@ func newNetwork(fabric *topology.Fabric) *network {
 		capacity := cmp.Or(link.Rate.CapacityBps(), unknownRateBps)
 		forth := &direction{from: link.A.Port, to: link.B.Port, capacityBps: capacity}
 		back := &direction{from: link.B.Port, to: link.A.Port, capacityBps: capacity, reverse: forth}
-		forth.reverse = back
+		forth.reverse, forth.condition = back, &condition{enabled: link.Rate, active: link.Rate, mtu: usualMTU}
+		back.condition = forth.condition
 		for _, d := range []*direction{forth, back} {
 			n.byPort[d.from], n.leaving[d.from.Node] = d, append(n.leaving[d.from.Node], d)
 		}

@@ -28,7 +28,17 @@ type Config struct {
 	SteadyUtilization float64
 	// SwitchesOnly leaves adapters and routers without an agent.
 	SwitchesOnly bool
-	Faults       Faults
+	// Poller, if set, sends what ibscope's poller would, in place of the agents.
+	Poller *Poller
+	Faults Faults
+}
+
+// Poller is one of ibscope's pollers. Simulators that differ only in it read the same counters.
+type Poller struct {
+	Fabric string
+	ID     uint32
+	// Skew is how far its clock is ahead, and Delay how much later in each interval it reads.
+	Skew, Delay time.Duration
 }
 
 // Datagram is a UDP payload, and when it reaches the receiver.
@@ -57,10 +67,13 @@ func New(config Config) *Simulator {
 	}
 	s := &Simulator{config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), network: newNetwork(config.Fabric)}
 	if config.SteadyUtilization > 0 {
-		s.network.loadSteadily(config.SteadyUtilization)
+		for _, d := range s.network.byPort {
+			d.loadSteadily(config.SteadyUtilization)
+		}
 	} else {
 		s.network.loadWithJobs(s.random)
 	}
+	s.applyLinkFaults()
 	address := netip.MustParseAddr("198.18.0.0") // Set aside for benchmarks by RFC 2544.
 	for i := range config.Fabric.Nodes {
 		node := &config.Fabric.Nodes[i]
@@ -101,6 +114,9 @@ func (s *Simulator) Advance(until time.Time, emit func(Datagram) error) error {
 	for len(s.agents) > 0 {
 		a := s.agents[s.polls%len(s.agents)]
 		now := s.config.Start.Add(time.Duration(s.polls/len(s.agents))*s.config.Poll + a.phase)
+		if s.config.Poller != nil {
+			now = now.Add(s.config.Poller.Delay)
+		}
 		if !now.Before(until) {
 			break
 		}
@@ -148,6 +164,16 @@ func (s *Simulator) deliver(until time.Time, emit func(Datagram) error) error {
 
 // carried returns the bytes that have crossed a direction by a time. Hardware counts 4-byte words.
 func (s *Simulator) carried(d *direction, t time.Time) uint64 {
+	bytes := s.offered(d, t)
+	for _, outage := range d.outages {
+		if t.After(outage.From) {
+			bytes -= s.offered(d, slices.MinFunc([]time.Time{t, outage.Until}, time.Time.Compare)) - s.offered(d, outage.From)
+		}
+	}
+	return bytes
+}
+
+func (s *Simulator) offered(d *direction, t time.Time) uint64 {
 	if until := s.config.TrafficUntil; !until.IsZero() && t.After(until) {
 		t = until
 	}

@@ -22,6 +22,7 @@ CREATE TABLE IF NOT EXISTS {db}.raw_samples
     duration_ms UInt32 COMMENT 'The length of the interval, in milliseconds' CODEC(T64, ZSTD),
     agent LowCardinality(String) COMMENT 'The agent''s IP address',
     sub_agent UInt32 COMMENT 'The sub-agent''s number' CODEC(ZSTD),
+    polled Bool COMMENT 'Whether ibscope''s poller read the port',
     agent_host LowCardinality(String) COMMENT 'The name in the agent''s host record, or empty',
     ifindex UInt32 COMMENT 'The agent''s number for the port' CODEC(ZSTD),
     snapshot UInt32 COMMENT 'The id of the snapshot that mapped the row, or 0' CODEC(ZSTD),
@@ -32,11 +33,12 @@ CREATE TABLE IF NOT EXISTS {db}.raw_samples
     peer_guid LowCardinality(String) COMMENT 'The GUID at the cable''s other end, or empty',
     peer_port UInt8 COMMENT 'The port at the cable''s other end, or 0',
     peer_name LowCardinality(String) COMMENT 'The name at the cable''s other end',
-    known UInt8 COMMENT 'Bits 0 to 3 are set if tx_bytes, rx_bytes, tx_packets and rx_packets were measured',
+    known UInt8 COMMENT 'Bits 0 to 4 are set if tx_bytes, rx_bytes, tx_packets, rx_packets and xmit_wait_ticks were measured',
     tx_bytes UInt64 COMMENT 'Bytes sent' CODEC(T64, ZSTD),
     rx_bytes UInt64 COMMENT 'Bytes received' CODEC(T64, ZSTD),
     tx_packets UInt64 COMMENT 'Packets sent' CODEC(T64, ZSTD),
     rx_packets UInt64 COMMENT 'Packets received' CODEC(T64, ZSTD),
+    xmit_wait_ticks UInt64 COMMENT 'Ticks in which the port had data and could not send' CODEC(T64, ZSTD),
     capacity_bps UInt64 COMMENT 'The data rate in bits a second, or 0 if unknown' CODEC(ZSTD)
 )
 ENGINE = MergeTree
@@ -64,6 +66,8 @@ CREATE TABLE IF NOT EXISTS {db}.rollup_minutes
     dst_tier SimpleAggregateFunction(max, UInt8) COMMENT 'The receiving node''s tier',
     bytes SimpleAggregateFunction(sum, UInt64) COMMENT 'Bytes carried' CODEC(T64, ZSTD),
     packets SimpleAggregateFunction(sum, UInt64) COMMENT 'Packets carried' CODEC(T64, ZSTD),
+    xmit_wait_ticks SimpleAggregateFunction(sum, UInt64) COMMENT 'Ticks in which the sender had data and could not send' CODEC(T64, ZSTD),
+    wait_ms SimpleAggregateFunction(sum, UInt64) COMMENT 'Milliseconds for which those were measured' CODEC(T64, ZSTD),
     byte_ms SimpleAggregateFunction(sum, UInt64) COMMENT 'Milliseconds for which bytes were measured' CODEC(T64, ZSTD),
     packet_ms SimpleAggregateFunction(sum, UInt64) COMMENT 'Milliseconds for which packets were measured' CODEC(T64, ZSTD),
     rated_ms SimpleAggregateFunction(sum, UInt64) COMMENT 'Measured milliseconds for which the capacity was known' CODEC(T64, ZSTD),
@@ -96,6 +100,7 @@ CREATE TABLE IF NOT EXISTS {db}.raw_errors
     duration_ms UInt32 COMMENT 'The length of the interval, in milliseconds' CODEC(T64, ZSTD),
     agent LowCardinality(String) COMMENT 'The agent''s IP address',
     sub_agent UInt32 COMMENT 'The sub-agent''s number',
+    polled Bool COMMENT 'Whether ibscope''s poller read the port',
     ifindex UInt32 COMMENT 'The agent''s number for the port',
     guid LowCardinality(String) COMMENT 'The node''s GUID, or empty if unmapped',
     port UInt8 COMMENT 'The port''s number, or 0 if unmapped',
@@ -114,6 +119,35 @@ ORDER BY (toStartOfDay(time), guid, port, fabric, counter, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
 SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
 COMMENT 'Error counters that rose or are stuck. Query port_errors';
+
+-- Each minute's confirmation replaces the one before, so the table grows only when something changes.
+CREATE TABLE IF NOT EXISTS {db}.port_states
+(
+    fabric LowCardinality(String) COMMENT 'The fabric''s name',
+    guid LowCardinality(String) COMMENT 'The node''s GUID',
+    port UInt8 COMMENT 'The port''s number',
+    polled Bool COMMENT 'Whether ibscope''s poller read the port',
+    since DateTime64(3, 'UTC') COMMENT 'When the port was first seen like this, UTC',
+    time DateTime64(3, 'UTC') COMMENT 'When that was last confirmed, UTC',
+    period_ms UInt32 COMMENT 'Milliseconds between its samples, or 0 if unknown',
+    name LowCardinality(String) COMMENT 'The node''s name',
+    state UInt8 COMMENT '1 Down, 2 Init, 3 Armed, 4 Active, or 0 if unknown',
+    physical_state UInt8 COMMENT 'PortInfo''s code, or 0 if unknown',
+    link_down_default UInt8 COMMENT 'PortInfo''s code, or 0 if unknown',
+    mtu UInt16 COMMENT 'The link''s MTU in bytes, or 0 if unknown',
+    mtu_cap UInt16 COMMENT 'The port''s largest MTU in bytes, or 0 if unknown',
+    width UInt16 COMMENT 'The active width: bit n stands for n lanes',
+    widths_enabled UInt16 COMMENT 'The enabled widths, as such bits',
+    widths_supported UInt16 COMMENT 'The supported widths, as such bits',
+    speed UInt16 COMMENT 'The active speed: bits 0 to 8 are SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR and XDR',
+    speeds_enabled UInt16 COMMENT 'The enabled speeds, as such bits',
+    speeds_supported UInt16 COMMENT 'The supported speeds, as such bits',
+    speed_bps UInt64 COMMENT 'The rate that the port gives, in bits a second, or 0 if unknown'
+)
+ENGINE = ReplacingMergeTree(time)
+ORDER BY (fabric, guid, port, polled, since)
+TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
+COMMENT 'Stretches of time in which a port was watched and stayed the same. Query port_status';
 
 -- A snapshot is one row, so that it becomes visible all at once.
 CREATE TABLE IF NOT EXISTS {db}.snapshots
@@ -141,6 +175,8 @@ CREATE TABLE IF NOT EXISTS {db}.snapshots
     `links.lanes` Array(UInt8) COMMENT 'Its width in lanes, or 0 if unknown',
     `links.speed` Array(String) COMMENT 'Its speed, such as HDR, or empty if unknown',
     `links.capacity_bps` Array(UInt64) COMMENT 'Its data rate in bits a second, or 0 if unknown',
+    `links.former_bps` Array(UInt64) COMMENT 'The higher data rate that it once had, in bits a second, or 0',
+    `links.missing_since_ms` Array(Int64) COMMENT 'When a sweep first lacked it, in Unix milliseconds, or 0',
     `names.guid` Array(UInt64) COMMENT 'The node name map: a node GUID',
     `names.name` Array(String) COMMENT 'The name that it is given',
     `agents.agent` Array(String) COMMENT 'The agent map: an agent''s IP address',

@@ -4,7 +4,8 @@ CREATE OR REPLACE VIEW {db}.port_samples
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
     time DateTime64(3, 'UTC') COMMENT 'The end of the interval, UTC',
     seconds Float64 COMMENT 'The length of the interval, in seconds',
-    agent LowCardinality(String) COMMENT 'The agent''s IP address',
+    measured_by String COMMENT 'poller or agent',
+    agent LowCardinality(String) COMMENT 'The agent''s IP address. The poller gives each node its GUID as one',
     sub_agent UInt32 COMMENT 'The sub-agent''s number',
     ifindex UInt32 COMMENT 'The agent''s number for the port',
     guid LowCardinality(String) COMMENT 'The node''s GUID, or empty if unmapped',
@@ -17,18 +18,20 @@ CREATE OR REPLACE VIEW {db}.port_samples
     rx_bytes Nullable(UInt64) COMMENT 'Bytes received, or NULL if unknown',
     tx_packets Nullable(UInt64) COMMENT 'Packets sent, or NULL if unknown',
     rx_packets Nullable(UInt64) COMMENT 'Packets received, or NULL if unknown',
+    xmit_wait_ticks Nullable(UInt64) COMMENT 'Ticks in which the port had data and could not send, or NULL if unknown',
     capacity_bps Nullable(UInt64) COMMENT 'The data rate in bits a second, or NULL if unknown',
     over_capacity Bool COMMENT 'Whether either direction ran above capacity, which means a wrong speed, mapping or agent clock',
     snapshot UInt32 COMMENT 'The id of the snapshot that mapped the row, or 0'
 )
 AS (
 SELECT
-    fabric, time, duration_ms / 1000 AS seconds, agent, sub_agent, ifindex,
+    fabric, time, duration_ms / 1000 AS seconds, if(polled, 'poller', 'agent') AS measured_by, agent, sub_agent, ifindex,
     guid, port, name, peer_guid, peer_port, peer_name,
     if(bitTest(known, 0), r.tx_bytes, NULL) AS tx_bytes,
     if(bitTest(known, 1), r.rx_bytes, NULL) AS rx_bytes,
     if(bitTest(known, 2), r.tx_packets, NULL) AS tx_packets,
     if(bitTest(known, 3), r.rx_packets, NULL) AS rx_packets,
+    if(bitTest(known, 4), r.xmit_wait_ticks, NULL) AS xmit_wait_ticks,
     nullIf(r.capacity_bps, 0) AS capacity_bps,
     toBool(r.capacity_bps > 0 AND greatest(r.tx_bytes, r.rx_bytes) * 8.0 > r.capacity_bps * seconds) AS over_capacity,
     snapshot
@@ -38,6 +41,7 @@ COMMENT 'A port between two samples, mapped or not. Both ends of a link have row
 
 -- The innermost query adds up each source. The next takes the best-ranked source of those that cover,
 -- to within a second, the most time. A source with bytes always covers more than one without.
+-- Only a poller at the sending end sees waits, so they come from there whichever source is taken.
 CREATE OR REPLACE VIEW {db}.link_usage
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -51,10 +55,10 @@ CREATE OR REPLACE VIEW {db}.link_usage
     dst_name String COMMENT 'The receiving node''s name',
     dst_tier UInt8 COMMENT 'The receiving node''s tier: 0 for an adapter, 1 for a leaf switch',
     kind LowCardinality(String) COMMENT 'The link''s kind: switch, host or other',
-    measured_by String COMMENT 'The source of the row: agent_tx at the sending end, or agent_rx at the receiving end',
+    measured_by String COMMENT 'The source of the row: poller_tx or agent_tx at the sending end, poller_rx or agent_rx at the receiving end',
     bytes Nullable(UInt64) COMMENT 'Bytes carried, or NULL if unknown',
     packets Nullable(UInt64) COMMENT 'Packets carried, or NULL if unknown',
-    xmit_wait_ticks Nullable(UInt64) COMMENT 'Ticks in which the sender had data and could not send. NULL, since standard sFlow lacks PortXmitWait',
+    xmit_wait_ticks Nullable(UInt64) COMMENT 'Ticks in which the sender had data and could not send, or NULL if no poller read them',
     seconds Float64 COMMENT 'Seconds that samples cover',
     capacity_bps Nullable(UInt64) COMMENT 'The data rate in bits a second, or NULL if unknown',
     utilization Nullable(Float64) COMMENT 'Bits over capacity in the covered time, 0 to 1, or NULL if unknown',
@@ -68,7 +72,7 @@ SELECT
     toString(best.source) AS measured_by,
     if(best.byte_ms > 0, best.bytes, NULL) AS bytes,
     if(best.packet_ms >= best.byte_ms, best.packets, NULL) AS packets,
-    CAST(NULL, 'Nullable(UInt64)') AS xmit_wait_ticks,
+    waits AS xmit_wait_ticks,
     if(best.byte_ms > 0, best.byte_ms, best.packet_ms) / 1000 AS seconds,
     if(best.rated_ms / 1000 >= seconds, toUInt64(round(best.capacity_bits * 1000 / greatest(best.rated_ms, 1))), NULL) AS capacity_bps,
     bytes * 8 / (capacity_bps * seconds) AS utilization,
@@ -81,7 +85,7 @@ FROM
         fabric, time, src_guid, src_port, dst_guid, dst_port, kind,
         max(s.src_name) AS src_name, max(s.src_tier) AS src_tier,
         max(s.dst_name) AS dst_name, max(s.dst_tier) AS dst_tier,
-        max(cover) AS most,
+        max(cover) AS most, max(s.waits) AS waits,
         arrayMin(arrayFilter((m, c) -> c + 1000 >= most, groupArray(measured), groupArray(cover))) AS best
     FROM
     (
@@ -90,6 +94,7 @@ FROM
             max(r.src_name) AS src_name, max(r.src_tier) AS src_tier,
             max(r.dst_name) AS dst_name, max(r.dst_tier) AS dst_tier,
             if(sum(byte_ms) > 0, 2 * 60000 + least(sum(byte_ms), 60000), least(sum(packet_ms), 60000)) AS cover,
+            if(sum(wait_ms) > 0, sum(xmit_wait_ticks), NULL) AS waits,
             CAST(
                 (source, observer, sum(bytes), sum(packets), sum(byte_ms), sum(packet_ms), sum(rated_ms), sum(capacity_bits), max(peak_utilization), sum(busy_ms)),
                 'Tuple(source Enum8(\'poller_tx\' = 1, \'poller_rx\' = 2, \'agent_tx\' = 3, \'agent_rx\' = 4), observer UInt32, bytes UInt64, packets UInt64, byte_ms UInt64, packet_ms UInt64, rated_ms UInt64, capacity_bits Float64, peak_utilization Float64, busy_ms UInt64)'
@@ -115,10 +120,10 @@ CREATE OR REPLACE VIEW {db}.link_usage_hourly
     dst_name String COMMENT 'The receiving node''s name',
     dst_tier UInt8 COMMENT 'The receiving node''s tier: 0 for an adapter, 1 for a leaf switch',
     kind LowCardinality(String) COMMENT 'The link''s kind: switch, host or other',
-    measured_by String COMMENT 'The source of the row: agent_tx at the sending end, or agent_rx at the receiving end',
+    measured_by String COMMENT 'The source of the row: poller_tx or agent_tx at the sending end, poller_rx or agent_rx at the receiving end',
     bytes Nullable(UInt64) COMMENT 'Bytes carried, or NULL if unknown',
     packets Nullable(UInt64) COMMENT 'Packets carried, or NULL if unknown',
-    xmit_wait_ticks Nullable(UInt64) COMMENT 'Ticks in which the sender had data and could not send. NULL, since standard sFlow lacks PortXmitWait',
+    xmit_wait_ticks Nullable(UInt64) COMMENT 'Ticks in which the sender had data and could not send, or NULL if no poller read them',
     seconds Float64 COMMENT 'Seconds that samples cover',
     capacity_bps Nullable(UInt64) COMMENT 'The data rate in bits a second, or NULL if unknown',
     utilization Nullable(Float64) COMMENT 'Bits over capacity in the covered time, 0 to 1, or NULL if unknown',
@@ -132,7 +137,7 @@ SELECT
     toString(best.source) AS measured_by,
     if(best.byte_ms > 0, best.bytes, NULL) AS bytes,
     if(best.packet_ms >= best.byte_ms, best.packets, NULL) AS packets,
-    CAST(NULL, 'Nullable(UInt64)') AS xmit_wait_ticks,
+    waits AS xmit_wait_ticks,
     if(best.byte_ms > 0, best.byte_ms, best.packet_ms) / 1000 AS seconds,
     if(best.rated_ms / 1000 >= seconds, toUInt64(round(best.capacity_bits * 1000 / greatest(best.rated_ms, 1))), NULL) AS capacity_bps,
     bytes * 8 / (capacity_bps * seconds) AS utilization,
@@ -145,7 +150,7 @@ FROM
         fabric, time, src_guid, src_port, dst_guid, dst_port, kind,
         max(s.src_name) AS src_name, max(s.src_tier) AS src_tier,
         max(s.dst_name) AS dst_name, max(s.dst_tier) AS dst_tier,
-        max(cover) AS most,
+        max(cover) AS most, max(s.waits) AS waits,
         arrayMin(arrayFilter((m, c) -> c + 1000 >= most, groupArray(measured), groupArray(cover))) AS best
     FROM
     (
@@ -154,6 +159,7 @@ FROM
             max(r.src_name) AS src_name, max(r.src_tier) AS src_tier,
             max(r.dst_name) AS dst_name, max(r.dst_tier) AS dst_tier,
             if(sum(byte_ms) > 0, 2 * 3600000 + least(sum(byte_ms), 3600000), least(sum(packet_ms), 3600000)) AS cover,
+            if(sum(wait_ms) > 0, sum(xmit_wait_ticks), NULL) AS waits,
             CAST(
                 (source, observer, sum(bytes), sum(packets), sum(byte_ms), sum(packet_ms), sum(rated_ms), sum(capacity_bits), max(peak_utilization), sum(busy_ms)),
                 'Tuple(source Enum8(\'poller_tx\' = 1, \'poller_rx\' = 2, \'agent_tx\' = 3, \'agent_rx\' = 4), observer UInt32, bytes UInt64, packets UInt64, byte_ms UInt64, packet_ms UInt64, rated_ms UInt64, capacity_bits Float64, peak_utilization Float64, busy_ms UInt64)'
@@ -322,12 +328,14 @@ GROUP BY fabric, time, guid, direction
 )
 COMMENT 'A switch''s uplinks together in a minute, in one direction';
 
+-- While the poller watches a port, an agent's rows for it are the same errors again.
 CREATE OR REPLACE VIEW {db}.port_errors
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
     time DateTime64(3, 'UTC') COMMENT 'The end of the interval, UTC',
     seconds Float64 COMMENT 'The length of the interval, in seconds',
-    agent LowCardinality(String) COMMENT 'The agent''s IP address',
+    measured_by String COMMENT 'poller or agent',
+    agent LowCardinality(String) COMMENT 'The agent''s IP address. The poller gives each node its GUID as one',
     sub_agent UInt32 COMMENT 'The sub-agent''s number',
     ifindex UInt32 COMMENT 'The agent''s number for the port',
     guid LowCardinality(String) COMMENT 'The node''s GUID, or empty if unmapped',
@@ -342,9 +350,19 @@ CREATE OR REPLACE VIEW {db}.port_errors
 )
 AS (
 SELECT
-    fabric, time, duration_ms / 1000 AS seconds, agent, sub_agent, ifindex,
+    fabric, time, duration_ms / 1000 AS seconds, if(polled, 'poller', 'agent') AS measured_by, agent, sub_agent, ifindex,
     guid, port, name, peer_guid, peer_port, peer_name, counter, increase, saturated
-FROM {db}.raw_errors
+FROM {db}.raw_errors AS e
+ASOF LEFT JOIN
+(
+    SELECT
+        fabric AS watched_fabric, guid AS watched_guid, port AS watched_port, since AS watched_from,
+        max(time) AS watched_until
+    FROM {db}.port_states
+    WHERE polled AND (fabric, guid) IN (SELECT fabric, guid FROM {db}.port_states WHERE NOT polled)
+    GROUP BY fabric, guid, port, since
+) AS w ON e.fabric = watched_fabric AND e.guid = watched_guid AND e.port = watched_port AND e.time > watched_from
+WHERE polled OR time - toIntervalMillisecond(duration_ms) >= watched_until
 )
 COMMENT 'An error counter that rose, or that is stuck, which is repeated every five minutes';
 
@@ -367,6 +385,10 @@ CREATE OR REPLACE VIEW {db}.links
     lanes Nullable(UInt8) COMMENT 'The width in lanes, or NULL if unknown',
     speed Nullable(String) COMMENT 'The speed, such as HDR, or NULL if unknown',
     capacity_bps Nullable(UInt64) COMMENT 'The data rate of each direction in bits a second, or NULL if unknown',
+    former_bps Nullable(UInt64) COMMENT 'The higher data rate that it once had, in bits a second, until the drop is accepted',
+    missing_since Nullable(DateTime64(3, 'UTC')) COMMENT 'When a sweep first lacked it, UTC, until that is accepted',
+    src_kind String COMMENT 'The kind of node at one end: switch, adapter, aggregation or router',
+    dst_kind String COMMENT 'The kind of node at the other end',
     snapshot UInt32 COMMENT 'The snapshot''s id',
     valid_from DateTime64(3, 'UTC') COMMENT 'When the snapshot took effect, UTC'
 )
@@ -379,15 +401,18 @@ WITH
     ),
     node AS
     (
-        SELECT id, guid, name, host, tier FROM current
-        ARRAY JOIN `nodes.guid` AS guid, `nodes.name` AS name, `nodes.host` AS host, `nodes.tier` AS tier
+        SELECT id, guid, name, host, tier, if(aggregation, 'aggregation', node_kind) AS kind FROM current
+        ARRAY JOIN
+            `nodes.guid` AS guid, `nodes.name` AS name, `nodes.host` AS host, `nodes.tier` AS tier,
+            `nodes.kind` AS node_kind, `nodes.aggregation` AS aggregation
     ),
     link AS
     (
-        SELECT id, fabric, valid_from, ends[1] AS src, ends[2] AS dst, kind, lanes, speed, capacity_bps FROM current
+        SELECT id, fabric, valid_from, ends[1] AS src, ends[2] AS dst, kind, lanes, speed, capacity_bps, former_bps, missing_ms FROM current
         ARRAY JOIN
             arraySplit((e, i) -> i % 2, arrayZip(`ends.guid`, `ends.port`, `ends.label`), arrayEnumerate(`ends.guid`)) AS ends,
-            `links.kind` AS kind, `links.lanes` AS lanes, `links.speed` AS speed, `links.capacity_bps` AS capacity_bps
+            `links.kind` AS kind, `links.lanes` AS lanes, `links.speed` AS speed, `links.capacity_bps` AS capacity_bps,
+            `links.former_bps` AS former_bps, `links.missing_since_ms` AS missing_ms
     )
 SELECT
     l.fabric AS fabric,
@@ -396,7 +421,8 @@ SELECT
     concat('0x', leftPad(lower(hex(d.guid)), 16, '0')) AS dst_guid, l.dst.2 AS dst_port, l.dst.3 AS dst_label,
     d.name AS dst_name, d.host AS dst_host, d.tier AS dst_tier,
     l.kind AS kind, nullIf(l.lanes, 0) AS lanes, nullIf(l.speed, '') AS speed, nullIf(l.capacity_bps, 0) AS capacity_bps,
-    l.id AS snapshot, l.valid_from AS valid_from
+    nullIf(l.former_bps, 0) AS former_bps, if(l.missing_ms = 0, NULL, fromUnixTimestamp64Milli(l.missing_ms, 'UTC')) AS missing_since,
+    s.kind AS src_kind, d.kind AS dst_kind, l.id AS snapshot, l.valid_from AS valid_from
 FROM link AS l
 JOIN node AS s ON s.id = l.id AND s.guid = l.src.1
 JOIN node AS d ON d.id = l.id AND d.guid = l.dst.1
@@ -455,7 +481,7 @@ SELECT
     CASE reason
         WHEN 'no_snapshot' THEN 'Load a dump for this fabric with "ibscope topology load", or correct the receiver''s fabric name'
         WHEN 'unknown_agent' THEN 'Add the agent to the agent map, and load it with "ibscope topology load --agents"'
-        WHEN 'unknown_node' THEN 'The agent map names no single node of the dump. Correct its row, or load a newer dump'
+        WHEN 'unknown_node' THEN if(any(polled), 'The dump lacks the node that the poller reads. Load a newer dump, and not in the -p form', 'The agent map names no single node of the dump. Correct its row, or load a newer dump')
         WHEN 'ambiguous_host' THEN 'The agent''s host has several adapters. Give each ifindex its node and port in the agent map'
         WHEN 'no_such_port' THEN 'If this is an InfiniBand port, set ifindex_offset, or ifindex and port, in the agent map'
         ELSE 'The port carries traffic but has no cable in the dump. Load a newer dump, or correct ifindex_offset'

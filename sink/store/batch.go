@@ -81,7 +81,10 @@ func (s *Store) InsertRows(ctx context.Context, plan Plan, rows *schema.Rows) er
 			return err
 		}
 	}
-	return nil
+	if len(rows.States) == 0 {
+		return nil
+	}
+	return s.insert(ctx, "port_states", "", stateColumns(rows.States)) // Rows that come twice replace each other.
 }
 
 // CompleteRows looks for a partition's latest batch in every table, and adds it where it is missing.

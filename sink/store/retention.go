@@ -17,7 +17,8 @@ type tableRetention struct {
 
 func (r *Retention) tables() []tableRetention {
 	return []tableRetention{
-		{"raw_samples", &r.RawDays}, {"rollup_minutes", &r.MinuteDays}, {"rollup_hours", &r.HourDays}, {"raw_errors", &r.ErrorDays},
+		{"raw_samples", &r.RawDays}, {"rollup_minutes", &r.MinuteDays}, {"rollup_hours", &r.HourDays},
+		{"raw_errors", &r.ErrorDays}, {"port_states", &r.ErrorDays},
 	}
 }
 

@@ -7,6 +7,7 @@ func originColumns[Row any](rows []Row, origin func(*Row) *schema.Origin) []colu
 		columnOf("fabric", rows, func(r *Row) string { return origin(r).Agent.Fabric }),
 		columnOf("agent", rows, func(r *Row) string { return origin(r).Agent.Address }),
 		columnOf("sub_agent", rows, func(r *Row) uint32 { return origin(r).Agent.SubAgent }),
+		columnOf("polled", rows, func(r *Row) bool { return origin(r).Agent.Polled }),
 		columnOf("ifindex", rows, func(r *Row) uint32 { return origin(r).IfIndex }),
 		columnOf("guid", rows, func(r *Row) string { return origin(r).Attachment.Port.GUID }),
 		columnOf("port", rows, func(r *Row) uint8 { return origin(r).Attachment.Port.Number }),
@@ -30,6 +31,7 @@ func sampleColumns(rows []schema.PortSample) []column {
 		columnOf("rx_bytes", rows, func(r *row) uint64 { return r.RxBytes }),
 		columnOf("tx_packets", rows, func(r *row) uint64 { return r.TxPackets }),
 		columnOf("rx_packets", rows, func(r *row) uint64 { return r.RxPackets }),
+		columnOf("xmit_wait_ticks", rows, func(r *row) uint64 { return r.XmitWaitTicks }),
 		columnOf("capacity_bps", rows, func(r *row) uint64 { return r.CapacityBps }),
 	)
 }
@@ -52,6 +54,8 @@ func usageColumns(rows []schema.LinkUsage, batch uint64) []column {
 		columnOf("observer", rows, func(r *row) uint32 { return r.Observer }),
 		columnOf("bytes", rows, func(r *row) uint64 { return r.Bytes }),
 		columnOf("packets", rows, func(r *row) uint64 { return r.Packets }),
+		columnOf("xmit_wait_ticks", rows, func(r *row) uint64 { return r.XmitWaitTicks }),
+		columnOf("wait_ms", rows, func(r *row) uint64 { return uint64(r.WaitMs) }),
 		columnOf("byte_ms", rows, func(r *row) uint64 { return uint64(r.ByteMs) }),
 		columnOf("packet_ms", rows, func(r *row) uint64 { return uint64(r.PacketMs) }),
 		columnOf("rated_ms", rows, func(r *row) uint64 { return uint64(r.RatedMs) }),
@@ -71,4 +75,30 @@ func errorColumns(rows []schema.PortError) []column {
 		columnOf("increase", rows, func(r *row) uint64 { return r.Increase }),
 		columnOf("saturated", rows, func(r *row) bool { return r.Saturated }),
 	)
+}
+
+func stateColumns(rows []schema.PortStateRow) []column {
+	type row = schema.PortStateRow
+	return []column{
+		columnOf("fabric", rows, func(r *row) string { return r.Agent.Fabric }),
+		columnOf("guid", rows, func(r *row) string { return r.Attachment.Port.GUID }),
+		columnOf("port", rows, func(r *row) uint8 { return r.Attachment.Port.Number }),
+		columnOf("polled", rows, func(r *row) bool { return r.Agent.Polled }),
+		columnOf("since", rows, func(r *row) int64 { return r.SinceMs }),
+		columnOf("time", rows, func(r *row) int64 { return r.ConfirmedMs }),
+		columnOf("period_ms", rows, func(r *row) uint32 { return r.PeriodMs }),
+		columnOf("name", rows, func(r *row) string { return r.Attachment.Port.Name }),
+		columnOf("state", rows, func(r *row) uint8 { return uint8(r.State) }),
+		columnOf("physical_state", rows, func(r *row) uint8 { return r.PhysicalState }),
+		columnOf("link_down_default", rows, func(r *row) uint8 { return r.LinkDownDefault }),
+		columnOf("mtu", rows, func(r *row) uint16 { return r.MTU }),
+		columnOf("mtu_cap", rows, func(r *row) uint16 { return r.MTUCap }),
+		columnOf("width", rows, func(r *row) uint16 { return uint16(r.Width) }),
+		columnOf("widths_enabled", rows, func(r *row) uint16 { return uint16(r.WidthsEnabled) }),
+		columnOf("widths_supported", rows, func(r *row) uint16 { return uint16(r.WidthsSupported) }),
+		columnOf("speed", rows, func(r *row) uint16 { return uint16(r.Speed) }),
+		columnOf("speeds_enabled", rows, func(r *row) uint16 { return uint16(r.SpeedsEnabled) }),
+		columnOf("speeds_supported", rows, func(r *row) uint16 { return uint16(r.SpeedsSupported) }),
+		columnOf("speed_bps", rows, func(r *row) uint64 { return r.SpeedBps }),
+	}
 }

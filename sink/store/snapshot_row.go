@@ -50,6 +50,8 @@ func snapshotColumns(s *topology.Snapshot, changes []topology.Change) []column {
 		arrayCell("links.lanes", links, func(l *link) uint8 { return l.Rate.Lanes }),
 		arrayCell("links.speed", links, func(l *link) string { return l.Rate.Speed }),
 		arrayCell("links.capacity_bps", links, func(l *link) uint64 { return l.Rate.CapacityBps() }),
+		arrayCell("links.former_bps", links, func(l *link) uint64 { return l.FormerBps }),
+		arrayCell("links.missing_since_ms", links, func(l *link) int64 { return l.MissingSinceMs }),
 
 		cell("names.guid", namedGUIDs), cell("names.name", names),
 
@@ -92,9 +94,11 @@ type snapshotRow struct {
 	EndLIDs      []uint16 `ch:"ends.lid"`
 	EndLMCs      []uint8  `ch:"ends.lmc"`
 
-	LinkKinds  []string `ch:"links.kind"`
-	LinkLanes  []uint8  `ch:"links.lanes"`
-	LinkSpeeds []string `ch:"links.speed"`
+	LinkKinds        []string `ch:"links.kind"`
+	LinkLanes        []uint8  `ch:"links.lanes"`
+	LinkSpeeds       []string `ch:"links.speed"`
+	LinkFormerBps    []uint64 `ch:"links.former_bps"`
+	LinkMissingSince []int64  `ch:"links.missing_since_ms"`
 
 	NamedGUIDs []uint64 `ch:"names.guid"`
 	Names      []string `ch:"names.name"`
@@ -148,7 +152,8 @@ func (r *snapshotRow) fabric() *topology.Fabric {
 	for i, kind := range r.LinkKinds {
 		fabric.Links = append(fabric.Links, topology.Link{
 			A: end(2 * i), B: end(2*i + 1), Kind: topology.LinkKind(kind),
-			Rate: topology.Rate{Lanes: r.LinkLanes[i], Speed: r.LinkSpeeds[i]},
+			Rate:      topology.Rate{Lanes: r.LinkLanes[i], Speed: r.LinkSpeeds[i]},
+			FormerBps: r.LinkFormerBps[i], MissingSinceMs: r.LinkMissingSince[i],
 		})
 	}
 	for i, guid := range r.NamedGUIDs {

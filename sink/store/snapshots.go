@@ -49,16 +49,21 @@ func (s *Store) snapshotAmong(ctx context.Context, refs []enrich.SnapshotRef, fa
 // LoadTopology stores an update as a new snapshot, unless it is refused or says nothing new.
 // Of two loads at once, the second is judged against the first.
 func (s *Store) LoadTopology(ctx context.Context, update topology.Update) (topology.Proposal, error) {
+	return s.ReviseTopology(ctx, update.FabricName, update.ValidFrom, update.Propose)
+}
+
+// ReviseTopology stores what propose makes of the fabric's snapshot for a moment, which may be nil.
+func (s *Store) ReviseTopology(ctx context.Context, fabric string, at time.Time, propose func(*topology.Snapshot) (topology.Proposal, error)) (topology.Proposal, error) {
 	for {
 		refs, err := s.SnapshotsAfter(ctx, 0)
 		if err != nil {
 			return topology.Proposal{}, err
 		}
-		earlier, err := s.snapshotAmong(ctx, refs, update.FabricName, update.ValidFrom)
+		earlier, err := s.snapshotAmong(ctx, refs, fabric, at)
 		if err != nil {
 			return topology.Proposal{}, err
 		}
-		proposal, err := update.Propose(earlier)
+		proposal, err := propose(earlier)
 		if err != nil || proposal.Snapshot == nil {
 			return proposal, err
 		}

@@ -13,7 +13,8 @@ FROM
     SELECT
         fabric, agent,
         max(r.time) AS time, argMax(r.mapping, r.time) AS mapping, argMax(r.name, r.time) AS name, argMax(r.port, r.time) AS port,
-        max(bitAnd(known, 3) = 3) AS has_bytes,
+        -- The poller leaves an adapter's traffic to its switch.
+        max(bitAnd(known, 3) = 3 OR (polled AND known IN (0, 16))) AS has_bytes,
         -- Over many intervals, so that an agent that reads its counters a little late raises no alarm.
         mapping = 'link' AND min(capacity_bps) > 0
             AND greatest(sum(tx_bytes), sum(rx_bytes)) * 8000.0 > 1.02 * sum(toFloat64(capacity_bps) * duration_ms) AS over_capacity

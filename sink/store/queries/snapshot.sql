@@ -2,7 +2,7 @@ SELECT
     fabric, valid_from,
     `nodes.guid`, `nodes.kind`, `nodes.description`, `nodes.ports`, `nodes.name`, `nodes.host`, `nodes.tier`, `nodes.aggregation`,
     `ends.guid`, `ends.port`, `ends.port_guid`, `ends.label`, `ends.lid`, `ends.lmc`,
-    `links.kind`, `links.lanes`, `links.speed`,
+    `links.kind`, `links.lanes`, `links.speed`, `links.former_bps`, `links.missing_since_ms`,
     `names.guid`, `names.name`,
     `agents.agent`, `agents.node`, `agents.sub_agent`, `agents.ifindex_offset`, `agents.ifindex`, `agents.port`
 FROM snapshots

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/health"
+	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/teststack"
+)
+
+func TestMutesThresholdsAndExitStatuses(t *testing.T) {
+	f := newFolder(t)
+	assert.Equal(t, health.StatusUnknown, f.ibscope("health").Status(), "no data folder")
+	f.up()
+	assert.Equal(t, health.StatusUnknown, f.ibscope("health").Status(), "no snapshot")
+	f.ibscope("demo", "--once").Succeeds()
+	mute := func(args ...string) string {
+		return f.ibscope("health", "mute", "--until=2h", "--reason=work").With(args...).Succeeds()
+	}
+	report := func() (string, int) {
+		command := f.ibscope("health")
+		status := command.Status()
+		return command.Out.String(), status
+	}
+	text, status := report()
+	assert.Equal(t, health.StatusCritical, status)
+	assert.Regexp(t, `^CRITICAL: 6 critical, 15 warning, 1 info\n\ncritical +switch_down +spine04\n`, text)
+
+	mute("leaf01")
+	mute("spine04:1")
+	text, _ = report()
+	assert.Contains(t, text, "switch_down", "neither a neighbour nor one port is the switch")
+	mute("spine04")
+	mute("leaf06:22")
+	assert.Contains(t, mute("leaf08"), "work")
+	text, status = report()
+	assert.Equal(t, health.StatusWarning, status)
+	assert.Regexp(t, `^WARNING: 3 warning, 19 muted\n`, text)
+	mute("cn0125")
+	mute("--finding=degraded")
+	f.ibscope("health", "thresholds", "uneven_ratio=50").Succeeds()
+	text, status = report()
+	assert.Equal(t, "OK: 20 muted\n", text)
+	assert.Zero(t, status)
+
+	f.ibscope("health", "thresholds", "UNEVEN_RATIO=default").Succeeds()
+	f.ibscope("health", "unmute", "spine04").Succeeds()
+	text, _ = report()
+	assert.Regexp(t, `^CRITICAL: 1 critical, 1 warning, 20 muted\n`, text)
+	assert.Contains(t, f.ibscope("health", "thresholds", "uneven_ratio=NaN").Fails(), "a number above zero")
+	assert.Contains(t, f.ibscope("health", "mute", "leaf99", "--until=1h", "--reason=x").Fails(), `no node or host "leaf99"`)
+	assert.Contains(t, f.ibscope("health", "mute", "--until=2020-01-01", "--reason=x").Fails(), "not within the next ten years")
+}
+
+func TestTheManualHasEveryFindingAndThreshold(t *testing.T) {
+	manual, view := testfiles.Read(t, testfiles.Root(t, "docs/health.md")), testfiles.Read(t, testfiles.Root(t, "schema/migrations/0004_findings.sql"))
+	for _, kind := range health.Kinds() {
+		assert.True(t, strings.Contains(view, "'"+kind+"'"), kind)
+	}
+	for _, name := range append(health.Kinds(), strings.Fields(teststack.New(t).Query("SELECT name FROM health_thresholds"))...) {
+		assert.True(t, strings.Contains(manual, "`"+name+"`"), name)
+	}
+}
+
+func TestAFailedOrRefusedSweepChangesNothingAndIsAFinding(t *testing.T) {
+	p, dump := teststack.New(t), teststack.SmallTree.Dump()
+	sweep := func(script string) *teststack.Process {
+		path := testfiles.Write(t, "discover", "#!/bin/sh\n"+script)
+		require.NoError(t, os.Chmod(path, 0o700))
+		return ask(t, p, "topology", "watch", "--once", "--discover", path, "--discover-timeout=2s")
+	}
+	printing := func(text string) string { return "cat '" + testfiles.Write(t, "fabric.txt", text) + "'" }
+	const findingSQL = "SELECT evidence FROM link_health WHERE finding = 'sweep_failed'"
+	sweep(printing(dump)).Succeeds()
+	smaller := teststack.SmallTree
+	smaller.Leaves = 2
+	for want, script := range map[string]string{
+		"exit status 3: no SM":       printing(strings.ReplaceAll(dump, "leaf", "edge")) + "; echo no SM >&2; exit 3",
+		"did not finish within 2s":   "sleep 100 & wait",
+		"cut off":                    printing(dump[:len(dump)/2]),
+		"lacks 16 of the 32 links":   printing(smaller.Dump()),
+		"line longer than the limit": "yes | tr -d '\\n'",
+	} {
+		assert.Contains(t, sweep(script).Fails(), want)
+		assert.Contains(t, p.Query(findingSQL), want)
+	}
+	assert.Contains(t, sweep(printing(dump)).Succeeds(), "unchanged")
+	assert.Empty(t, p.Query(findingSQL))
+	assert.Equal(t, "1", p.Query("SELECT count() FROM snapshots"))
+}

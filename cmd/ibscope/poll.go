@@ -1,0 +1,158 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/ingest/poller"
+	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/schema"
+)
+
+type pollCommand struct {
+	*cobra.Command
+	*pollFlags
+	once, host bool
+	sysfs      string
+	asJSON     *bool
+	logging    *processFlags
+	where      *serverFlags
+}
+
+func newPollCommand() *cobra.Command {
+	c := &pollCommand{Command: &cobra.Command{
+		Use:   "poll",
+		Short: "Read port counters, and send them as sFlow",
+		Long: `Read the counters of a whole fabric through a local InfiniBand port, or with --host those of this
+host's own adapters, and send them as sFlow. It only reads: it never clears a counter or sets anything.
+It follows the dump in --topology, or else the stored snapshot.`,
+		Example: `  sudo ibscope poll --topology fabric.txt --collector collector1:6343
+  sudo ibscope poll --clickhouse db1:9000 --collector collector1:6343 --fabric storage --shard 0/2
+  sudo ibscope poll --topology fabric.txt --once --json
+  ibscope poll --host --collector collector1:6343`,
+		Args: takes(0, 0),
+	}}
+	c.pollFlags = addPollFlags(c.Command)
+	flags := c.Flags()
+	flags.StringVar(&c.dump, "topology", "", "poll the fabric in this ibnetdiscover `dump`, and follow the file as it changes")
+	flags.StringVar(&c.collector, "collector", "127.0.0.1:6343", "where to send sFlow, as `host:port`")
+	flags.BoolVar(&c.once, "once", false, "read every counter once, and stop; with --json, print a line a port and send nothing")
+	flags.BoolVar(&c.host, "host", false, "read this host's own adapters from sysfs, which takes no privileges")
+	flags.StringVar(&c.sysfs, "sysfs", "/sys/class/infiniband", "the `folder` in which --host finds them")
+	addFabricFlag(flags, &c.fabric, schema.DefaultFabric, "the fabric's name")
+	addEnterpriseFlag(flags, &c.enterprise)
+	c.asJSON, c.logging, c.where = addJSONFlag(flags), addServiceFlags(c.Command, "127.0.0.1:9345"), addServerFlags(c.Command, asksDatabase)
+	c.RunE = func(*cobra.Command, []string) error { return c.run() }
+	return c.Command
+}
+
+func (c *pollCommand) run() error {
+	switch {
+	case *c.asJSON && !c.once:
+		return errors.New("--json needs --once")
+	case c.host:
+		return c.runOn(servers{})
+	case c.dump == "" && c.where.check() != nil:
+		return errors.New("give --topology, or --data or --clickhouse to follow the stored snapshot, or --host")
+	}
+	if err := c.open(); err != nil {
+		return err
+	}
+	defer c.port.Close()
+	if c.dump != "" {
+		return c.runOn(servers{})
+	}
+	return c.where.with(c.Command, c.runOn)
+}
+
+func (c *pollCommand) runOn(s servers) error {
+	p, err := c.logging.newProcess(c.Command, s)
+	switch {
+	case err != nil:
+		return err
+	case c.once:
+		return c.runOnce(p)
+	case c.host:
+		err = c.addHost(p)
+	default:
+		err = c.addTo(c.Context(), p)
+	}
+	if err != nil {
+		return err
+	}
+	return p.serve(c.Context())
+}
+
+func (c *pollCommand) newHost(p *process) *poller.Host {
+	return poller.NewHost(os.DirFS(c.sysfs), c.adapter, c.Every, p.log)
+}
+
+func (c *pollCommand) errNoHostPorts() error {
+	return fmt.Errorf(`%s has no InfiniBand port whose counters can be read; check with "ibstat" that the driver is loaded, and in a container give --sysfs`, c.sysfs)
+}
+
+func (c *pollCommand) addHost(p *process) error {
+	c.SlowEvery = max(c.SlowEvery, c.Every)
+	if err := c.Check(); err != nil {
+		return err
+	}
+	sender, err := c.sender(c.Context(), p)
+	if err != nil {
+		return err
+	}
+	host := c.newHost(p)
+	if host.Once(sender.Send) == 0 {
+		return c.errNoHostPorts()
+	}
+	p.stages = append(p.stages, func(ctx context.Context) error { return host.Run(ctx, sender.Send) })
+	return nil
+}
+
+func (c *pollCommand) runOnce(p *process) error {
+	var mu sync.Mutex
+	output := bufio.NewWriter(c.OutOrStdout())
+	emit := func(node poller.NodeReading) {
+		mu.Lock()
+		defer mu.Unlock()
+		_, _ = output.Write(node.AppendJSON(output.AvailableBuffer())) // Flush reports the error.
+	}
+	if !*c.asJSON {
+		sender, err := c.sender(c.Context(), p)
+		if err != nil {
+			return err
+		}
+		emit = sender.Send
+	}
+	return errors.Join(c.readOnce(p, emit), output.Flush())
+}
+
+func (c *pollCommand) readOnce(p *process, emit poller.Emit) error {
+	if c.host {
+		if c.newHost(p).Once(emit) == 0 {
+			return c.errNoHostPorts()
+		}
+		return nil
+	}
+	target, err := c.follower(p).Target(c.Context())
+	if err != nil {
+		return err
+	}
+	fabric, err := poller.NewFabric(c.Config, c.port, p.log, p.registry)
+	if err != nil {
+		return err
+	}
+	devices, answered, err := fabric.Once(c.Context(), target, emit)
+	if err == nil && answered == 0 && devices > 0 {
+		return errors.New("no node answered; check that the dump is of this fabric and recent, that a subnet manager runs, and the M_Key")
+	}
+	if err == nil && answered < devices {
+		warn(c.Command, terminal.Count(devices-answered, "device")+" could not be read")
+	}
+	return err
+}

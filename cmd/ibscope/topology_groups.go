@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/files"
+	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/schema"
+)
+
+func newTopologyGroupsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "groups FILE",
+		Short:   "Store the multicast groups, to find ports whose MTU is too small to join",
+		Example: "  saquery -g | ibscope topology groups --data ./data -",
+		Args:    namesFiles(1, 1),
+	}
+	var fabric string
+	addFabricFlag(cmd.Flags(), &fabric, schema.DefaultFabric, "the fabric's name")
+	where := addServerFlags(cmd, asksDatabase)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		groups, err := files.ReadOptional(args[0], topology.ReadMulticastGroups)
+		if err != nil {
+			return err
+		}
+		return where.with(cmd, func(s servers) error {
+			if _, err := s.latestSnapshot(cmd.Context(), fabric); err != nil {
+				return err
+			}
+			if err := s.store.SetMulticastGroups(cmd.Context(), fabric, groups); err != nil {
+				return err
+			}
+			say(cmd, fmt.Sprintf("Stored %s of fabric %s.", terminal.Count(len(groups), "multicast group"), fabric))
+			return nil
+		})
+	}
+	return cmd
+}

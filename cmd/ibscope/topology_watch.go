@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/internal/watch"
+	"github.com/ibscope/ibscope/schema"
+)
+
+// watchFlags are for sweeping the fabric, by "topology watch" or by "up --poll".
+type watchFlags struct {
+	mapFlags
+	discover watch.Program
+	every    time.Duration
+}
+
+func addWatchFlags(cmd *cobra.Command) *watchFlags {
+	f, flags := &watchFlags{}, cmd.Flags()
+	f.add(cmd)
+	flags.StringVar(&f.discover.Line, "discover", "ibnetdiscover", "the `command` that prints the dump, with any arguments")
+	flags.DurationVar(&f.every, "discover-every", time.Minute, "how often to run it")
+	flags.DurationVar(&f.discover.Timeout, "discover-timeout", 2*time.Minute, "how long it may take")
+	return f
+}
+
+func (f *watchFlags) watcher(p *process, fabric string) (watch.Topology, error) {
+	update, err := f.read("")
+	update.FabricName = fabric
+	w := watch.Topology{Update: update, Discover: f.discover, Every: f.every, Store: p.store, Log: p.log}
+	if err != nil {
+		return w, err
+	}
+	return w, w.Check()
+}
+
+// addTo has the default command go through the port that the poller uses.
+func (f *watchFlags) addTo(p *process, fabric string, polling *pollFlags) error {
+	if f.discover.Line == "ibnetdiscover" {
+		if polling.adapter != "" {
+			f.discover.Line += " -C " + polling.adapter
+		}
+		if polling.adapterPort != 0 {
+			f.discover.Line += fmt.Sprintf(" -P %d", polling.adapterPort)
+		}
+	}
+	w, err := f.watcher(p, fabric)
+	p.stages = append(p.stages, w.Run)
+	return err
+}
+
+func newTopologyWatchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "watch",
+		Short: "Run ibnetdiscover on a schedule, and store each change",
+		Long: `Run ibnetdiscover on a schedule, and store a snapshot when the fabric changed. A link that vanished
+stays, as missing, until "topology accept". A sweep that fails or is refused changes nothing, and
+"ibscope health" reports it.`,
+		Example: `  sudo ibscope topology watch --clickhouse db1:9000
+  ibscope topology watch --data ./data --discover "ssh ufm1 ibnetdiscover -C mlx5_1" --once`,
+		Args: takes(0, 0),
+	}
+	var fabric string
+	addFabricFlag(cmd.Flags(), &fabric, schema.DefaultFabric, "the fabric's name")
+	once, watching := cmd.Flags().Bool("once", false, "sweep once, and stop"), addWatchFlags(cmd)
+	logging, where := addServiceFlags(cmd, "127.0.0.1:9346"), addServerFlags(cmd, asksDatabase|createsData)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return where.with(cmd, func(s servers) error {
+			p, err := logging.newProcess(cmd, s)
+			if err != nil {
+				return err
+			}
+			w, err := watching.watcher(p, fabric)
+			if err != nil {
+				return err
+			}
+			if !*once {
+				p.stages = append(p.stages, w.Run)
+				return p.serve(cmd.Context())
+			}
+			proposal, err := w.Sweep(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return reportProposal(cmd, fabric, proposal, false)
+		})
+	}
+	return cmd
+}

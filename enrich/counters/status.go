@@ -1,0 +1,54 @@
+package counters
+
+import "github.com/ibscope/ibscope/schema"
+
+// statusRepeatMs is how often a status that stays the same is confirmed.
+const statusRepeatMs = 60_000
+
+// The bits of ifStatus.
+const adminUp, operUp = 1, 2
+
+// Status says that a port has been as it is since some time, and was still heard from at another.
+type Status struct {
+	Interface
+	schema.PortStatus
+}
+
+// statusBaseline is a port's status as it was last reported.
+type statusBaseline struct {
+	info                 schema.PortInfo
+	speedBps             uint64
+	sinceMs, confirmedMs int64
+}
+
+// observe reports whether the status is new or due to be confirmed. A poller reads PortInfo only now
+// and then, and between those times the last one stands.
+func (b *statusBaseline) observe(sample *schema.CounterSample, polled bool, nowMs int64) bool {
+	info, hasInfo := sample.Info()
+	speedBps := sample.IfSpeed
+	switch {
+	case hasInfo:
+	case polled || !sample.HasInterface:
+		info, speedBps = b.info, b.speedBps
+	case sample.IfStatus&operUp != 0:
+		info.State = schema.Active
+	case sample.IfStatus&adminUp != 0:
+		info.State = schema.Down
+	default:
+		info.State, info.PhysicalState = schema.Down, schema.Disabled
+	}
+	// A port that is down cycles through physical states, and names a rate that it does not run at.
+	if info.State == schema.Down {
+		info.Width, info.Speed, info.MTU, speedBps = 0, 0, 0, 0
+	}
+	stillDown := info.State == schema.Down && b.info.State == schema.Down
+	changed := b.sinceMs == 0 || !stillDown && (info != b.info || speedBps != b.speedBps)
+	if b.info, b.speedBps = info, speedBps; changed {
+		b.sinceMs = nowMs
+	}
+	due := changed || abs(nowMs-b.confirmedMs) >= statusRepeatMs
+	if due {
+		b.confirmedMs = nowMs
+	}
+	return due
+}

@@ -1,0 +1,44 @@
+package topology
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Place is what an operator points at: some nodes, and one port of them or all.
+type Place struct {
+	Nodes []GUID
+	// Port is 0 for all.
+	Port uint8
+}
+
+// Has reports whether the port is in the place.
+func (p Place) Has(port Port) bool {
+	return (p.Port == 0 || p.Port == port.Number) && slices.Contains(p.Nodes, port.Node)
+}
+
+// FindPlace reads a GUID, a node's name or a host's, with an optional port number after a colon.
+func (f *Fabric) FindPlace(text string) (Place, error) {
+	names, place := newNameIndex(f), Place{}
+	nodes := names.find(text)
+	if colon := strings.LastIndexByte(text, ':'); len(nodes) == 0 && colon > 0 {
+		if port, err := strconv.ParseUint(text[colon+1:], 10, 8); err == nil && port > 0 {
+			nodes, place.Port = names.find(text[:colon]), uint8(port)
+		}
+	}
+	if len(nodes) == 0 {
+		return Place{}, fmt.Errorf("the fabric has no node or host %q; give a name or a GUID, and for one port add :NUMBER", text)
+	}
+	for _, node := range nodes {
+		switch {
+		case len(nodes) > 1 && (node.Host == "" || node.Host != nodes[0].Host):
+			return Place{}, fmt.Errorf("%d nodes are named %q; give a GUID, such as %s", len(nodes), text, node.GUID)
+		case place.Port > node.Ports:
+			return Place{}, fmt.Errorf("%s has no port %d", node.Name, place.Port)
+		}
+		place.Nodes = append(place.Nodes, node.GUID)
+	}
+	return place, nil
+}

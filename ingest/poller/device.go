@@ -1,0 +1,185 @@
+package poller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/ingest/umad"
+	"github.com/ibscope/ibscope/schema"
+)
+
+var (
+	errNoLID     = errors.New("the topology gives it no LID")
+	errWrongNode = errors.New("its LID now belongs to another node")
+)
+
+// device is what answers at one LID: a switch, or one port of an adapter or a router.
+type device struct {
+	node     *topology.Node
+	portGUID topology.GUID
+	lid      atomic.Uint32
+	mKey     uint64
+	ports    []devicePort
+	limiter  *rate.Limiter
+	// errorsOnly is for an adapter whose traffic its switch already shows, and more often.
+	errorsOnly bool
+
+	// The rest belongs to whoever is visiting.
+	support          *counterSupport
+	speeds           speedSupport
+	noExtendedSpeeds bool
+	failing          bool
+}
+
+type devicePort struct {
+	number uint8
+	// link is nil for a switch port that the topology leaves empty.
+	link *topology.Link
+	info schema.PortInfo
+	// downs is LinkDownedCounter at the last visit.
+	downs uint64
+}
+
+// visit is one reading of a device, with one query under way at a time.
+type visit struct {
+	*device
+	fabric *Fabric
+	ctx    context.Context
+	lid    uint16
+	data   umad.Data
+}
+
+func (v *visit) get(class umad.Class, attribute uint16, port uint8) (err error) {
+	const attempts = 2
+	for range attempts {
+		if err := errors.Join(v.limiter.Wait(v.ctx), v.fabric.limiter.Wait(v.ctx)); err != nil {
+			return err
+		}
+		err = v.fabric.port.Get(umad.Query{LID: v.lid, Class: class, Attribute: attribute, Port: port, MKey: v.mKey}, &v.data)
+		if v.fabric.metrics.countQuery(err); !errors.Is(err, umad.ErrNoAnswer) {
+			break
+		}
+	}
+	return err
+}
+
+// confirm makes sure that the LID is still this device's.
+func (v *visit) confirm() error {
+	if err := v.get(umad.Subnet, nodeInfo, 0); err != nil {
+		return err
+	}
+	// A dump in the -p form knows an adapter by its port's GUID alone.
+	if found := readNodeInfo(&v.data); found.portGUID != v.portGUID && (found.node != v.node.GUID || v.node.Kind != topology.Switch) {
+		v.fabric.foundAt(v.lid, found.portGUID)
+		return fmt.Errorf("%w, %s", errWrongNode, found.node)
+	}
+	return nil
+}
+
+// read returns nothing unless the LID was the device's both before and after.
+func (v *visit) read(slow bool) ([]Reading, error) {
+	const firstMulticastLID = 0xc000
+	if v.lid == 0 || v.lid >= firstMulticastLID {
+		return nil, errNoLID
+	}
+	if err := v.confirm(); err != nil {
+		return nil, err
+	}
+	if v.support == nil {
+		if err := v.get(umad.Performance, classPortInfo, 0); err != nil {
+			return nil, err
+		}
+		v.support = new(readClassPortInfo(&v.data))
+	}
+	if slow && v.node.Kind == topology.Switch {
+		if err := v.get(umad.Subnet, portInfo, 0); err != nil {
+			return nil, err
+		}
+		v.speeds = readSpeedSupport(&v.data)
+	}
+	readings := make([]Reading, 0, len(v.ports))
+	for i := range v.ports {
+		switch reading, err := v.readPort(&v.ports[i], slow); {
+		case err == nil && (reading.HasCounters || reading.InfoIsNew):
+			readings = append(readings, reading)
+		case err == nil || errors.Is(err, umad.ErrRefused):
+		case !errors.Is(err, umad.ErrNoAnswer) || v.confirm() != nil:
+			return nil, err
+		}
+	}
+	return readings, v.confirm()
+}
+
+func (v *visit) readInfo(port *devicePort, r *Reading) error {
+	if err := v.get(umad.Subnet, portInfo, port.number); err != nil {
+		return err
+	}
+	if v.node.Kind != topology.Switch {
+		v.speeds = readSpeedSupport(&v.data)
+	}
+	port.info = readPortInfo(&v.data, v.speeds)
+	// Only a vendor's attribute tells FDR10 from QDR, and ibnetdiscover has asked it.
+	if port.link != nil && port.link.Rate.Speed == "FDR10" && port.info.Speed.Fastest() == "QDR" {
+		port.info.Speed = schema.SpeedNamed("FDR10")
+	}
+	r.Info, r.InfoIsNew = port.info, true
+	return nil
+}
+
+// readPort reads PortInfo out of turn while a link is not active, and when it has just been down.
+func (v *visit) readPort(port *devicePort, slow bool) (Reading, error) {
+	r := newReading(port.number)
+	if r.Info = port.info; slow || port.link != nil && port.info.State != schema.Active {
+		if err := v.readInfo(port, &r); err != nil {
+			return r, err
+		}
+	}
+	if r.At = v.fabric.clock.now(); port.link == nil && port.info.State <= schema.Down {
+		return r, nil
+	}
+	if err := v.readCounters(&r); err != nil {
+		return r, err
+	}
+	if downs := r.Errors[schema.LinkDownedCounter]; downs != port.downs {
+		if port.downs = downs; !r.InfoIsNew {
+			return r, v.readInfo(port, &r)
+		}
+	}
+	if slow && !v.noExtendedSpeeds && r.Info.State == schema.Active && (r.Info.Speed >= schema.SpeedNamed("FDR") || v.speeds.newer) {
+		// No capability bit promises this attribute, so one failure is the device's answer.
+		if v.noExtendedSpeeds = v.get(umad.Performance, portExtendedSpeedsCounters, port.number) != nil; !v.noExtendedSpeeds {
+			r.readExtendedSpeedsCounters(&v.data)
+		}
+	}
+	return r, nil
+}
+
+func (v *visit) readCounters(r *Reading) error {
+	if !v.support.wideErrors {
+		if err := v.get(umad.Performance, portCounters, r.Port); err != nil {
+			return err
+		}
+		r.readPortCounters(&v.data, *v.support)
+	}
+	if v.support.wideErrors || v.support.wideTraffic && !v.errorsOnly {
+		if err := v.get(umad.Performance, portCountersExtended, r.Port); err != nil {
+			return err
+		}
+		r.readPortCountersExtended(&v.data, *v.support)
+	}
+	if r.At, r.HasCounters = v.fabric.clock.now(), true; v.errorsOnly {
+		r.XmitData, r.RcvData, r.XmitPkts, r.RcvPkts = schema.Unknown, schema.Unknown, schema.Unknown, schema.Unknown
+	}
+	return nil
+}
+
+// steadyClock is the wall clock as it was at the start, plus the time since. It never steps.
+type steadyClock struct{ start time.Time }
+
+func (c steadyClock) now() time.Time { return c.start.Add(time.Since(c.start)) }

@@ -1,0 +1,115 @@
+// Package poller reads InfiniBand counters, from the fabric or from this host, and sends them as sFlow.
+// It never clears a counter or sets anything.
+package poller
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/ingest/sflow"
+	"github.com/ibscope/ibscope/schema"
+)
+
+// Reading is what was read of one port. A counter that was not is schema.Unknown.
+type Reading struct {
+	Port uint8
+	At   time.Time
+	// HasCounters is false for a port with no link, of which only Info is read.
+	HasCounters bool
+	// XmitData and RcvData count 4-byte words.
+	XmitData, RcvData, XmitPkts, RcvPkts, XmitWait uint64
+	Errors                                         [schema.ErrorCounters]uint64
+	// WideErrors says that the standard error counters have 64 bits.
+	WideErrors bool
+	// Extras are counters that are printed and not sent.
+	Extras []NamedCounter
+	// Info is the last that is known, and InfoIsNew says that it was read with these counters.
+	Info      schema.PortInfo
+	InfoIsNew bool
+}
+
+// NamedCounter is a counter under its name in the InfiniBand specification.
+type NamedCounter struct {
+	Name  string
+	Value uint64
+}
+
+// NodeReading is what one visit to a node found.
+type NodeReading struct {
+	Node topology.GUID
+	// Every is how often the node is visited.
+	Every time.Duration
+	Ports []Reading
+}
+
+func newReading(port uint8) Reading {
+	const unknown = schema.Unknown
+	r := Reading{Port: port, XmitData: unknown, RcvData: unknown, XmitPkts: unknown, RcvPkts: unknown, XmitWait: unknown}
+	for i := range r.Errors {
+		r.Errors[i] = unknown
+	}
+	return r
+}
+
+// octets turns words into bytes. A counter at its maximum, of 32 bits or 64, has stopped counting.
+func octets(words uint64) uint64 {
+	if words == math.MaxUint32 || words == schema.Unknown {
+		return schema.Unknown
+	}
+	return 4 * words
+}
+
+func (r *Reading) fill(sample *schema.CounterSample) {
+	const adminUp, operUp = 1, 2
+	sample.Ifindex, sample.ReadUnixMs, sample.PortXmitWait = uint32(r.Port), r.At.UnixMilli(), r.XmitWait
+	if r.InfoIsNew {
+		sample.SetInfo(r.Info)
+	}
+	if !r.HasCounters {
+		return
+	}
+	sample.HasInterface, sample.IfType = true, sflow.IfTypeInfiniBand
+	if r.Info.PhysicalState != schema.Disabled {
+		sample.IfStatus = adminUp
+	}
+	if r.Info.State == schema.Active || r.Info.State == 0 {
+		sample.IfStatus |= operUp
+		sample.IfSpeed = topology.Rate{Lanes: r.Info.Width.Widest(), Speed: r.Info.Speed.Fastest()}.CapacityBps()
+	}
+	sample.OutOctets, sample.InOctets, sample.OutPackets, sample.InPackets = octets(r.XmitData), octets(r.RcvData), r.XmitPkts, r.RcvPkts
+	sample.HasInfiniband, sample.PortXmitPkts, sample.PortRcvPkts, sample.WideErrors = true, r.XmitPkts, r.RcvPkts, r.WideErrors
+	sample.Errors = append(sample.Errors, r.Errors[:]...)
+	if r.Errors[schema.SyncHeaderErrorCounter] == schema.Unknown {
+		sample.Errors = sample.Errors[:schema.StandardErrorCounters]
+	}
+}
+
+// Counters returns those that were read.
+func (r *Reading) Counters() []NamedCounter {
+	all := []NamedCounter{
+		{"PortXmitData", r.XmitData}, {"PortRcvData", r.RcvData}, {"PortXmitPkts", r.XmitPkts}, {"PortRcvPkts", r.RcvPkts}, {"PortXmitWait", r.XmitWait},
+	}
+	for i, value := range r.Errors {
+		all = append(all, NamedCounter{schema.ErrorCounter(i).String(), value})
+	}
+	return append(slices.DeleteFunc(all, func(c NamedCounter) bool { return c.Value == schema.Unknown }), r.Extras...)
+}
+
+// AppendJSON appends a line for each port that has counters.
+func (n NodeReading) AppendJSON(buf []byte) []byte {
+	for _, r := range n.Ports {
+		if !r.HasCounters {
+			continue
+		}
+		buf = fmt.Appendf(buf, `{"guid":"%s","port":%d`, n.Node, r.Port)
+		for _, counter := range r.Counters() {
+			buf = strconv.AppendUint(append(append(append(buf, `,"`...), counter.Name...), `":`...), counter.Value, 10)
+		}
+		buf = append(buf, "}\n"...)
+	}
+	return buf
+}

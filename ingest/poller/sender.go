@@ -1,0 +1,88 @@
+package poller
+
+import (
+	"io"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/ingest/sflow"
+	"github.com/ibscope/ibscope/schema"
+)
+
+// maxDatagramBytes fits an Ethernet frame, with room for IPv6 and a tunnel.
+const maxDatagramBytes = 1400
+
+// Sender turns readings into sFlow in which each node is an agent, and this poller a sub-agent.
+// It is safe for concurrent use.
+type Sender struct {
+	collector    io.Writer
+	fabric       string
+	enterprise   sflow.Enterprise
+	id           uint32
+	started      time.Time
+	sent, failed prometheus.Counter
+	log          *zap.Logger
+
+	mu        sync.Mutex
+	sequences map[topology.Port]uint32
+	warnedAt  time.Time
+	datagram  schema.Datagram
+	payload   []byte
+}
+
+// NewSender returns a Sender that writes each datagram to collector.
+func NewSender(collector io.Writer, fabric string, enterprise sflow.Enterprise, log *zap.Logger, registry prometheus.Registerer) *Sender {
+	datagrams := factoryOn(registry).NewCounterVec(prometheus.CounterOpts{Name: "datagrams_total", Help: "sFlow datagrams."}, []string{"result"})
+	return &Sender{
+		collector: collector, fabric: fabric, enterprise: enterprise, id: rand.Uint32(), started: time.Now(),
+		sent: datagrams.WithLabelValues("sent"), failed: datagrams.WithLabelValues("failed"), log: log, sequences: map[topology.Port]uint32{},
+	}
+}
+
+// next counts a port's samples, or with port 0 a node's datagrams.
+func (s *Sender) next(node topology.GUID, port uint8) uint32 {
+	key := topology.Port{Node: node, Number: port}
+	s.sequences[key]++
+	return s.sequences[key]
+}
+
+// Send is an Emit.
+func (s *Sender) Send(node NodeReading) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	d := &s.datagram
+	for ports := node.Ports; len(ports) > 0; ports = ports[len(d.Counters):] {
+		d.ResetVT()
+		d.Agent, d.SubAgent, d.Sequence = schema.NodeAddress(uint64(node.Node)).AsSlice(), s.id, s.next(node.Node, 0)
+		d.UptimeMs = uint32(time.Since(s.started).Milliseconds())
+		d.Fabric, d.NodeGuid, d.SweepMs = s.fabric, uint64(node.Node), uint32(node.Every.Milliseconds())
+		for size := len(s.enterprise.Append(s.payload[:0], d)); len(d.Counters) < len(ports); {
+			sample := d.AddCounters()
+			ports[len(d.Counters)-1].fill(sample)
+			if size += sflow.SampleBytes(sample); size > maxDatagramBytes {
+				d.Counters = d.Counters[:len(d.Counters)-1]
+				break
+			}
+			sample.Sequence = s.next(node.Node, uint8(sample.Ifindex))
+		}
+		s.payload = s.enterprise.Append(s.payload[:0], d)
+		s.write()
+	}
+}
+
+func (s *Sender) write() {
+	_, err := s.collector.Write(s.payload)
+	if err == nil {
+		s.sent.Inc()
+		return
+	}
+	if s.failed.Inc(); time.Since(s.warnedAt) > time.Minute {
+		s.warnedAt = time.Now()
+		s.log.Warn("cannot send sFlow; is a receiver listening at --collector?", zap.Error(err))
+	}
+}
