@@ -33,7 +33,7 @@ tasks:
     desc: "Inject 228 faults over four seeds. Other flags follow --, such as: task chaos -- -seeds 7 -deduplication=false"
     deps: [tools:kafka]
     cmds:
-      - go test ./loadtest/chaos -v -count 1 -timeout 2h -run TestNoFault -seeds 1,2,3,4 -faults 57 -outage 130s -recovery 30s {{.CLI_ARGS}}
+      - go test ./loadtest/chaos -v -count 1 -timeout 2h -parallel 4 -run TestNoFault -seeds 1,2,3,4 -faults 57 -outage 130s -recovery 30s {{.CLI_ARGS}}
 
   fuzz:
     desc: Fuzz every parser for TIME, which is 10m unless given

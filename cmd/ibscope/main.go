@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibscope/ibscope/ingest/umad"
 	"github.com/ibscope/ibscope/internal/embedded"
 	"github.com/ibscope/ibscope/internal/health"
 	"github.com/ibscope/ibscope/internal/terminal"
@@ -31,19 +32,24 @@ func failureStatus(cmd *cobra.Command) int {
 
 func main() {
 	embedded.RunIfChild()
+	umad.Exit(run())
+}
+
+func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the drain.
 	cmd, err := newRootCommand().ExecuteContextC(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok {
-		os.Exit(int(status))
+		return int(status)
 	}
 	if err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "ibscope:", terminal.SafeLines(err.Error()))
-		os.Exit(failureStatus(cmd))
+		return failureStatus(cmd)
 	}
+	return 0
 }
 
 func newRootCommand() *cobra.Command {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -115,8 +116,9 @@ func (c *pollCommand) addHost(p *process) error {
 }
 
 func (c *pollCommand) runOnce(p *process) error {
+	debug.SetGCPercent(200) // The run is over before the memory matters.
 	var mu sync.Mutex
-	output := bufio.NewWriter(c.OutOrStdout())
+	output := bufio.NewWriterSize(c.OutOrStdout(), 1<<20)
 	emit := func(node poller.NodeReading) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -147,7 +149,7 @@ func (c *pollCommand) readOnce(p *process, emit poller.Emit) error {
 	if err != nil {
 		return err
 	}
-	devices, answered, err := fabric.Once(c.Context(), target, emit)
+	devices, answered, err := fabric.Once(c.Context(), target, !*c.asJSON, emit)
 	if err == nil && answered == 0 && devices > 0 {
 		return errors.New("no node answered; check that the dump is of this fabric and recent, that a subnet manager runs, and the M_Key")
 	}

@@ -12,7 +12,11 @@ type cursor struct {
 	failed bool
 }
 
-func (c *cursor) skipBlanks() { c.rest = strings.TrimLeft(c.rest, " \t") }
+func (c *cursor) skipBlanks() {
+	for c.rest != "" && (c.rest[0] == ' ' || c.rest[0] == '\t') {
+		c.rest = c.rest[1:]
+	}
+}
 
 // accept consumes token if it comes next, in any letter case.
 func (c *cursor) accept(token string) bool {

@@ -38,7 +38,8 @@ func ReadDump(file string, r io.Reader) (*Dump, error) {
 	if err != nil {
 		return nil, err
 	}
-	dump := &Dump{file: file}
+	const shortestPortLine = 60
+	dump := &Dump{file: file, cables: make([]cableSighting, 0, min(strings.Count(text, "\n"), len(text)/shortestPortLine))}
 	blocks := blockReader{dump: dump}
 	for number, line := range numberedLines(text) {
 		if flag := otherOutput(line); flag != "" {

@@ -67,14 +67,17 @@ func unquoteName(text string) string {
 }
 
 var (
-	factoryName = regexp.MustCompile(`(?i)^$|mellanox technologies|^mt\d+ |^nvidia |^qlogic infiniband hca|^localhost\b|^\(none\)|^hca-\d+$|^mlx\d_\d+$`)
+	factoryName = regexp.MustCompile(`^(?:mt\d+ |nvidia |qlogic infiniband hca|localhost\b|\(none\)|hca-\d+$|mlx\d_\d+$)`)
 	// A managed switch calls itself MF0;name:model/U1, and a director's chip MF0;name:model/L16/U2.
 	managedSwitch = regexp.MustCompile(`^MF\d+;([^:]+):[^/]+(?:/U1|(/.+))?$`)
 )
 
 // IsFactoryName reports whether a description is one that a device has before anybody names it.
 // Many nodes can share one.
-func IsFactoryName(description string) bool { return factoryName.MatchString(description) }
+func IsFactoryName(description string) bool {
+	description = strings.ToLower(description)
+	return description == "" || strings.Contains(description, "mellanox technologies") || factoryName.MatchString(description)
+}
 
 func isAggregationNode(description string) bool {
 	return strings.Contains(strings.ToLower(description), "aggregation node")

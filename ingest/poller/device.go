@@ -31,10 +31,11 @@ type device struct {
 	errorsOnly bool
 
 	// The rest belongs to whoever is visiting.
-	support          *counterSupport
-	speeds           speedSupport
-	noExtendedSpeeds bool
-	failing          bool
+	support *counterSupport
+	speeds  speedSupport
+	// No capability bit promises PortExtendedSpeedsCounters, so the first answer decides.
+	hasExtendedSpeeds, noExtendedSpeeds bool
+	failing                             bool
 }
 
 type devicePort struct {
@@ -46,27 +47,38 @@ type devicePort struct {
 	downs uint64
 }
 
+// scope says what a visit reads besides the common counters.
+type scope struct{ portInfo, rareCounters bool }
+
 // visit is one reading of a device, with one query under way at a time.
 type visit struct {
 	*device
 	fabric *Fabric
 	ctx    context.Context
-	lid    uint16
-	data   umad.Data
+	scope
+	lid  uint16
+	data umad.Data
 }
 
 func (v *visit) get(class umad.Class, attribute uint16, port uint8) (err error) {
-	const attempts = 2
+	attempts := 2
+	if attribute == portExtendedSpeedsCounters && !v.hasExtendedSpeeds {
+		attempts = 1 // Some devices that lack it say so by silence.
+	}
 	for range attempts {
-		if err := errors.Join(v.limiter.Wait(v.ctx), v.fabric.limiter.Wait(v.ctx)); err != nil {
-			return err
+		if now := time.Now(); !waitFor(v.ctx, v.limiter, now) || !waitFor(v.ctx, v.fabric.limiter, now) {
+			return context.Canceled
 		}
 		err = v.fabric.port.Get(umad.Query{LID: v.lid, Class: class, Attribute: attribute, Port: port, MKey: v.mKey}, &v.data)
-		if v.fabric.metrics.countQuery(err); !errors.Is(err, umad.ErrNoAnswer) {
+		if v.fabric.metrics.queries.count(err); !errors.Is(err, umad.ErrNoAnswer) {
 			break
 		}
 	}
 	return err
+}
+
+func waitFor(ctx context.Context, limiter *rate.Limiter, now time.Time) bool {
+	return limiter.AllowN(now, 1) || limiter.Wait(ctx) == nil
 }
 
 // confirm makes sure that the LID is still this device's.
@@ -82,8 +94,8 @@ func (v *visit) confirm() error {
 	return nil
 }
 
-// read returns nothing unless the LID was the device's both before and after.
-func (v *visit) read(slow bool) ([]Reading, error) {
+// read returns nothing unless the LID was the device's before, and after a visit to many ports too.
+func (v *visit) read() ([]Reading, error) {
 	const firstMulticastLID = 0xc000
 	if v.lid == 0 || v.lid >= firstMulticastLID {
 		return nil, errNoLID
@@ -97,7 +109,7 @@ func (v *visit) read(slow bool) ([]Reading, error) {
 		}
 		v.support = new(readClassPortInfo(&v.data))
 	}
-	if slow && v.node.Kind == topology.Switch {
+	if v.portInfo && v.node.Kind == topology.Switch {
 		if err := v.get(umad.Subnet, portInfo, 0); err != nil {
 			return nil, err
 		}
@@ -105,13 +117,16 @@ func (v *visit) read(slow bool) ([]Reading, error) {
 	}
 	readings := make([]Reading, 0, len(v.ports))
 	for i := range v.ports {
-		switch reading, err := v.readPort(&v.ports[i], slow); {
+		switch reading, err := v.readPort(&v.ports[i]); {
 		case err == nil && (reading.HasCounters || reading.InfoIsNew):
 			readings = append(readings, reading)
 		case err == nil || errors.Is(err, umad.ErrRefused):
 		case !errors.Is(err, umad.ErrNoAnswer) || v.confirm() != nil:
 			return nil, err
 		}
+	}
+	if len(v.ports) == 1 {
+		return readings, nil
 	}
 	return readings, v.confirm()
 }
@@ -133,9 +148,9 @@ func (v *visit) readInfo(port *devicePort, r *Reading) error {
 }
 
 // readPort reads PortInfo out of turn while a link is not active, and when it has just been down.
-func (v *visit) readPort(port *devicePort, slow bool) (Reading, error) {
+func (v *visit) readPort(port *devicePort) (Reading, error) {
 	r := newReading(port.number)
-	if r.Info = port.info; slow || port.link != nil && port.info.State != schema.Active {
+	if r.Info = port.info; v.portInfo || port.link != nil && port.info.State != schema.Active && port.info.State != 0 {
 		if err := v.readInfo(port, &r); err != nil {
 			return r, err
 		}
@@ -147,15 +162,17 @@ func (v *visit) readPort(port *devicePort, slow bool) (Reading, error) {
 		return r, err
 	}
 	if downs := r.Errors[schema.LinkDownedCounter]; downs != port.downs {
-		if port.downs = downs; !r.InfoIsNew {
+		if port.downs = downs; !r.InfoIsNew && port.info.State != 0 {
 			return r, v.readInfo(port, &r)
 		}
 	}
-	if slow && !v.noExtendedSpeeds && r.Info.State == schema.Active && (r.Info.Speed >= schema.SpeedNamed("FDR") || v.speeds.newer) {
-		// No capability bit promises this attribute, so one failure is the device's answer.
-		if v.noExtendedSpeeds = v.get(umad.Performance, portExtendedSpeedsCounters, port.number) != nil; !v.noExtendedSpeeds {
+	extended := port.link != nil && schema.SpeedNamed(port.link.Rate.Speed) >= schema.SpeedNamed("FDR")
+	if v.rareCounters && extended && !v.noExtendedSpeeds && r.Info.State != schema.Down {
+		if v.get(umad.Performance, portExtendedSpeedsCounters, port.number) == nil {
+			v.hasExtendedSpeeds = true
 			r.readExtendedSpeedsCounters(&v.data)
 		}
+		v.noExtendedSpeeds = !v.hasExtendedSpeeds
 	}
 	return r, nil
 }

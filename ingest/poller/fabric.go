@@ -3,7 +3,6 @@ package poller
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/ingest/umad"
-	"github.com/ibscope/ibscope/internal/clients"
 )
 
 // Getter answers management queries. It must be safe for concurrent use.
@@ -124,13 +122,16 @@ func acquire(ctx context.Context, slots chan struct{}) (release func()) {
 }
 
 // visit reports whether the device answered. Its error is one that no device is to blame for.
-func (f *Fabric) visit(ctx context.Context, d *device, slow bool, emit Emit) (bool, error) {
+func (f *Fabric) visit(ctx context.Context, d *device, what scope, emit Emit) (bool, error) {
 	if d.failing {
 		defer acquire(ctx, f.failingSlots)()
 	}
 	defer acquire(ctx, f.slots)()
+	if ctx.Err() != nil {
+		return false, nil
+	}
 	started := time.Now()
-	readings, err := (&visit{device: d, fabric: f, ctx: ctx, lid: uint16(d.lid.Load())}).read(slow)
+	readings, err := (&visit{device: d, fabric: f, ctx: ctx, scope: what, lid: uint16(d.lid.Load())}).read()
 	if ctx.Err() != nil {
 		return false, nil
 	}
@@ -149,14 +150,14 @@ func (f *Fabric) visit(ctx context.Context, d *device, slow bool, emit Emit) (bo
 }
 
 // Once reads every counter of every device, and returns how many devices there are and how many answered.
-func (f *Fabric) Once(ctx context.Context, target Target, emit Emit) (devices, answered int, err error) {
+func (f *Fabric) Once(ctx context.Context, target Target, withPortInfo bool, emit Emit) (devices, answered int, err error) {
 	var count atomic.Int64
 	visits, visiting := errgroup.WithContext(ctx)
 	visits.SetLimit(f.config.InFlight)
 	all := f.devices(target, true)
 	for _, d := range all {
 		visits.Go(func() error {
-			ok, err := f.visit(visiting, d, true, emit)
+			ok, err := f.visit(visiting, d, scope{withPortInfo, true}, emit)
 			if ok {
 				count.Add(1)
 			}
@@ -165,53 +166,4 @@ func (f *Fabric) Once(ctx context.Context, target Target, emit Emit) (devices, a
 	}
 	err = errors.Join(visits.Wait(), ctx.Err())
 	return len(all), int(count.Load()), err
-}
-
-// Run polls the latest of targets until ctx ends. Each device has its own time in the interval, which
-// spreads the load, and stays the same from one target to the next.
-func (f *Fabric) Run(ctx context.Context, targets <-chan Target, emit Emit) error {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	var loops sync.WaitGroup
-	stop := func() {}
-	for {
-		select {
-		case <-ctx.Done():
-			stop()
-			loops.Wait()
-			if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
-				return err
-			}
-			return nil
-		case target := <-targets:
-			stop()
-			loops.Wait()
-			stop = f.start(ctx, &loops, target, emit, fail)
-		}
-	}
-}
-
-func (f *Fabric) start(ctx context.Context, loops *sync.WaitGroup, target Target, emit Emit, fail func(error)) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	devices := f.devices(target, false)
-	f.log.Info("polling", zap.Int("devices", len(devices)))
-	for _, d := range devices {
-		loops.Go(func() {
-			every, phase := f.every(d), time.Duration(scatter(d.portGUID)>>1)
-			untilDue := func(every time.Duration) time.Duration { return every - (time.Since(f.clock.start)+phase%every)%every }
-			// The first visit comes within one fast interval, even to a device that is read slowly.
-			var slowAt time.Time
-			for wait := untilDue(f.config.Every); clients.Sleep(ctx, wait); wait = untilDue(every) {
-				slow := d.errorsOnly || time.Since(slowAt) > f.config.SlowEvery-every/2
-				answered, err := f.visit(ctx, d, slow, emit)
-				if err != nil {
-					fail(err)
-				}
-				if answered && slow {
-					slowAt = time.Now()
-				}
-			}
-		})
-	}
-	return stop
 }

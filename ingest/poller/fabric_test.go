@@ -116,7 +116,7 @@ func (d *devices) poller(t *testing.T, config poller.Config) *poller.Fabric {
 
 func (d *devices) once(t *testing.T, config poller.Config) {
 	t.Helper()
-	_, _, err := d.poller(t, config).Once(t.Context(), poller.Target{Fabric: d.fabric}, d.emit)
+	_, _, err := d.poller(t, config).Once(t.Context(), poller.Target{Fabric: d.fabric}, true, d.emit)
 	require.NoError(t, err)
 }
 

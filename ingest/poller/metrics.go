@@ -27,6 +27,10 @@ func newResults(factory promauto.Factory, name, help string, labels map[error]st
 
 // count reports whether err is one of the results.
 func (r results) count(err error) bool {
+	if err == nil {
+		r[nil].Inc()
+		return true
+	}
 	for known, counter := range r {
 		if errors.Is(err, known) {
 			counter.Inc()
@@ -53,8 +57,6 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		devices:      factory.NewGauge(prometheus.GaugeOpts{Name: "devices", Help: "The switches and adapter ports that this poller reads."}),
 	}
 }
-
-func (m *metrics) countQuery(err error) { m.queries.count(err) }
 
 func (m *metrics) countVisit(err error, took time.Duration) bool {
 	m.visitSeconds.Observe(took.Seconds())

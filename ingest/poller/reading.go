@@ -5,7 +5,6 @@ package poller
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
@@ -88,26 +87,33 @@ func (r *Reading) fill(sample *schema.CounterSample) {
 	}
 }
 
-// Counters returns those that were read.
-func (r *Reading) Counters() []NamedCounter {
-	all := []NamedCounter{
-		{"PortXmitData", r.XmitData}, {"PortRcvData", r.RcvData}, {"PortXmitPkts", r.XmitPkts}, {"PortRcvPkts", r.RcvPkts}, {"PortXmitWait", r.XmitWait},
+func appendCounter(buf []byte, name string, value uint64) []byte {
+	if value == schema.Unknown {
+		return buf
 	}
-	for i, value := range r.Errors {
-		all = append(all, NamedCounter{schema.ErrorCounter(i).String(), value})
-	}
-	return append(slices.DeleteFunc(all, func(c NamedCounter) bool { return c.Value == schema.Unknown }), r.Extras...)
+	return strconv.AppendUint(append(append(append(buf, `,"`...), name...), `":`...), value, 10)
 }
 
 // AppendJSON appends a line for each port that has counters.
 func (n NodeReading) AppendJSON(buf []byte) []byte {
-	for _, r := range n.Ports {
+	opening := fmt.Sprintf(`{"guid":"%s"`, n.Node)
+	for i := range n.Ports {
+		r := &n.Ports[i]
 		if !r.HasCounters {
 			continue
 		}
-		buf = fmt.Appendf(buf, `{"guid":"%s","port":%d`, n.Node, r.Port)
-		for _, counter := range r.Counters() {
-			buf = strconv.AppendUint(append(append(append(buf, `,"`...), counter.Name...), `":`...), counter.Value, 10)
+		buf = append(buf, opening...)
+		for _, c := range [...]NamedCounter{
+			{"port", uint64(r.Port)}, {"PortXmitData", r.XmitData}, {"PortRcvData", r.RcvData},
+			{"PortXmitPkts", r.XmitPkts}, {"PortRcvPkts", r.RcvPkts}, {"PortXmitWait", r.XmitWait},
+		} {
+			buf = appendCounter(buf, c.Name, c.Value)
+		}
+		for counter, value := range r.Errors {
+			buf = appendCounter(buf, schema.ErrorCounter(counter).String(), value)
+		}
+		for _, c := range r.Extras {
+			buf = appendCounter(buf, c.Name, c.Value)
 		}
 		buf = append(buf, "}\n"...)
 	}

@@ -3,9 +3,11 @@ package umad
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -26,6 +28,17 @@ type library struct {
 	sendAt, receiveAt uintptr
 }
 
+// exitAt is C's exit, once the library is loaded.
+var exitAt atomic.Uintptr
+
+// Exit is os.Exit, but lets C libraries clean up first. ibsim's gives back its place in the simulator.
+func Exit(status int) {
+	if exit := exitAt.Load(); exit != 0 {
+		purego.SyscallN(exit, uintptr(status))
+	}
+	os.Exit(status)
+}
+
 var loadLibrary = sync.OnceValues(func() (*library, error) { return load(libraryName) })
 
 func load(name string) (*library, error) {
@@ -43,6 +56,9 @@ func load(name string) (*library, error) {
 	l.sendAt, sendErr = purego.Dlsym(handle, "umad_send")
 	l.receiveAt, receiveErr = purego.Dlsym(handle, "umad_recv")
 	l.init()
+	if exit, err := purego.Dlsym(handle, "exit"); err == nil {
+		exitAt.Store(exit)
+	}
 	return l, errors.Join(sendErr, receiveErr)
 }
 

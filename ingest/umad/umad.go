@@ -77,7 +77,11 @@ type Port struct {
 type call struct {
 	data *Data
 	done chan error
+	// backstop is in case the kernel never reports the timeout itself.
+	backstop *time.Timer
 }
+
+var calls = sync.Pool{New: func() any { return &call{done: make(chan error, 1), backstop: time.NewTimer(time.Hour)} }}
 
 // Open opens an adapter's port. An empty name and port 0 choose the first active InfiniBand port.
 func Open(adapter string, port uint8, timeout time.Duration) (*Port, error) {
@@ -110,7 +114,9 @@ func (p *Port) Close() {
 
 // Get asks once, and fills data with the answer.
 func (p *Port) Get(query Query, data *Data) error {
-	c := &call{data, make(chan error, 1)}
+	c := calls.Get().(*call)
+	defer calls.Put(c)
+	c.data = data
 	p.mu.Lock()
 	p.transaction++
 	transaction, err := p.transaction, p.failure
@@ -120,13 +126,12 @@ func (p *Port) Get(query Query, data *Data) error {
 		err = p.send(query, transaction)
 	}
 	if err == nil {
-		// The kernel reports a timeout itself. This one is in case it never does.
-		timer := time.NewTimer(2 * p.timeout)
-		defer timer.Stop()
+		c.backstop.Reset(2 * p.timeout)
+		defer c.backstop.Stop()
 		select {
 		case err := <-c.done:
 			return err
-		case <-timer.C:
+		case <-c.backstop.C:
 			err = ErrNoAnswer
 		}
 	}
@@ -178,7 +183,7 @@ func (p *Port) receive() {
 	packet := make([]byte, p.headerBytes+madBytes)
 	mad := packet[p.headerBytes:]
 	for failures := 0; !p.closing.Load(); {
-		switch result := p.library.receive(p.id, packet, 50*time.Millisecond); {
+		switch result := p.library.receive(p.id, packet, 10*time.Millisecond); {
 		case result == -int32(syscall.ETIMEDOUT):
 			continue
 		case result < 0:
