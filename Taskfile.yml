@@ -62,7 +62,7 @@ tasks:
       - go install github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.0
       - >-
         PATH="{{.BIN}}:$PATH" protoc -I schema --go_out=schema --go_opt=paths=source_relative --go-vtproto_out=schema
-        --go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+pool,pool={{.PACKAGE}}.Datagram,pool={{.PACKAGE}}.CounterSample
+        --go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+pool,pool={{.PACKAGE}}.Datagram,pool={{.PACKAGE}}.CounterSample,pool={{.PACKAGE}}.PacketSample
         record.proto checkpoint.proto
 
   tools:kafka:

@@ -13,6 +13,7 @@ type Mapper struct {
 	snapshot    uint32
 	resolver    *topology.Resolver
 	attachments map[topology.Port]*schema.Attachment
+	byLID       map[uint16]*topology.Node
 }
 
 // NewMapper prepares every port of a snapshot as rows will show it.
@@ -22,6 +23,7 @@ func NewMapper(snapshot *topology.Snapshot) *Mapper {
 		snapshot:    snapshot.ID,
 		resolver:    topology.NewResolver(fabric, snapshot.Agents),
 		attachments: make(map[topology.Port]*schema.Attachment, 2*len(fabric.Links)),
+		byLID:       map[uint16]*topology.Node{},
 	}
 	for _, node := range fabric.Nodes {
 		port := schema.Port{GUID: node.GUID.String(), Name: node.Name, Tier: node.Tier}
@@ -35,6 +37,13 @@ func NewMapper(snapshot *topology.Snapshot) *Mapper {
 		a.Peer, a.Kind, a.CapacityBps = b.Port, string(link.Kind), link.Rate.CapacityBps()
 		b.Peer, b.Kind, b.CapacityBps = a.Port, a.Kind, a.CapacityBps
 		a.Missing, b.Missing = link.IsMissing(), link.IsMissing()
+		for _, end := range []topology.End{link.A, link.B} {
+			for lid := range end.LIDs() {
+				if !link.IsMissing() {
+					m.byLID[lid] = fabric.Node(end.Node)
+				}
+			}
+		}
 	}
 	return m
 }

@@ -22,6 +22,7 @@ type RowBuilder struct {
 // They depend on the batch and the history alone.
 func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies Topologies) (*schema.Rows, error) {
 	b.rows.Samples, b.rows.Errors, b.rows.States = b.rows.Samples[:0], b.rows.Errors[:0], b.rows.States[:0]
+	b.rows.Packets = b.rows.Packets[:0]
 	b.minutes.reset(minuteMs)
 	b.hours.reset(hourMs)
 
@@ -64,6 +65,14 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 			origin := schema.Origin{Agent: &status.Agent.Agent, IfIndex: status.IfIndex, Attachment: attachment}
 			b.rows.States = append(b.rows.States, schema.PortStateRow{Origin: origin, PortStatus: status.PortStatus})
 		}
+	}
+	for i := range batch.Packets {
+		packet := &batch.Packets[i]
+		mapper, _, err := finder.at(packet.Agent.Fabric, packet.TimeMs)
+		if err != nil {
+			return nil, err
+		}
+		b.rows.Packets = mapper.appendPacket(b.rows.Packets, packet)
 	}
 	b.rows.Minutes, b.rows.Hours = b.minutes.finish(), b.hours.finish()
 	return &b.rows, nil

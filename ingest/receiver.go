@@ -139,7 +139,7 @@ func (r *Receiver) report(stats *sflow.Stats, sender netip.Addr, nowMs int64) {
 	r.metrics.addDecoded(stats)
 	for reason := range sflow.Reasons {
 		// Every agent sends records that are of no use here.
-		if stats.Skipped[reason] > 0 && reason != sflow.UnknownRecord && r.warnings[reason].allow(nowMs) {
+		if stats.Skipped[reason] > 0 && reason != sflow.UnknownRecord && reason != sflow.NotInfiniBand && r.warnings[reason].allow(nowMs) {
 			r.log.Warn("cannot read all that a sender sends", zap.Stringer("sender", sender), zap.Stringer("reason", reason))
 		}
 	}

@@ -180,18 +180,19 @@ func (x *AgentState) GetNodeGuid() uint64 {
 
 // Baseline is what is remembered of a port. Package enrich/counters explains the fields.
 type Baseline struct {
-	state               protoimpl.MessageState `protogen:"open.v1"`
-	Ifindex             uint32                 `protobuf:"varint,1,opt,name=ifindex,proto3" json:"ifindex,omitempty"`
-	ReceivedUnixMs      int64                  `protobuf:"varint,2,opt,name=received_unix_ms,json=receivedUnixMs,proto3" json:"received_unix_ms,omitempty"`
-	UptimeMs            uint32                 `protobuf:"varint,3,opt,name=uptime_ms,json=uptimeMs,proto3" json:"uptime_ms,omitempty"`
-	Sequence            uint32                 `protobuf:"varint,4,opt,name=sequence,proto3" json:"sequence,omitempty"`
-	EndUnixMs           int64                  `protobuf:"varint,5,opt,name=end_unix_ms,json=endUnixMs,proto3" json:"end_unix_ms,omitempty"`
-	PeriodMs            int64                  `protobuf:"varint,6,opt,name=period_ms,json=periodMs,proto3" json:"period_ms,omitempty"`
-	Restarted           bool                   `protobuf:"varint,7,opt,name=restarted,proto3" json:"restarted,omitempty"`
-	RestartUptimeMs     uint32                 `protobuf:"varint,8,opt,name=restart_uptime_ms,json=restartUptimeMs,proto3" json:"restart_uptime_ms,omitempty"`
-	RejectedSinceUnixMs int64                  `protobuf:"varint,9,opt,name=rejected_since_unix_ms,json=rejectedSinceUnixMs,proto3" json:"rejected_since_unix_ms,omitempty"`
-	SlowSamples         uint32                 `protobuf:"varint,10,opt,name=slow_samples,json=slowSamples,proto3" json:"slow_samples,omitempty"`
-	SlowMs              int64                  `protobuf:"varint,11,opt,name=slow_ms,json=slowMs,proto3" json:"slow_ms,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Bit 32 marks a packet sampler.
+	Ifindex             uint64 `protobuf:"varint,1,opt,name=ifindex,proto3" json:"ifindex,omitempty"`
+	ReceivedUnixMs      int64  `protobuf:"varint,2,opt,name=received_unix_ms,json=receivedUnixMs,proto3" json:"received_unix_ms,omitempty"`
+	UptimeMs            uint32 `protobuf:"varint,3,opt,name=uptime_ms,json=uptimeMs,proto3" json:"uptime_ms,omitempty"`
+	Sequence            uint32 `protobuf:"varint,4,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	EndUnixMs           int64  `protobuf:"varint,5,opt,name=end_unix_ms,json=endUnixMs,proto3" json:"end_unix_ms,omitempty"`
+	PeriodMs            int64  `protobuf:"varint,6,opt,name=period_ms,json=periodMs,proto3" json:"period_ms,omitempty"`
+	Restarted           bool   `protobuf:"varint,7,opt,name=restarted,proto3" json:"restarted,omitempty"`
+	RestartUptimeMs     uint32 `protobuf:"varint,8,opt,name=restart_uptime_ms,json=restartUptimeMs,proto3" json:"restart_uptime_ms,omitempty"`
+	RejectedSinceUnixMs int64  `protobuf:"varint,9,opt,name=rejected_since_unix_ms,json=rejectedSinceUnixMs,proto3" json:"rejected_since_unix_ms,omitempty"`
+	SlowSamples         uint32 `protobuf:"varint,10,opt,name=slow_samples,json=slowSamples,proto3" json:"slow_samples,omitempty"`
+	SlowMs              int64  `protobuf:"varint,11,opt,name=slow_ms,json=slowMs,proto3" json:"slow_ms,omitempty"`
 	// Transmitted and received bytes, then packets, then PortXmitWait.
 	Traffic      []uint64 `protobuf:"varint,12,rep,packed,name=traffic,proto3" json:"traffic,omitempty"`
 	ShortPackets bool     `protobuf:"varint,13,opt,name=short_packets,json=shortPackets,proto3" json:"short_packets,omitempty"`
@@ -243,7 +244,7 @@ func (*Baseline) Descriptor() ([]byte, []int) {
 	return file_checkpoint_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Baseline) GetIfindex() uint32 {
+func (x *Baseline) GetIfindex() uint64 {
 	if x != nil {
 		return x.Ifindex
 	}
@@ -446,7 +447,7 @@ const file_checkpoint_proto_rawDesc = "" +
 	"\x05ports\x18\x06 \x03(\v2\x14.ibscope.v1.BaselineR\x05ports\x12\x1b\n" +
 	"\tnode_guid\x18\a \x01(\x06R\bnodeGuid\"\x8c\a\n" +
 	"\bBaseline\x12\x18\n" +
-	"\aifindex\x18\x01 \x01(\rR\aifindex\x12(\n" +
+	"\aifindex\x18\x01 \x01(\x04R\aifindex\x12(\n" +
 	"\x10received_unix_ms\x18\x02 \x01(\x03R\x0ereceivedUnixMs\x12\x1b\n" +
 	"\tuptime_ms\x18\x03 \x01(\rR\buptimeMs\x12\x1a\n" +
 	"\bsequence\x18\x04 \x01(\rR\bsequence\x12\x1e\n" +

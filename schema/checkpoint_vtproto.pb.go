@@ -968,7 +968,7 @@ func (m *Baseline) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.Ifindex |= uint32(b&0x7F) << shift
+				m.Ifindex |= uint64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

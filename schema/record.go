@@ -138,4 +138,4 @@ func (d *Datagram) AddCounters() *CounterSample {
 }
 
 // IsEmpty reports whether d holds nothing that a worker would use.
-func (d *Datagram) IsEmpty() bool { return len(d.Counters) == 0 && d.HostName == "" }
+func (d *Datagram) IsEmpty() bool { return len(d.Counters)+len(d.Packets) == 0 && d.HostName == "" }

@@ -101,7 +101,8 @@ type Datagram struct {
 	// number, and sub_agent tells one poller from another.
 	NodeGuid uint64 `protobuf:"fixed64,11,opt,name=node_guid,json=nodeGuid,proto3" json:"node_guid,omitempty"`
 	// How often the poller reads this node.
-	SweepMs       uint32 `protobuf:"varint,12,opt,name=sweep_ms,json=sweepMs,proto3" json:"sweep_ms,omitempty"`
+	SweepMs       uint32          `protobuf:"varint,12,opt,name=sweep_ms,json=sweepMs,proto3" json:"sweep_ms,omitempty"`
+	Packets       []*PacketSample `protobuf:"bytes,13,rep,name=packets,proto3" json:"packets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,6 +221,161 @@ func (x *Datagram) GetSweepMs() uint32 {
 	return 0
 }
 
+func (x *Datagram) GetPackets() []*PacketSample {
+	if x != nil {
+		return x.Packets
+	}
+	return nil
+}
+
+// PacketSample is one sampled InfiniBand packet.
+type PacketSample struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The port that the sampler is on, or 0 for the whole device.
+	Ifindex uint32 `protobuf:"varint,1,opt,name=ifindex,proto3" json:"ifindex,omitempty"`
+	// The sampler's own sequence number. It wraps.
+	Sequence uint32 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// One packet in this many is sampled. 0 is unknown.
+	SamplingRate uint32 `protobuf:"varint,3,opt,name=sampling_rate,json=samplingRate,proto3" json:"sampling_rate,omitempty"`
+	// The ifIndexes that the packet came in and went out by. 0 is none, or not one.
+	Input        uint32 `protobuf:"varint,4,opt,name=input,proto3" json:"input,omitempty"`
+	Output       uint32 `protobuf:"varint,5,opt,name=output,proto3" json:"output,omitempty"`
+	Slid         uint32 `protobuf:"varint,6,opt,name=slid,proto3" json:"slid,omitempty"`
+	Dlid         uint32 `protobuf:"varint,7,opt,name=dlid,proto3" json:"dlid,omitempty"`
+	ServiceLevel uint32 `protobuf:"varint,8,opt,name=service_level,json=serviceLevel,proto3" json:"service_level,omitempty"`
+	// In bytes. 0 is unknown.
+	Length uint32 `protobuf:"varint,9,opt,name=length,proto3" json:"length,omitempty"`
+	// Whether the sample had the transport header, which fills fields 11 and 12.
+	HasTransport bool   `protobuf:"varint,10,opt,name=has_transport,json=hasTransport,proto3" json:"has_transport,omitempty"`
+	Pkey         uint32 `protobuf:"varint,11,opt,name=pkey,proto3" json:"pkey,omitempty"`
+	QueuePair    uint32 `protobuf:"varint,12,opt,name=queue_pair,json=queuePair,proto3" json:"queue_pair,omitempty"`
+	// The destination GID, if the packet had a global route header.
+	Dgid          []byte `protobuf:"bytes,13,opt,name=dgid,proto3" json:"dgid,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PacketSample) Reset() {
+	*x = PacketSample{}
+	mi := &file_record_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PacketSample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PacketSample) ProtoMessage() {}
+
+func (x *PacketSample) ProtoReflect() protoreflect.Message {
+	mi := &file_record_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PacketSample.ProtoReflect.Descriptor instead.
+func (*PacketSample) Descriptor() ([]byte, []int) {
+	return file_record_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *PacketSample) GetIfindex() uint32 {
+	if x != nil {
+		return x.Ifindex
+	}
+	return 0
+}
+
+func (x *PacketSample) GetSequence() uint32 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *PacketSample) GetSamplingRate() uint32 {
+	if x != nil {
+		return x.SamplingRate
+	}
+	return 0
+}
+
+func (x *PacketSample) GetInput() uint32 {
+	if x != nil {
+		return x.Input
+	}
+	return 0
+}
+
+func (x *PacketSample) GetOutput() uint32 {
+	if x != nil {
+		return x.Output
+	}
+	return 0
+}
+
+func (x *PacketSample) GetSlid() uint32 {
+	if x != nil {
+		return x.Slid
+	}
+	return 0
+}
+
+func (x *PacketSample) GetDlid() uint32 {
+	if x != nil {
+		return x.Dlid
+	}
+	return 0
+}
+
+func (x *PacketSample) GetServiceLevel() uint32 {
+	if x != nil {
+		return x.ServiceLevel
+	}
+	return 0
+}
+
+func (x *PacketSample) GetLength() uint32 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
+}
+
+func (x *PacketSample) GetHasTransport() bool {
+	if x != nil {
+		return x.HasTransport
+	}
+	return false
+}
+
+func (x *PacketSample) GetPkey() uint32 {
+	if x != nil {
+		return x.Pkey
+	}
+	return 0
+}
+
+func (x *PacketSample) GetQueuePair() uint32 {
+	if x != nil {
+		return x.QueuePair
+	}
+	return 0
+}
+
+func (x *PacketSample) GetDgid() []byte {
+	if x != nil {
+		return x.Dgid
+	}
+	return nil
+}
+
 // CounterSample is one port's counters. A 64-bit value of all ones is unknown.
 type CounterSample struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -261,7 +417,7 @@ type CounterSample struct {
 
 func (x *CounterSample) Reset() {
 	*x = CounterSample{}
-	mi := &file_record_proto_msgTypes[2]
+	mi := &file_record_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -273,7 +429,7 @@ func (x *CounterSample) String() string {
 func (*CounterSample) ProtoMessage() {}
 
 func (x *CounterSample) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[2]
+	mi := &file_record_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -286,7 +442,7 @@ func (x *CounterSample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CounterSample.ProtoReflect.Descriptor instead.
 func (*CounterSample) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{2}
+	return file_record_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CounterSample) GetIfindex() uint32 {
@@ -423,7 +579,7 @@ const file_record_proto_rawDesc = "" +
 	"ibscope.v1\"8\n" +
 	"\bEnvelope\x12\x14\n" +
 	"\x05magic\x18\x01 \x01(\aR\x05magic\x12\x16\n" +
-	"\x06format\x18\x02 \x01(\rR\x06format\"\xf2\x02\n" +
+	"\x06format\x18\x02 \x01(\rR\x06format\"\xa6\x03\n" +
 	"\bDatagram\x12\x14\n" +
 	"\x05magic\x18\x01 \x01(\aR\x05magic\x12\x16\n" +
 	"\x06format\x18\x02 \x01(\rR\x06format\x12\x16\n" +
@@ -437,7 +593,24 @@ const file_record_proto_rawDesc = "" +
 	"\bcounters\x18\n" +
 	" \x03(\v2\x19.ibscope.v1.CounterSampleR\bcounters\x12\x1b\n" +
 	"\tnode_guid\x18\v \x01(\x06R\bnodeGuid\x12\x19\n" +
-	"\bsweep_ms\x18\f \x01(\rR\asweepMs\"\xc6\x04\n" +
+	"\bsweep_ms\x18\f \x01(\rR\asweepMs\x122\n" +
+	"\apackets\x18\r \x03(\v2\x18.ibscope.v1.PacketSampleR\apackets\"\xe8\x02\n" +
+	"\fPacketSample\x12\x18\n" +
+	"\aifindex\x18\x01 \x01(\rR\aifindex\x12\x1a\n" +
+	"\bsequence\x18\x02 \x01(\rR\bsequence\x12#\n" +
+	"\rsampling_rate\x18\x03 \x01(\rR\fsamplingRate\x12\x14\n" +
+	"\x05input\x18\x04 \x01(\rR\x05input\x12\x16\n" +
+	"\x06output\x18\x05 \x01(\rR\x06output\x12\x12\n" +
+	"\x04slid\x18\x06 \x01(\rR\x04slid\x12\x12\n" +
+	"\x04dlid\x18\a \x01(\rR\x04dlid\x12#\n" +
+	"\rservice_level\x18\b \x01(\rR\fserviceLevel\x12\x16\n" +
+	"\x06length\x18\t \x01(\rR\x06length\x12#\n" +
+	"\rhas_transport\x18\n" +
+	" \x01(\bR\fhasTransport\x12\x12\n" +
+	"\x04pkey\x18\v \x01(\rR\x04pkey\x12\x1d\n" +
+	"\n" +
+	"queue_pair\x18\f \x01(\rR\tqueuePair\x12\x12\n" +
+	"\x04dgid\x18\r \x01(\fR\x04dgid\"\xc6\x04\n" +
 	"\rCounterSample\x12\x18\n" +
 	"\aifindex\x18\x01 \x01(\rR\aifindex\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\rR\bsequence\x12#\n" +
@@ -476,19 +649,21 @@ func file_record_proto_rawDescGZIP() []byte {
 	return file_record_proto_rawDescData
 }
 
-var file_record_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_record_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_record_proto_goTypes = []any{
 	(*Envelope)(nil),      // 0: ibscope.v1.Envelope
 	(*Datagram)(nil),      // 1: ibscope.v1.Datagram
-	(*CounterSample)(nil), // 2: ibscope.v1.CounterSample
+	(*PacketSample)(nil),  // 2: ibscope.v1.PacketSample
+	(*CounterSample)(nil), // 3: ibscope.v1.CounterSample
 }
 var file_record_proto_depIdxs = []int32{
-	2, // 0: ibscope.v1.Datagram.counters:type_name -> ibscope.v1.CounterSample
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	3, // 0: ibscope.v1.Datagram.counters:type_name -> ibscope.v1.CounterSample
+	2, // 1: ibscope.v1.Datagram.packets:type_name -> ibscope.v1.PacketSample
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_record_proto_init() }
@@ -502,7 +677,7 @@ func file_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_record_proto_rawDesc), len(file_record_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -7,6 +7,7 @@ type Rows struct {
 	Hours   []LinkUsage
 	Errors  []PortError
 	States  []PortStateRow
+	Packets []PacketRow
 }
 
 // Known says which of a sample's traffic counters were measured. The others are stored as 0.

@@ -30,7 +30,7 @@ func (p *partition) flush(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.metrics.countSamples(&p.open.Tally)
+	p.metrics.countSamples(&p.open)
 	p.metrics.ports.WithLabelValues(p.label).Set(float64(p.tracker.Ports()))
 	if refused := p.open.Tally[counters.TooManyAgents] + p.open.Tally[counters.TooManyPorts]; refused > 0 && time.Since(p.warnedAt) > time.Minute {
 		p.warnedAt = time.Now()
@@ -124,6 +124,11 @@ func daysCovered(batch *counters.Batch) uint32 {
 			if day := ms / dayMs; day != last {
 				days[day], last = true, day
 			}
+		}
+	}
+	for i := range batch.Packets {
+		if day := batch.Packets[i].TimeMs / dayMs; day != last {
+			days[day], last = true, day
 		}
 	}
 	return uint32(max(1, len(days)))

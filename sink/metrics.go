@@ -27,7 +27,7 @@ var incidentNames = [incidents]string{"offsets_lost", "log_replaced", "group_off
 
 type metrics struct {
 	read, foreign, damaged prometheus.Counter
-	samples                [len(counters.Tally{})]prometheus.Counter
+	samples, packets       [len(counters.Tally{})]prometheus.Counter
 	mapped, unmapped       prometheus.Counter
 	incidents              [incidents]prometheus.Counter
 	insertErrors           prometheus.Counter
@@ -58,7 +58,9 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		ports:    byPartition("ports", "Ports that have a baseline."),
 	}
 	samples := labelled("samples_total", "outcome", "Counter samples, by whether they gave a row, were a break, or were dropped.")
+	packets := labelled("packet_samples_total", "outcome", "Packet samples, by whether they gave a row or were dropped.")
 	for outcome := range m.samples {
+		m.packets[outcome] = packets.WithLabelValues(counters.Outcome(outcome).String())
 		m.samples[outcome] = samples.WithLabelValues(counters.Outcome(outcome).String())
 	}
 	incidentCounts := labelled("incidents_total", "kind", "Events that retrying cannot put right. Each has a log line.")
@@ -79,8 +81,9 @@ func (m *metrics) countMessage(err error) {
 	}
 }
 
-func (m *metrics) countSamples(tally *counters.Tally) {
-	for outcome, count := range tally {
+func (m *metrics) countSamples(batch *counters.Batch) {
+	for outcome, count := range batch.Tally {
+		m.packets[outcome].Add(float64(batch.PacketTally[outcome]))
 		m.samples[outcome].Add(float64(count))
 	}
 }

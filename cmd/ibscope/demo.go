@@ -10,12 +10,16 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/ingest"
+	"github.com/ibscope/ibscope/internal/attribute"
 	"github.com/ibscope/ibscope/internal/embedded"
 	"github.com/ibscope/ibscope/internal/files"
 	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/internal/service"
+	"github.com/ibscope/ibscope/internal/watch"
 	"github.com/ibscope/ibscope/loadtest/demo"
 	"github.com/ibscope/ibscope/sink"
 )
@@ -95,7 +99,11 @@ func (c *demoCommand) play(ctx context.Context, p *process, simulation *demo.Dem
 	if err := simulation.StoreHistory(ctx, p.kafka, p.store, p.log, c.ErrOrStderr()); err != nil {
 		return err
 	}
-	now := time.Now()
+	now, attributing := time.Now(), attribute.DefaultConfig()
+	attributing.Fabric = c.Fabric
+	if _, err := p.attributeRange(ctx, attributing, report.Range{From: now.Add(-simulation.AttributedHistory()), Until: now}, c.ErrOrStderr()); err != nil {
+		return err
+	}
 	top, err := report.TopQuery{Range: report.Range{From: now.Add(-time.Hour), Until: now}, Limit: 10, Fabric: c.Fabric}.Run(ctx, p.store)
 	if err != nil {
 		return err
@@ -104,6 +112,10 @@ func (c *demoCommand) play(ctx context.Context, p *process, simulation *demo.Dem
 	if err := top.Write(c.OutOrStdout()); err != nil {
 		return err
 	}
+	if ends := simulation.Contended(); ends != nil {
+		say(c.Command, fmt.Sprintf("\nTwo jobs contend for the segment from %s to %s. This names them:\n\n  %s who --data %s --fabric %s %s %s",
+			ends[0], ends[1], invocation(), shellWord(c.where.data), c.Fabric, shellWord(ends[0]), shellWord(ends[1])))
+	}
 	say(c.Command, fmt.Sprintf(`
 Ask your own questions:
 
@@ -111,12 +123,27 @@ Ask your own questions:
   %s top --segments --since 15m
   %[2]s sql "SELECT src_name, dst_name, max(utilization) AS peak FROM segment_usage GROUP BY ALL ORDER BY peak DESC LIMIT 5"
   %[2]s health
+  %[2]s who --job 4101
   %[2]s doctor`, shellWord(c.where.data), invocation()))
 	if c.once {
 		return nil
 	}
 	say(c.Command, fmt.Sprintf("\nSending live sFlow to %s. Use another terminal for the commands above; Ctrl-C stops.", receiver))
-	return simulation.SendLive(ctx, receiver)
+	attributor, err := attribute.New(attributing, p.store, p.log, p.registry)
+	if err != nil {
+		return err
+	}
+	return service.Stages{
+		attributor.Run,
+		func(ctx context.Context) error {
+			return watch.Every(ctx, 10*time.Minute, func() {
+				if err := simulation.StoreJobs(ctx, p.store); err != nil && ctx.Err() == nil {
+					p.log.Warn("cannot store the jobs", zap.Error(err))
+				}
+			})
+		},
+		func(ctx context.Context) error { return simulation.SendLive(ctx, receiver) },
+	}.Run(ctx)
 }
 
 // invocation returns what the user types to run this program.

@@ -74,7 +74,7 @@ func (c *muteCommand) run(args []string) error {
 		return fmt.Errorf("--finding %q: use one of %s", c.mute.Finding, strings.Join(health.Kinds(), ", "))
 	}
 	return c.where.with(c.Command, func(s servers) error {
-		snapshot, err := s.latestSnapshot(c.Context(), c.mute.Fabric)
+		snapshot, err := s.snapshotAt(c.Context(), c.mute.Fabric, time.Now())
 		if err != nil {
 			return err
 		}

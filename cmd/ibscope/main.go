@@ -55,7 +55,7 @@ func run() int {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ibscope",
-		Short: "How busy is every InfiniBand link?",
+		Short: "How busy is every InfiniBand link, is it healthy, and who is using it?",
 		Long: `ibscope turns InfiniBand port counters into per-link utilization in ClickHouse.
 
 Every flag can be a variable too: --max-gap is IBSCOPE_MAX_GAP.`,
@@ -77,8 +77,9 @@ Every flag can be a variable too: --max-gap is IBSCOPE_MAX_GAP.`,
 		}
 	}
 	addGroup("On one machine", newDemoCommand(), newUpCommand(), newReplayCommand())
-	addGroup("The stages apart", newMigrateCommand(), newPollCommand(), newIngestCommand(), newWorkerCommand())
-	addGroup("Topology and questions", newTopologyCommand(), newTopCommand(), newHealthCommand(), newSQLCommand(), newDoctorCommand())
+	addGroup("The stages apart", newMigrateCommand(), newPollCommand(), newIngestCommand(), newWorkerCommand(), newAttributeCommand())
+	addGroup("What the counters are joined with", newTopologyCommand(), newJobsCommand())
+	addGroup("Questions", newTopCommand(), newHealthCommand(), newWhoCommand(), newPathCommand(), newSQLCommand(), newDoctorCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

@@ -8,8 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibscope/ibscope/enrich/jobs"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/ingest/sflow"
+	"github.com/ibscope/ibscope/internal/attribute"
 	"github.com/ibscope/ibscope/internal/replay"
 	"github.com/ibscope/ibscope/internal/report"
 	"github.com/ibscope/ibscope/internal/terminal"
@@ -18,19 +20,22 @@ import (
 
 type replayCommand struct {
 	*cobra.Command
-	dump    string
-	now     bool
-	update  *updateFlags
-	worker  *sink.Config
-	logging *processFlags
-	where   *serverFlags
+	dump, jobsFile string
+	jobs           []jobs.Job
+	jobFlags       *jobFlags
+	attributing    *attribute.Config
+	now            bool
+	update         *updateFlags
+	worker         *sink.Config
+	logging        *processFlags
+	where          *serverFlags
 }
 
 func newReplayCommand() *cobra.Command {
 	c := &replayCommand{Command: &cobra.Command{
 		Use:   "replay --data FOLDER CAPTURE",
 		Short: "Store the sFlow in a pcap or pcapng file",
-		Long: `Feed a capture through the pipeline at its recorded times, and return when all is stored.
+		Long: `Feed a capture through the pipeline at its recorded times, and return when all is stored and attributed.
 Run again, it stores nothing twice. Replay several captures of one fabric oldest first.`,
 		Example: `  tcpdump -i any -w sflow.pcap udp port 6343
   ibscope replay --data ./data --topology fabric.txt --agents agents.csv sflow.pcap`,
@@ -38,6 +43,8 @@ Run again, it stores nothing twice. Replay several captures of one fabric oldest
 	}}
 	c.Flags().StringVar(&c.dump, "topology", "", "load this ibnetdiscover `dump`, valid from the capture's start")
 	c.Flags().BoolVar(&c.now, "now", false, "shift the capture to end at present; later runs keep the shift")
+	c.Flags().StringVar(&c.jobsFile, "jobs", "", "load the jobs in this `file`, from sacct -P or as CSV; --now shifts them too")
+	c.jobFlags, c.attributing = addJobFlags(c.Command), addAttributeFlags(c.Command)
 	c.update, c.worker = addUpdateFlags(c.Command), addWorkerFlags(c.Command, hurriedBatchWait)
 	c.logging, c.where = addLogFlags(c.Command, "warn"), addServerFlags(c.Command, embeddedOnly)
 	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args[0]) }
@@ -49,8 +56,11 @@ func (c *replayCommand) run(path string) error {
 	if err != nil {
 		return err
 	}
-	if update.Dump == nil && (update.Agents != nil || update.Names != nil) {
-		return errors.New("--agents and --names are kept with a snapshot, so they need --topology")
+	if update.Dump == nil && (update.Agents != nil || update.Names != nil || update.Routes != nil || update.Adaptive != nil) {
+		return errors.New("--agents, --names, --routes and --routing are kept with a snapshot, so they need --topology")
+	}
+	if c.jobs, err = c.jobFlags.read(c.jobsFile); err != nil {
+		return err
 	}
 	capture, err := replay.Survey(c.Context(), path)
 	if err != nil {
@@ -100,6 +110,9 @@ func (c *replayCommand) runOn(s servers, capture *replay.Capture, update topolog
 	}
 
 	span := report.Range{From: run.Start(), Until: capture.Last.Add(run.Shift())}
+	if err := c.attribute(p, update.FabricName, span, run.Shift()); err != nil {
+		return err
+	}
 	if repeated {
 		say(c.Command, "This capture was replayed before, so nothing was sent again.")
 	}
@@ -109,4 +122,20 @@ func (c *replayCommand) runOn(s servers, capture *replay.Capture, update topolog
 	}
 	say(c.Command, summary.String())
 	return nil
+}
+
+func (c *replayCommand) attribute(p *process, fabric string, span report.Range, shift time.Duration) error {
+	for i := range c.jobs {
+		job := &c.jobs[i]
+		if job.Start = job.Start.Add(shift); !job.End.IsZero() {
+			job.End = job.End.Add(shift)
+		}
+	}
+	if _, err := p.store.LoadJobs(c.Context(), c.jobs, span.Until); err != nil {
+		return err
+	}
+	// A row may end a little after its datagram arrived.
+	c.attributing.Fabric, span.Until = fabric, span.Until.Add(time.Minute)
+	_, err := p.attributeRange(c.Context(), *c.attributing, span, c.ErrOrStderr())
+	return err
 }

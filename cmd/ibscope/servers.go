@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/clients"
 	"github.com/ibscope/ibscope/internal/embedded"
@@ -142,19 +140,18 @@ func errNoSnapshot(fabric string) error {
 	return fmt.Errorf(`fabric %s has no snapshot; give another --fabric, or run "ibscope topology load"`, fabric)
 }
 
-// latestSnapshot takes an empty name for the only fabric that there is, or else for the default one.
-func (s servers) latestSnapshot(ctx context.Context, fabric string) (*topology.Snapshot, error) {
+// snapshotAt takes an empty name for the only fabric that there is, or else for the default one.
+func (s servers) snapshotAt(ctx context.Context, fabric string, at time.Time) (*topology.Snapshot, error) {
 	if fabric == "" {
-		refs, err := s.store.SnapshotsAfter(ctx, 0)
+		names, err := s.store.Fabrics(ctx)
 		if err != nil {
 			return nil, err
 		}
-		fabric = schema.DefaultFabric
-		if len(refs) > 0 && !slices.ContainsFunc(refs, func(ref enrich.SnapshotRef) bool { return ref.Fabric != refs[0].Fabric }) {
-			fabric = refs[0].Fabric
+		if fabric = schema.DefaultFabric; len(names) == 1 {
+			fabric = names[0]
 		}
 	}
-	snapshot, err := s.store.SnapshotAt(ctx, fabric, time.Now())
+	snapshot, err := s.store.SnapshotAt(ctx, fabric, at)
 	if err == nil && snapshot == nil {
 		err = errNoSnapshot(fabric)
 	}

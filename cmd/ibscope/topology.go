@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
@@ -47,12 +49,13 @@ func (f *mapFlags) read(dump string) (update topology.Update, err error) {
 // updateFlags are for a dump that is to be stored.
 type updateFlags struct {
 	mapFlags
+	routes *routeFlags
 	fabric string
 	force  bool
 }
 
 func addUpdateFlags(cmd *cobra.Command) *updateFlags {
-	f := &updateFlags{}
+	f := &updateFlags{routes: addRouteFlags(cmd)}
 	f.add(cmd)
 	addFabricFlag(cmd.Flags(), &f.fabric, schema.DefaultFabric, "the fabric's name")
 	cmd.Flags().BoolVar(&f.force, "force", false, "accept a dump that lacks over a fifth of the stored links")
@@ -62,6 +65,7 @@ func addUpdateFlags(cmd *cobra.Command) *updateFlags {
 func (f *updateFlags) read(dump string) (topology.Update, error) {
 	update, err := f.mapFlags.read(dump)
 	update.FabricName, update.Force = f.fabric, f.force
+	err = errors.Join(err, f.routes.readInto(&update))
 	return update, err
 }
 

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
@@ -80,7 +82,7 @@ func (c *diffCommand) build(path string, names topology.NameMap, earlier *topolo
 
 func (c *diffCommand) stored() (fabric *topology.Fabric, err error) {
 	err = c.where.with(c.Command, func(s servers) error {
-		snapshot, err := s.latestSnapshot(c.Context(), c.fabric)
+		snapshot, err := s.snapshotAt(c.Context(), c.fabric, time.Now())
 		if err == nil {
 			fabric = snapshot.Fabric
 		}

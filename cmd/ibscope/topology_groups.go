@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +28,7 @@ func newTopologyGroupsCommand() *cobra.Command {
 			return err
 		}
 		return where.with(cmd, func(s servers) error {
-			if _, err := s.latestSnapshot(cmd.Context(), fabric); err != nil {
+			if _, err := s.snapshotAt(cmd.Context(), fabric, time.Now()); err != nil {
 				return err
 			}
 			if err := s.store.SetMulticastGroups(cmd.Context(), fabric, groups); err != nil {

@@ -13,12 +13,13 @@ import (
 // watchFlags are for sweeping the fabric, by "topology watch" or by "up --poll".
 type watchFlags struct {
 	mapFlags
+	routes   *routeFlags
 	discover watch.Program
 	every    time.Duration
 }
 
 func addWatchFlags(cmd *cobra.Command) *watchFlags {
-	f, flags := &watchFlags{}, cmd.Flags()
+	f, flags := &watchFlags{routes: addRouteFlags(cmd)}, cmd.Flags()
 	f.add(cmd)
 	flags.StringVar(&f.discover.Line, "discover", "ibnetdiscover", "the `command` that prints the dump, with any arguments")
 	flags.DurationVar(&f.every, "discover-every", time.Minute, "how often to run it")
@@ -28,8 +29,10 @@ func addWatchFlags(cmd *cobra.Command) *watchFlags {
 
 func (f *watchFlags) watcher(p *process, fabric string) (watch.Topology, error) {
 	update, err := f.read("")
-	update.FabricName = fabric
-	w := watch.Topology{Update: update, Discover: f.discover, Every: f.every, Store: p.store, Log: p.log}
+	if update.FabricName = fabric; err == nil {
+		update.Adaptive, err = f.routes.adaptive()
+	}
+	w := watch.Topology{Update: update, Discover: f.discover, RoutePaths: f.routes.paths, Every: f.every, Store: p.store, Log: p.log}
 	if err != nil {
 		return w, err
 	}

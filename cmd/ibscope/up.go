@@ -20,7 +20,7 @@ func newUpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up --data FOLDER",
 		Short: "Run every stage on this machine, for real traffic",
-		Long: "Run a receiver, a worker and the embedded stack. Other commands reach it with the same --data.\n" +
+		Long: "Run a receiver, a worker, attribution and the embedded stack. Other commands reach it with the same --data.\n" +
 			"With --poll it also discovers the fabric and reads its counters, which is the whole installation.",
 		Example: `  sudo ibscope up --data ./data --poll
   ibscope up --data ./data
@@ -30,7 +30,7 @@ func newUpCommand() *cobra.Command {
 	receiver, worker := addReceiverFlags(cmd), addWorkerFlags(cmd, sink.DefaultConfig().BatchWait)
 	logging, where := addServiceFlags(cmd, "127.0.0.1:9343"), addServerFlags(cmd, embeddedOnly)
 	poll := cmd.Flags().Bool("poll", false, "also discover the fabric and poll it, through this host's InfiniBand port")
-	polling, watching := addPollFlags(cmd), addWatchFlags(cmd)
+	polling, watching, attributing := addPollFlags(cmd), addWatchFlags(cmd), addAttributeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := receiver.config()
 		if err != nil {
@@ -59,7 +59,7 @@ func newUpCommand() *cobra.Command {
 				polling.fabric, polling.enterprise, polling.collector = receiver.fabric, config.Enterprise, addresses[0].String()
 				err = errors.Join(watching.addTo(p, receiver.fabric, polling), polling.addTo(cmd.Context(), p))
 			}
-			if err != nil {
+			if err := errors.Join(err, p.addAttributor(*attributing)); err != nil {
 				return err
 			}
 			return p.serveFrom(cmd.Context(), where.data)

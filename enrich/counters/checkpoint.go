@@ -49,7 +49,7 @@ func RestoreTracker(settings Settings, checkpoint []byte) (*Tracker, error) {
 	return t, nil
 }
 
-func (b *baseline) save(ifIndex uint32) *schema.Baseline {
+func (b *baseline) save(ifIndex uint64) *schema.Baseline {
 	if b == nil {
 		return nil
 	}

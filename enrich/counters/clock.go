@@ -68,8 +68,7 @@ func (c *clock) advance(now stamp, maxGapMs int64) (int64, Outcome) {
 		return 0, Late
 	case c.followsRestart(now, step, maxGapMs):
 		outcome = Restart
-		c.restarted, c.wrapped = true, false
-		c.restartUptimeMs = c.last.uptimeMs + uint32(max(0, step.byReceive-int64(now.uptimeMs))) + maxDelayMs
+		c.noteRestart(now, step)
 	case isOld(step, maxGapMs):
 		if outcome = c.reject(now, step, maxGapMs); outcome != ClockConflict {
 			return 0, outcome
@@ -95,6 +94,11 @@ func (c *clock) advance(now stamp, maxGapMs int64) (int64, Outcome) {
 		c.anchor()
 	}
 	return duration, outcome
+}
+
+func (c *clock) noteRestart(now stamp, step step) {
+	c.restarted, c.wrapped = true, false
+	c.restartUptimeMs = c.last.uptimeMs + uint32(max(0, step.byReceive-int64(now.uptimeMs))) + maxDelayMs
 }
 
 // anchor takes a poller's read time, unless that poller's clock is plainly wrong.

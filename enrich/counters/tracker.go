@@ -78,15 +78,17 @@ type Batch struct {
 	Intervals []Interval
 	Errors    []ErrorChange
 	Statuses  []Status
-	Tally     Tally
+	Packets   []Packet
+	// Tally is of counter samples.
+	Tally, PacketTally Tally
 }
 
 // Len returns how many rows the batch holds, besides errors and rollups.
-func (b *Batch) Len() int { return len(b.Intervals) + len(b.Statuses) }
+func (b *Batch) Len() int { return len(b.Intervals) + len(b.Statuses) + len(b.Packets) }
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
-	*b = Batch{Intervals: b.Intervals[:0], Errors: b.Errors[:0], Statuses: b.Statuses[:0]}
+	*b = Batch{Intervals: b.Intervals[:0], Errors: b.Errors[:0], Statuses: b.Statuses[:0], Packets: b.Packets[:0]}
 }
 
 // Tracker holds each port's baseline. It is not safe for concurrent use.
@@ -110,7 +112,7 @@ type agentKey struct {
 type agentState struct {
 	identity *Agent
 	seenMs   int64
-	ports    map[uint32]*baseline
+	ports    map[uint64]*baseline
 }
 
 // NewTracker returns a Tracker that has seen nothing.
@@ -132,6 +134,7 @@ func (t *Tracker) Observe(d *schema.Datagram, batch *Batch) {
 	if agent == nil {
 		if len(t.agents) >= t.Settings.MaxAgents {
 			batch.Tally[TooManyAgents] += uint64(len(d.Counters))
+			batch.PacketTally[TooManyAgents] += uint64(len(d.Packets))
 			return
 		}
 		agent = t.addAgent(key, d.HostName)
@@ -146,6 +149,9 @@ func (t *Tracker) Observe(d *schema.Datagram, batch *Batch) {
 		}
 		batch.Tally[t.observePort(agent, now, sample, batch)]++
 	}
+	for _, sample := range d.Packets {
+		batch.PacketTally[t.observePacket(agent, stamp{receivedMs: d.ReceivedUnixMs, uptimeMs: d.UptimeMs, sequence: sample.Sequence}, sample, batch)]++
+	}
 }
 
 func newAgent(key agentKey, hostName string) *Agent {
@@ -154,14 +160,14 @@ func newAgent(key agentKey, hostName string) *Agent {
 }
 
 func (t *Tracker) addAgent(key agentKey, hostName string) *agentState {
-	agent := &agentState{identity: newAgent(key, hostName), ports: map[uint32]*baseline{}}
+	agent := &agentState{identity: newAgent(key, hostName), ports: map[uint64]*baseline{}}
 	t.agents[key] = agent
 	return agent
 }
 
 func (t *Tracker) observePort(agent *agentState, now stamp, sample *schema.CounterSample, batch *Batch) Outcome {
 	iface := Interface{agent.identity, sample.Ifindex, sample.HasInfiniband || sample.IfType == ifTypeInfiniBand}
-	port, outcome := agent.ports[sample.Ifindex], FirstSample
+	port, outcome := agent.ports[uint64(sample.Ifindex)], FirstSample
 	switch {
 	case port != nil:
 		hadPeriod, errors := port.clock.periodMs != 0, len(batch.Errors)
@@ -178,7 +184,7 @@ func (t *Tracker) observePort(agent *agentState, now stamp, sample *schema.Count
 		port = &baseline{clock: clock{last: now}, traffic: readTraffic(sample)}
 		port.clock.anchor()
 		port.errors.restart(sample)
-		agent.ports[sample.Ifindex] = port
+		agent.ports[uint64(sample.Ifindex)] = port
 		t.ports++
 	}
 	if outcome == Silence || outcome == ClockConflict {

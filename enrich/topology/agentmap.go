@@ -2,7 +2,6 @@ package topology
 
 import (
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -53,121 +52,32 @@ type AgentMap struct {
 	lines map[ruleKey]int
 }
 
-var agentColumns = []string{"agent", "node", "sub_agent", "ifindex_offset", "ifindex", "port"}
+var agentColumns = Columns{Required: []string{"agent", "node"}, Optional: []string{"sub_agent", "ifindex_offset", "ifindex", "port"}}
 
 // ReadAgentMap reads a CSV file with the columns agent and node, and optionally sub_agent,
 // ifindex_offset, ifindex and port. It ignores other columns, and any rows above the header.
 func ReadAgentMap(file string, r io.Reader) (*AgentMap, error) {
-	text, err := readText(file, r)
-	if err != nil {
-		return nil, err
-	}
-	table, err := findAgentTable(file, text)
-	if err != nil {
-		return nil, err
-	}
 	agents := &AgentMap{file: file, lines: map[ruleKey]int{}}
 	rules := map[ruleKey]AgentRule{}
-	for {
-		row, line, err := table.next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		var rule AgentRule
-		if err == nil {
-			rule, err = parseAgentRule(row)
-		}
-		if err != nil {
-			return nil, Problem{File: file, Line: line, Message: err.Error()}
-		}
-		if first, repeated := rules[rule.key()]; !repeated {
+	err := ReadTable(file, r, agentColumns, func(row map[string]string, line int) error {
+		rule, err := parseAgentRule(row)
+		switch first, repeated := rules[rule.key()]; {
+		case err != nil:
+		case !repeated:
 			rules[rule.key()], agents.lines[rule.key()] = rule, line
 			agents.Rules = append(agents.Rules, rule)
-		} else if first != rule {
-			return nil, Problem{File: file, Line: line, Message: fmt.Sprintf(
-				"agent %s is mapped differently at line %d; tell the rows apart by sub_agent or ifindex", rule.Agent, agents.lines[rule.key()])}
+		case first != rule:
+			err = fmt.Errorf("agent %s is mapped differently at line %d; tell the rows apart by sub_agent or ifindex", rule.Agent, agents.lines[rule.key()])
 		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	slices.SortFunc(agents.Rules, func(a, b AgentRule) int {
 		return cmp.Or(a.Agent.Compare(b.Agent), cmp.Compare(a.SubAgent, b.SubAgent), cmp.Compare(a.key().ifIndex, b.key().ifIndex))
 	})
 	return agents, nil
-}
-
-// agentTable is the rows under an agent map's header.
-type agentTable struct {
-	rows       *csv.Reader
-	header     []string
-	headerLine int
-}
-
-// findAgentTable finds the header, and with it the separator.
-func findAgentTable(file, text string) (*agentTable, error) {
-	number, offset := 0, 0
-	for line := range strings.Lines(text) {
-		number, offset = number+1, offset+len(line)
-		for _, separator := range ",;\t|" {
-			header, _ := newCSVReader(strings.TrimLeft(line, "# "), separator).Read()
-			for i, title := range header {
-				header[i] = columnName(title)
-			}
-			if !slices.Contains(header, "agent") || !slices.Contains(header, "node") {
-				continue
-			}
-			for i, name := range header {
-				if name != "" && slices.Index(header, name) != i {
-					return nil, Problem{File: file, Line: number, Message: "two columns are named " + name}
-				}
-			}
-			return &agentTable{newCSVReader(text[offset:], separator), header, number}, nil
-		}
-	}
-	return nil, Problem{File: file, Line: 1, Message: "no header with the columns agent and node"}
-}
-
-func newCSVReader(text string, separator rune) *csv.Reader {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.Comment, reader.FieldsPerRecord = separator, '#', -1
-	reader.TrimLeadingSpace = separator != '\t'
-	return reader
-}
-
-// columnName returns the column that a title such as "Sub-Agent" means, or "".
-func columnName(title string) string {
-	bare := strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "")
-	for _, name := range agentColumns {
-		if strings.EqualFold(bare.Replace(title), bare.Replace(name)) {
-			return name
-		}
-	}
-	return ""
-}
-
-// next returns the next row that is not empty, by column name, and its line.
-func (t *agentTable) next() (map[string]string, int, error) {
-	for {
-		cells, err := t.rows.Read()
-		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, t.headerLine + malformed.StartLine, malformed.Err
-		}
-		if err != nil {
-			return nil, 0, err
-		}
-		line, _ := t.rows.FieldPos(0)
-		row := map[string]string{}
-		for i, cell := range cells {
-			switch cell = strings.TrimSpace(cell); {
-			case cell == "":
-			case i >= len(t.header):
-				return nil, t.headerLine + line, errors.New("more cells than the header has; quote a name that holds the separator")
-			case t.header[i] != "":
-				row[t.header[i]] = cell
-			}
-		}
-		if len(row) > 0 && columnName(row["agent"]) != "agent" {
-			return row, t.headerLine + line, nil
-		}
-	}
 }
 
 func parseAgentRule(row map[string]string) (AgentRule, error) {
@@ -188,7 +98,7 @@ func parseAgentRule(row map[string]string) (AgentRule, error) {
 	}
 	rule := AgentRule{
 		Agent:         address.Unmap().WithZone(""),
-		Node:          strings.Clone(row["node"]),
+		Node:          row["node"],
 		SubAgent:      number("sub_agent", AnySubAgent, 0, math.MaxUint32),
 		IfIndexOffset: number("ifindex_offset", 0, -math.MaxUint8, math.MaxUint32),
 		IfIndex:       uint32(number("ifindex", 0, 0, math.MaxUint32)),

@@ -21,6 +21,7 @@ const (
 	LinkReturned    ChangeKind = "link_returned"
 	RateChanged     ChangeKind = "rate_changed"
 	LIDChanged      ChangeKind = "lid_changed"
+	RoutesChanged   ChangeKind = "routes_changed"
 	AgentMapChanged ChangeKind = "agent_map_changed"
 )
 

@@ -5,6 +5,7 @@ package topology
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,6 +63,14 @@ type Node struct {
 	Aggregation bool
 }
 
+// HostOrGUID names the node's host, or the node itself if that is unknown.
+func (n *Node) HostOrGUID() string {
+	if n.Host == "" {
+		return n.GUID.String()
+	}
+	return n.Host
+}
+
 func (n *Node) isHostAdapter() bool { return n.Kind == Adapter && !n.Aggregation }
 
 // Port is the key of a port.
@@ -84,6 +93,16 @@ type End struct {
 	Label string
 	LID   uint16
 	LMC   uint8
+}
+
+// LIDs yields the port's LIDs, unless it has none that is valid.
+func (e End) LIDs() iter.Seq[uint16] {
+	return func(yield func(uint16) bool) {
+		const highestLMC = 7
+		for lid := e.LID; lid > 0 && lid < FirstMulticastLID && lid-e.LID < 1<<min(e.LMC, highestLMC) && yield(lid); {
+			lid++
+		}
+	}
 }
 
 // Link is one cable. A sorts before B.
@@ -113,6 +132,9 @@ type Fabric struct {
 	Links []Link
 	// Names is the node name map that was applied.
 	Names NameMap
+	// Tables is empty if none were loaded. Adaptive says that switches may depart from them.
+	Tables   Tables
+	Adaptive bool
 }
 
 // Node returns the node with that GUID, or nil.

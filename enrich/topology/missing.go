@@ -53,7 +53,7 @@ func (f *Fabric) keepMissing(earlier *Fabric, now time.Time) {
 // Accept proposes a snapshot in which the chosen links are as they should be: the missing ones are
 // gone, and the slower ones have forgotten their former rate.
 func (s *Snapshot) Accept(chosen func(Link) bool, now time.Time) Proposal {
-	fabric, accepted := &Fabric{Names: s.Fabric.Names}, 0
+	fabric, accepted := &Fabric{Names: s.Fabric.Names, Tables: s.Fabric.Tables, Adaptive: s.Fabric.Adaptive}, 0
 	for _, link := range s.Fabric.Links {
 		if (link.IsMissing() || link.FormerBps != 0) && chosen(link) {
 			if accepted, link.FormerBps = accepted+1, 0; link.IsMissing() {

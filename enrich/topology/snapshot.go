@@ -28,6 +28,9 @@ type Update struct {
 	Agents *AgentMap
 	// Force accepts a dump that lacks a large part of the snapshot before.
 	Force bool
+	// Routes, when nil, are carried over for as long as the cables and LIDs stay. Adaptive is for good.
+	Routes   *Routes
+	Adaptive *bool
 	// KeepMissing keeps the links that the dump lacks, as missing.
 	KeepMissing bool
 }
@@ -67,6 +70,7 @@ func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
 		}
 	}
 	next.Fabric = fabric
+	problems = append(problems, u.Route(fabric, earlier.Fabric)...)
 	if u.Agents != nil {
 		next.Agents = u.Agents.Rules
 		problems = append(problems, u.Agents.Check(fabric)...)
@@ -80,6 +84,9 @@ func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
 		return proposal, nil
 	}
 	proposal.Changes = Diff(earlier.Fabric, fabric)
+	if !fabric.Tables.equal(earlier.Fabric.Tables) || fabric.Adaptive != earlier.Fabric.Adaptive {
+		proposal.Changes = append(proposal.Changes, Change{Kind: RoutesChanged, Before: earlier.Fabric.routing(), After: fabric.routing()})
+	}
 	if !slices.Equal(earlier.Agents, next.Agents) {
 		proposal.Changes = append(proposal.Changes, Change{
 			Kind: AgentMapChanged, Before: fmt.Sprintf("%d rows", len(earlier.Agents)), After: fmt.Sprintf("%d rows", len(next.Agents)),
@@ -94,6 +101,30 @@ func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
 			"lacks %d of the %d links stored for fabric %q; if that is right, use --force", lost, had, u.FabricName)}
 	}
 	return proposal, nil
+}
+
+// Route gives the fabric its tables, and says how it routes.
+func (u Update) Route(fabric, earlier *Fabric) (problems []Problem) {
+	if fabric.Adaptive = earlier.Adaptive; u.Adaptive != nil {
+		fabric.Adaptive = *u.Adaptive
+	}
+	sameRoutes := func(a, b Link) bool { return a.A == b.A && a.B == b.B && a.IsMissing() == b.IsMissing() }
+	switch {
+	case u.Routes != nil:
+		fabric.Tables, problems = u.Routes.Match(fabric)
+	case slices.EqualFunc(fabric.Links, earlier.Links, sameRoutes):
+		fabric.Tables = earlier.Tables
+	case len(earlier.Tables) > 0:
+		problems = []Problem{{File: u.Dump.file, Message: "cables or LIDs have changed, so the stored forwarding tables are dropped; give new ones with --routes"}}
+	}
+	return problems
+}
+
+func (f *Fabric) routing() string {
+	if f.Adaptive {
+		return fmt.Sprintf("adaptive, %d tables", len(f.Tables))
+	}
+	return fmt.Sprintf("static, %d tables", len(f.Tables))
 }
 
 // Refusal returns the first few fatal problems as one error, or nil if there are none.

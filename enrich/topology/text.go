@@ -35,10 +35,14 @@ func (p Problem) Error() string {
 	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
 }
 
+func decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
 // readText returns a file as UTF-8 with LF line ends, whatever its byte order mark and line ends.
 func readText(file string, r io.Reader) (string, error) {
 	guard := &sizeGuard{file: file, line: 1}
-	if _, err := io.Copy(guard, transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))); err != nil {
+	if _, err := io.Copy(guard, decoded(r)); err != nil {
 		if problem, ok := errors.AsType[Problem](err); ok {
 			return "", problem
 		}

@@ -58,6 +58,7 @@ func (dec *Decoder) Decode(payload []byte, sender netip.Addr, d *schema.Datagram
 			dec.decodeCounterSample(reader{rest: body}, tag == expandedCounterSample, d)
 		case flowSample, expandedFlowSample:
 			dec.Stats.FlowSamples++
+			dec.decodeFlowSample(reader{rest: body}, tag == expandedFlowSample, d)
 		default:
 			dec.Stats.Skipped[UnknownSample]++
 		}

@@ -19,13 +19,16 @@ func (e Enterprise) Append(buf []byte, d *schema.Datagram) []byte {
 	}
 	w = append(w, d.Agent...)
 	describesAgent := d.HostName != "" || d.NodeGuid != 0
-	w.uint32s(d.SubAgent, d.Sequence, d.UptimeMs, uint32(len(d.Counters))+count(describesAgent))
+	w.uint32s(d.SubAgent, d.Sequence, d.UptimeMs, uint32(len(d.Counters)+len(d.Packets))+count(describesAgent))
 	// This goes first, so that no datagram that is cut short has a poller's ports without their node.
 	if describesAgent {
 		w.agentSample(e, d)
 	}
 	for _, sample := range d.Counters {
 		w.counterSample(e, sample)
+	}
+	for _, sample := range d.Packets {
+		w.flowSample(sample)
 	}
 	return w
 }

@@ -17,6 +17,8 @@ const (
 	UnknownSample
 	MalformedSample
 	NotAnInterface
+	// NotInfiniBand is a sampled packet with no LIDs.
+	NotInfiniBand
 
 	UnknownRecord
 	ShortRecord
@@ -28,7 +30,7 @@ const (
 
 var reasonNames = [Reasons]string{
 	"short_header", "sflow_v2_or_v4", "netflow", "ipfix", "not_sflow", "bad_agent_address",
-	"truncated", "unknown_sample", "malformed_sample", "not_an_interface",
+	"truncated", "unknown_sample", "malformed_sample", "not_an_interface", "not_infiniband",
 	"unknown_record", "short_record", "infiniband_80_bytes",
 }
 

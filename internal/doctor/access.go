@@ -43,7 +43,7 @@ func grants(privilege string, tables ...string) []Grant {
 
 var (
 	readAll      = grants("SELECT", "*")
-	workerTables = []string{"raw_samples", "raw_errors", "rollup_minutes", "rollup_hours", "port_states", "batch_plans", "checkpoints"}
+	workerTables = []string{"raw_samples", "raw_errors", "raw_packets", "rollup_minutes", "rollup_hours", "port_states", "batch_plans", "checkpoints"}
 )
 
 // Roles returns every role.
@@ -56,6 +56,8 @@ func Roles() []Role {
 			Grants: slices.Concat(grants("SELECT", "schema_migrations", "snapshots"), grants("SELECT", workerTables...), grants("INSERT", workerTables...)),
 		},
 		{Name: "topology", Grants: slices.Concat(grants("SELECT", "schema_migrations", "snapshots"), grants("INSERT", "snapshots", "topology_sweeps", "multicast_groups"))},
+		{Name: "jobs", Grants: slices.Concat(grants("SELECT", "schema_migrations", "job_runs", "jobs"), grants("INSERT", "job_runs"))},
+		{Name: "attribute", Grants: slices.Concat(readAll, grants("INSERT", "link_user_minutes", "attributed_minutes"))},
 		{Name: "poll", Grants: grants("SELECT", "schema_migrations", "snapshots")},
 		{Name: "operator", Grants: slices.Concat(readAll, grants("INSERT", "mute_log", "threshold_log"))},
 		{Name: "analyst", Grants: readAll},

@@ -81,6 +81,8 @@ func (e *examination) checkClickHouse(ctx context.Context) {
 	}
 	e.checkSnapshots(ctx, fabrics)
 	e.checkMapping(ctx)
+	e.checkAttribution(ctx)
+	e.checkJobHosts(ctx)
 }
 
 func (e *examination) checkClocks(ctx context.Context) {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/ibscope/ibscope/enrich"
+	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/report"
 	"github.com/ibscope/ibscope/internal/terminal"
 	"github.com/ibscope/ibscope/sink/store"
@@ -56,6 +57,12 @@ type Finding struct {
 	Muted      bool       `ch:"muted" json:"muted"`
 	MutedUntil *time.Time `ch:"muted_until" json:"muted_until"`
 	MuteReason string     `ch:"mute_reason" json:"mute_reason"`
+}
+
+// IsAbout reports whether the finding concerns the link at a port. One about a whole fabric names a link only as an example.
+func (f Finding) IsAbout(port topology.Port) bool {
+	at := store.PortOf(f.GUID, f.Port)
+	return f.Kind != "unwatched" && f.Kind != "fabric_silent" && (at == port || f.Kind == "switch_down" && at.Node == port.Node)
 }
 
 // Report is the findings, worst first, with the muted ones last.

@@ -24,7 +24,7 @@ type RowSummary struct {
 // SummarizeRows counts them.
 func SummarizeRows(ctx context.Context, db *store.Store, fabric string, span Range) (RowSummary, error) {
 	// A row may end a little after its datagram arrived.
-	span = Range{span.From, span.Until.Add(15 * time.Second)}.widened(time.Minute)
+	span = Range{span.From, span.Until.Add(15 * time.Second)}.Widened(time.Minute)
 	rows, err := store.Select[RowSummary](ctx, db, rowSummarySQL, store.Params{"fabric": fabric, "from": span.From.Unix(), "until": span.Until.Unix()})
 	if err != nil {
 		return RowSummary{}, err

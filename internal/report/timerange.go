@@ -71,7 +71,8 @@ func (r Range) String() string {
 	return fmt.Sprintf("%s to %s UTC", from, strings.TrimPrefix(until, from[:len(time.DateOnly)+1]))
 }
 
-func (r Range) widened(period time.Duration) Range {
+// Widened returns the range with its ends moved out to whole periods.
+func (r Range) Widened(period time.Duration) Range {
 	return Range{r.From.UTC().Truncate(period), r.Until.UTC().Add(period - 1).Truncate(period)}
 }
 

@@ -76,7 +76,7 @@ func (q TopQuery) Run(ctx context.Context, db *store.Store) (Top, error) {
 	if q.Range.needsHours(retention) {
 		period, suffix = time.Hour, "_hourly"
 	}
-	top := Top{Range: q.Range.widened(period), segments: q.Segments}
+	top := Top{Range: q.Range.Widened(period), segments: q.Segments}
 	top.Rows, err = store.Select[TopRow](ctx, db, strings.Replace(query, "{period}", suffix, 1), store.Params{
 		"from": top.From.Unix(), "until": top.Until.Unix(), "fabric": q.Fabric, "kind": q.Kind, "name": q.Name, "limit": q.Limit,
 	})

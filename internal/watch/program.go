@@ -17,6 +17,8 @@ type Program struct {
 	// Line is the command and its arguments, with blanks between them. No shell reads it.
 	Line    string
 	Timeout time.Duration
+	// Env is added to this process's variables.
+	Env []string
 }
 
 // Name returns the command without its arguments, which may hold a key.
@@ -41,6 +43,7 @@ func Run[T any](ctx context.Context, p Program, read func(name string, r io.Read
 		return value, errors.New("the command to run is empty")
 	}
 	command, complaints := exec.CommandContext(ctx, words[0], words[1:]...), &tail{}
+	command.Env = append(command.Environ(), p.Env...)
 	// A wrapper such as sudo or ssh has children, which must go too.
 	command.SysProcAttr, command.Stderr, command.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, complaints, time.Second
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }

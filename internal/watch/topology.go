@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/files"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -20,9 +21,11 @@ type Topology struct {
 	// Update has the fabric's name and the maps. Each sweep adds its dump and its time.
 	Update   topology.Update
 	Discover Program
-	Every    time.Duration
-	Store    *store.Store
-	Log      *zap.Logger
+	// RoutePaths are forwarding tables, which are read again in each sweep.
+	RoutePaths []string
+	Every      time.Duration
+	Store      *store.Store
+	Log        *zap.Logger
 }
 
 // Check says why no sweep could ever succeed, or returns nil.
@@ -50,6 +53,9 @@ func (w Topology) Sweep(ctx context.Context) (proposal topology.Proposal, err er
 	update := w.Update
 	update.ValidFrom, update.KeepMissing = time.Now(), true
 	if update.Dump, err = Run(ctx, w.Discover, topology.ReadDump); err == nil {
+		update.Routes, err = files.ReadRoutes(w.RoutePaths)
+	}
+	if err == nil {
 		proposal, err = w.Store.LoadTopology(ctx, update)
 	}
 	if ctx.Err() != nil {

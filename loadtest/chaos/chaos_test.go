@@ -43,7 +43,7 @@ func run(t *testing.T, seed uint64, planned []fault, deduplicate bool) []string 
 	t.Helper()
 	r := newRig(t, seed)
 	if !deduplicate {
-		for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_errors"} {
+		for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
 			r.Query("ALTER TABLE " + table + " MODIFY SETTING non_replicated_deduplication_window = 0")
 		}
 	}
@@ -85,7 +85,7 @@ func TestNoFaultLosesOrDoublesAByte(t *testing.T) {
 func TestWithoutDeduplicationTheCheckFails(t *testing.T) {
 	t.Parallel()
 	differences := strings.Join(run(t, 1, []fault{loseReply("raw_errors")}, false), "\n")
-	for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_errors"} {
+	for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
 		assert.Contains(t, differences, table)
 	}
 }

@@ -23,6 +23,8 @@ type expectation struct {
 	messages, dropped int
 	guids             map[string]string
 	ports             map[string]lastSample
+	// samplers has the sequence number of each port's last packet sample.
+	samplers map[string]uint32
 }
 
 type lastSample struct {
@@ -38,13 +40,14 @@ var storedSQL = map[string]string{
 	"raw_samples": `SELECT guid, port, toUnixTimestamp64Milli(time), side, sum(if(side = 'tx', tx_bytes, rx_bytes) + 1)
 		FROM raw_samples ARRAY JOIN ['tx', 'rx'] AS side GROUP BY ALL`,
 	"raw_errors":     "SELECT guid, port, toUnixTimestamp64Milli(time), sum(increase) FROM raw_errors GROUP BY ALL",
+	"raw_packets":    "SELECT guid, port, toUnixTimestamp64Milli(time), sum(bytes) FROM raw_packets GROUP BY ALL",
 	"rollup_minutes": fmt.Sprintf(rollupSQL, "rollup_minutes"),
 	"rollup_hours":   fmt.Sprintf(rollupSQL, "rollup_hours"),
 }
 
 func expect(t *testing.T, r *rig) *expectation {
 	t.Helper()
-	e := &expectation{tables: map[string]map[string]uint64{}, guids: map[string]string{}, ports: map[string]lastSample{}}
+	e := &expectation{tables: map[string]map[string]uint64{}, guids: map[string]string{}, ports: map[string]lastSample{}, samplers: map[string]uint32{}}
 	for table := range storedSQL {
 		e.tables[table] = map[string]uint64{}
 	}
@@ -71,6 +74,12 @@ func expect(t *testing.T, r *rig) *expectation {
 func (e *expectation) add(d *schema.Datagram) {
 	e.messages++
 	agent, _ := netip.AddrFromSlice(d.Agent)
+	for _, packet := range d.Packets {
+		if port := fmt.Sprintf("%s %d", e.guids[agent.String()], packet.Ifindex); packet.Sequence > e.samplers[port] {
+			e.samplers[port] = packet.Sequence
+			e.tables["raw_packets"][fmt.Sprintf("%s %d", port, d.ReceivedUnixMs)] += uint64(packet.Length)
+		}
+	}
 	for _, sample := range d.Counters {
 		port := fmt.Sprintf("%s %d", e.guids[agent.String()], sample.Ifindex)
 		last, now := e.ports[port], lastSample{sample, int64(d.UptimeMs), d.ReceivedUnixMs}

@@ -74,6 +74,7 @@ func newRig(t *testing.T, seed uint64) *rig {
 	r.started = time.Now().Truncate(time.Millisecond)
 	config := simulator.Config{Fabric: teststack.Fabric(t, tree.Dump()), Seed: seed, Start: r.started, Poll: time.Second}
 	config.Faults = simulator.Faults{Loss: 0.02, Repeat: 0.02, Late: 0.02, MaxDelay: 100 * time.Millisecond}
+	config.Sampling.AtSwitches = 1 << 21
 	for _, link := range config.Fabric.Links {
 		config.Faults.Errors = append(config.Faults.Errors, simulator.Errors{Port: link.B.Port, Counter: schema.PortRcvErrors, From: r.started, PerSecond: 1.5})
 	}

@@ -7,11 +7,13 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/ibscope/ibscope/enrich/jobs"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/clients"
 	"github.com/ibscope/ibscope/internal/replay"
@@ -22,7 +24,7 @@ import (
 
 const (
 	history = time.Hour
-	// largeFabricLinks is the size from which polls are slowed, to keep the history quick to store.
+	// largeFabricLinks is the size from which polls are slowed and nothing is sampled, to keep the history quick to store.
 	largeFabricLinks = 2000
 )
 
@@ -74,11 +76,7 @@ func (d *Demo) StoreHistory(ctx context.Context, client *clients.KafkaClient, db
 		return err
 	}
 	d.simulator = simulator.New(d.simulation(start))
-	if _, err := db.LoadTopology(ctx, topology.Update{FabricName: d.options.Fabric, ValidFrom: start, Dump: d.dump, Force: true}); err != nil {
-		return err
-	}
-	broadcast := topology.MulticastGroup{MGID: netip.MustParseAddr("ff12:401b:ffff::ffff:ffff"), MTU: 2048}
-	if err := db.SetMulticastGroups(ctx, d.options.Fabric, []topology.MulticastGroup{broadcast}); err != nil {
+	if err := errors.Join(d.storeTopology(ctx, db, start), d.StoreJobs(ctx, db)); err != nil {
 		return err
 	}
 
@@ -99,6 +97,68 @@ func (d *Demo) StoreHistory(ctx context.Context, client *clients.KafkaClient, db
 	return feeder.Await(ctx)
 }
 
+func (d *Demo) storeTopology(ctx context.Context, db *store.Store, from time.Time) (err error) {
+	update := topology.Update{FabricName: d.options.Fabric, ValidFrom: from, Dump: d.dump, Force: true}
+	if update.Agents, err = topology.ReadAgentMap("agents", strings.NewReader(d.simulator.AgentMap())); err != nil {
+		return err
+	}
+	if d.fabric.Count().Switches > 0 && !d.isLarge() {
+		update.Routes = &topology.Routes{}
+		if err := update.Routes.Read("tables", strings.NewReader(d.simulator.Tables())); err != nil {
+			return err
+		}
+	}
+	update.Adaptive = new(d.isLarge())
+	if _, err := db.LoadTopology(ctx, update); err != nil {
+		return err
+	}
+	broadcast := topology.MulticastGroup{MGID: netip.MustParseAddr("ff12:401b:ffff::ffff:ffff"), MTU: 2048}
+	return db.SetMulticastGroups(ctx, d.options.Fabric, []topology.MulticastGroup{broadcast})
+}
+
+// StoreJobs says that the simulated jobs are still running. StoreHistory must come first.
+func (d *Demo) StoreJobs(ctx context.Context, db *store.Store) error {
+	list, err := jobs.Reader{Zone: time.UTC}.Read("jobs", strings.NewReader(d.simulator.Sacct()))
+	if err == nil {
+		_, err = db.LoadJobs(ctx, list, time.Now())
+	}
+	return err
+}
+
+// Simulator returns what knows the truth, once StoreHistory has begun.
+func (d *Demo) Simulator() *simulator.Simulator { return d.simulator }
+
+// Contended names the switches of the segment that two jobs contend for, or nil if the fabric has no room for that.
+func (d *Demo) Contended() []string {
+	for _, link := range d.fabric.Links {
+		for _, ends := range [][2]topology.Port{{link.A.Port, link.B.Port}, {link.B.Port, link.A.Port}} {
+			if slices.Contains(d.simulator.Contended(), ends[0]) {
+				return []string{d.typeable(ends[0].Node), d.typeable(ends[1].Node)}
+			}
+		}
+	}
+	return nil
+}
+
+// typeable returns a node's name if that is clear and safe to print, or else its GUID.
+func (d *Demo) typeable(guid topology.GUID) string {
+	name := d.fabric.Node(guid).Name
+	if _, err := d.fabric.FindPlace(name); err != nil || terminal.Safe(name) != name || strings.HasPrefix(name, "-") {
+		return guid.String()
+	}
+	return name
+}
+
+func (d *Demo) isLarge() bool { return len(d.fabric.Links) > largeFabricLinks }
+
+// AttributedHistory is how much of the history is worth waiting for before the first answer.
+func (d *Demo) AttributedHistory() time.Duration {
+	if d.isLarge() {
+		return 2 * time.Minute
+	}
+	return history
+}
+
 // start is an hour ago, or just after what an earlier demo left in the database.
 func (d *Demo) start(ctx context.Context, client *clients.KafkaClient, db *store.Store) (time.Time, error) {
 	if err := replay.AwaitStored(ctx, client); err != nil {
@@ -114,10 +174,12 @@ func (d *Demo) start(ctx context.Context, client *clients.KafkaClient, db *store
 func (d *Demo) simulation(start time.Time) simulator.Config {
 	config := simulator.Config{
 		Fabric: d.fabric, Seed: d.options.Seed, Start: start, Poll: 10 * time.Second,
-		Poller: &simulator.Poller{Fabric: d.options.Fabric}, Faults: simulator.Faults{Loss: 0.002},
+		Poller: &simulator.Poller{Fabric: d.options.Fabric}, Faults: simulator.Faults{Loss: 0.002}, Contention: true,
+		// Samples begin late, so that the earlier minutes show estimates.
+		Sampling: simulator.Sampling{AtHosts: 1 << 21, From: time.Now().Add(-15 * time.Minute)},
 	}
-	if len(d.fabric.Links) > largeFabricLinks {
-		config.Poll, config.Faults.Loss = time.Minute, 0
+	if d.isLarge() {
+		config.Poll, config.Faults.Loss, config.Sampling, config.Adaptive = time.Minute, 0, simulator.Sampling{}, true
 	}
 	if !d.options.Healthy {
 		config.Faults.Plant(d.fabric, time.Now())

@@ -35,14 +35,15 @@ type agentPort struct {
 	// txOffset and rxOffset turn the true bytes into the counters' values.
 	txOffset, rxOffset uint64
 	errorsClearedAt    time.Time
+	packetSamples      uint32
 }
 
 // poll samples every port, and returns the datagrams.
 func (s *Simulator) poll(a *agent, now time.Time) [][]byte {
 	s.applyEvents(a, now)
+	payloads := s.samplePackets(a, now)
 	a.polledAt = now
 	a.samples++
-	var payloads [][]byte
 	perDatagram, poller := sflow.SamplesPerDatagram, s.config.Poller
 	if poller != nil {
 		perDatagram = polledPerDatagram

@@ -6,13 +6,20 @@ import (
 	"slices"
 )
 
-// maxLoad is the share of a link that jobs get at most.
-const maxLoad = 0.97
+const (
+	// maxLoad is the share of a link that jobs get at most.
+	maxLoad = 0.97
+	// Jobs that contend get theirs first. The others then fill no link, but always get a little.
+	contendedLoad, calmLoad, leastLoad = 0.87, 0.78, 0.08
+)
 
 // job is a set of flows that rise and fall together, through a cycle of phases.
 type job struct {
-	phases  []phase
-	cycleMs int64
+	id, user    string
+	hosts       []host
+	packetBytes uint32
+	phases      []phase
+	cycleMs     int64
 	// cycleWork is the work of one whole cycle.
 	cycleWork float64
 }
@@ -24,7 +31,7 @@ type phase struct {
 }
 
 func newJob(phases []phase) *job {
-	j := &job{phases: phases}
+	j := &job{phases: phases, packetBytes: bytesPerPacket}
 	for _, p := range phases {
 		j.cycleMs += p.ms
 		j.cycleWork += float64(p.ms) * p.level
@@ -51,74 +58,59 @@ type flow struct {
 	bytesPerMs float64
 }
 
+// host is a host's directions into the fabric.
+type host = []*direction
+
 var steady = newJob([]phase{{ms: math.MaxInt64, level: 1}})
 
 // loadSteadily puts one share of its capacity on the direction, all the time.
 func (d *direction) loadSteadily(utilization float64) {
 	d.loads = []load{{steady, utilization * float64(d.capacityBps) / 8000}}
+	d.flows = nil
 }
 
 // loadWithJobs gives most hosts to jobs of mixed sizes, placements, patterns and rates.
-func (n *network) loadWithJobs(random *rand.Rand) {
-	free := slices.Clone(n.hosts)
-	for range len(free) / 4 { // A scheduler hands out neighbours, but never only neighbours.
-		i, j := random.IntN(len(free)), random.IntN(len(free))
-		free[i], free[j] = free[j], free[i]
+func (n *network) loadWithJobs(config Config, random *rand.Rand) {
+	p := &planner{network: n, free: slices.Clone(n.hosts), random: random, adaptive: config.Adaptive}
+	limit := maxLoad
+	if config.Contention {
+		p.planContention()
+		share(p.flows, contendedLoad)
+		p.flows, limit = nil, calmLoad
 	}
-	var flows []flow
-	for idle := len(free) / 10; len(free) >= idle+2; {
-		size := min(2+random.IntN(max(2, len(n.hosts)/5)), len(free))
-		flows = append(flows, n.jobFlows(free[:size], random)...)
-		free = free[size:]
+	if config.JobSizes != nil {
+		p.planScattered(config.JobSizes)
+	} else {
+		p.planUsual()
 	}
-	share(flows)
-}
-
-func (n *network) jobFlows(hosts [][]*direction, random *rand.Rand) []flow {
-	phases := make([]phase, 8)
-	for i := range phases {
-		phases[i] = phase{ms: 20_000 + random.Int64N(200_000), level: 0.3 + 0.7*random.Float64()}
-	}
-	j := newJob(phases)
-	// A pattern is whom each rank sends to, counted from itself: a ring, a halo, or all-to-all.
-	side := max(1, int(math.Sqrt(float64(len(hosts)))))
-	patterns := [][]int{{1}, {1, len(hosts) - 1, side, len(hosts) - side}, random.Perm(len(hosts))[:min(len(hosts), 12)]}
-	pattern := patterns[random.IntN(len(patterns))]
-	demand := 0.9 * math.Pow(0.05, random.Float64()*random.Float64()) / float64(len(pattern))
-
-	var flows []flow
-	for rank, host := range hosts {
-		for _, step := range pattern {
-			peer := hosts[(rank+step)%len(hosts)]
-			for rail, src := range host {
-				if dst := peer[rail%len(peer)]; dst != src {
-					rate := demand * (0.9 + 0.2*random.Float64()) * float64(src.capacityBps) / 8000
-					flows = append(flows, flow{j, n.path(src, dst), rate})
-				}
-			}
-		}
-	}
-	return flows
+	share(p.flows, limit)
 }
 
 // share slows each flow to what its fullest link can carry, and puts it on its links.
-func share(flows []flow) {
-	asked := map[*direction]float64{}
+func share(flows []*flow, limit float64) {
+	asked, taken := map[*direction]float64{}, map[*direction]float64{}
 	for _, f := range flows {
 		for _, d := range f.path {
+			if _, seen := asked[d]; !seen {
+				for _, l := range d.loads {
+					taken[d] += l.bytesPerMs * 8000 / float64(d.capacityBps)
+				}
+			}
 			asked[d] += f.bytesPerMs * 8000 / float64(d.capacityBps)
 		}
 	}
 	for _, f := range flows {
 		overload := 1.0
 		for _, d := range f.path {
-			overload = max(overload, asked[d]/maxLoad)
+			overload = max(overload, asked[d]/max(limit-taken[d], leastLoad))
 		}
+		f.bytesPerMs /= overload
 		for _, d := range f.path {
+			d.flows = append(d.flows, f)
 			if len(d.loads) == 0 || d.loads[len(d.loads)-1].job != f.job {
 				d.loads = append(d.loads, load{job: f.job})
 			}
-			d.loads[len(d.loads)-1].bytesPerMs += f.bytesPerMs / overload
+			d.loads[len(d.loads)-1].bytesPerMs += f.bytesPerMs
 		}
 	}
 }

@@ -18,6 +18,9 @@ type direction struct {
 	capacityBps uint64
 	// loads is each job's bytes a millisecond when it is at its busiest.
 	loads []load
+	flows []*flow
+	// lid is the sending port's.
+	lid uint16
 }
 
 type load struct {
@@ -35,6 +38,8 @@ type network struct {
 	hosts [][]*direction
 	// distances holds, for each destination's switch, every switch's distance to it.
 	distances map[topology.GUID]map[topology.GUID]int
+	jobs      []*job
+	contended []*direction
 }
 
 func newNetwork(fabric *topology.Fabric) *network {
@@ -44,8 +49,8 @@ func newNetwork(fabric *topology.Fabric) *network {
 	}
 	for _, link := range fabric.Links {
 		capacity := cmp.Or(link.Rate.CapacityBps(), unknownRateBps)
-		forth := &direction{from: link.A.Port, to: link.B.Port, capacityBps: capacity}
-		back := &direction{from: link.B.Port, to: link.A.Port, capacityBps: capacity, reverse: forth}
+		forth := &direction{from: link.A.Port, to: link.B.Port, lid: link.A.LID, capacityBps: capacity}
+		back := &direction{from: link.B.Port, to: link.A.Port, lid: link.B.LID, capacityBps: capacity, reverse: forth}
 		forth.reverse, forth.condition = back, &condition{enabled: link.Rate, active: link.Rate, mtu: usualMTU}
 		back.condition = forth.condition
 		for _, d := range []*direction{forth, back} {
@@ -70,23 +75,34 @@ func newNetwork(fabric *topology.Fabric) *network {
 }
 
 // path returns the directions from one adapter port to another, or nil if there is no way.
-// Each port is given as its direction into the fabric.
-func (n *network) path(src, dst *direction) []*direction {
-	distances := n.distancesTo(dst.to.Node)
+// Each port is given as its direction into the fabric. Each detour from 1 on gives another shortest path.
+func (n *network) path(src, dst *direction, detour uint64) []*direction {
 	path := []*direction{src}
 	for at := src.to.Node; at != dst.to.Node; at = path[len(path)-1].to.Node {
-		var closer []*direction
-		for _, next := range n.leaving[at] {
-			if distance, reached := distances[next.to.Node]; reached && distance == distances[at]-1 {
-				closer = append(closer, next)
-			}
-		}
-		if len(closer) == 0 {
+		next := n.next(at, dst, detour)
+		if next == nil || len(path) > len(n.leaving) {
 			return nil
 		}
-		path = append(path, closer[mix(uint64(at)^mix(uint64(dst.from.Node)+uint64(dst.from.Number)))%uint64(len(closer))])
+		path = append(path, next)
 	}
 	return append(path, dst.reverse)
+}
+
+func (n *network) next(at topology.GUID, dst *direction, detour uint64) *direction {
+	if len(n.fabric.Tables) > 0 && detour == 0 {
+		return n.byPort[topology.Port{Node: at, Number: n.fabric.Tables.Port(at, dst.lid)}]
+	}
+	distances := n.distancesTo(dst.to.Node)
+	var closer []*direction
+	for _, next := range n.leaving[at] {
+		if distance, reached := distances[next.to.Node]; reached && distance == distances[at]-1 {
+			closer = append(closer, next)
+		}
+	}
+	if len(closer) == 0 {
+		return nil
+	}
+	return closer[mix(uint64(at)^mix(uint64(dst.from.Node)+uint64(dst.from.Number))^mix(detour))%uint64(len(closer))]
 }
 
 func (n *network) distancesTo(target topology.GUID) map[topology.GUID]int {

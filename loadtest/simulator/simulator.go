@@ -26,6 +26,14 @@ type Config struct {
 	TrafficFrom, TrafficUntil time.Time
 	// SteadyUtilization, if set, replaces the jobs with that load on every link.
 	SteadyUtilization float64
+	// JobSizes, if set, gives each job's number of hosts. The jobs are then scattered, take the
+	// patterns in turn, and have rates that differ a hundredfold.
+	JobSizes []int
+	// Contention adds two steady jobs that fill one segment.
+	Contention bool
+	// Adaptive spreads each flow over shortest paths. Otherwise flows follow the Fabric's tables, if it has any.
+	Adaptive bool
+	Sampling Sampling
 	// SwitchesOnly leaves adapters and routers without an agent.
 	SwitchesOnly bool
 	// Poller, if set, sends what ibscope's poller would, in place of the agents.
@@ -58,6 +66,8 @@ type Simulator struct {
 	polls    int
 	underWay []Datagram
 	datagram schema.Datagram
+	// dice is for packet samples alone, so that sampling changes nothing else.
+	dice *rand.Rand
 }
 
 // New returns a Simulator at its start.
@@ -66,12 +76,13 @@ func New(config Config) *Simulator {
 		config.TrafficFrom = config.Start
 	}
 	s := &Simulator{config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), network: newNetwork(config.Fabric)}
+	s.dice = rand.New(rand.NewPCG(config.Seed, 1))
 	if config.SteadyUtilization > 0 {
 		for _, d := range s.network.byPort {
 			d.loadSteadily(config.SteadyUtilization)
 		}
 	} else {
-		s.network.loadWithJobs(s.random)
+		s.network.loadWithJobs(config, s.random)
 	}
 	s.applyLinkFaults()
 	address := netip.MustParseAddr("198.18.0.0") // Set aside for benchmarks by RFC 2544.
@@ -173,11 +184,16 @@ func (s *Simulator) carried(d *direction, t time.Time) uint64 {
 	return bytes
 }
 
-func (s *Simulator) offered(d *direction, t time.Time) uint64 {
+// trafficMs returns for how long traffic has run by a time.
+func (s *Simulator) trafficMs(t time.Time) int64 {
 	if until := s.config.TrafficUntil; !until.IsZero() && t.After(until) {
 		t = until
 	}
-	ms := max(0, t.Sub(s.config.TrafficFrom).Milliseconds())
+	return max(0, t.Sub(s.config.TrafficFrom).Milliseconds())
+}
+
+func (s *Simulator) offered(d *direction, t time.Time) uint64 {
+	ms := s.trafficMs(t)
 	var bytes uint64
 	for _, l := range d.loads {
 		bytes += uint64(l.bytesPerMs*l.job.work(ms)) &^ 3

@@ -1,7 +1,28 @@
 -- oldest-binary: 1
--- A row of port_status with all that link_health asks about it. Each step adds what follows from a
--- wider circle: the port, its link, its node, host and segment, and the node at the far end.
-CREATE OR REPLACE VIEW {db}.internal_health_facts
+-- The steps up to "facts" add to each row of port_status what follows from a wider circle: the port,
+-- its link, its node, host and segment, and the node at the far end.
+-- Each candidate is (applies, finding, severity, scope, since, evidence, next step). Candidates with one
+-- finding and scope become one row, in whose evidence {n} is how many they were.
+CREATE OR REPLACE VIEW {db}.link_health
+(
+    fabric String COMMENT 'The fabric''s name',
+    severity Enum8('info' = 0, 'unknown' = 1, 'warning' = 2, 'critical' = 3) COMMENT 'How bad it is. Sort by it descending for worst first',
+    finding String COMMENT 'Its kind, such as link_down or symbol_errors',
+    guid String COMMENT 'The GUID of the node that it is about, or empty if it is about the fabric',
+    port UInt8 COMMENT 'The port''s number. A finding about several links names one of them',
+    label String COMMENT 'Its front-panel label, or empty',
+    name String COMMENT 'The node''s name',
+    peer_guid String COMMENT 'The GUID at the cable''s other end, or empty',
+    peer_port UInt8 COMMENT 'The port at the other end, or 0',
+    peer_label String COMMENT 'Its front-panel label, or empty',
+    peer_name String COMMENT 'The name at the other end',
+    since Nullable(DateTime('UTC')) COMMENT 'When it began, or the start of the time that was looked at if it is older, UTC',
+    evidence String COMMENT 'What was seen',
+    next_step String COMMENT 'What to do',
+    muted Bool COMMENT 'Whether a mute covers it',
+    muted_until Nullable(DateTime('UTC')) COMMENT 'When that mute ends, UTC',
+    mute_reason String COMMENT 'Its reason, or empty'
+)
 AS (
 WITH
     ['SDR', 'DDR', 'QDR', 'FDR10', 'FDR', 'EDR', 'HDR', 'NDR', 'XDR'] AS speed_names,
@@ -100,37 +121,12 @@ WITH
         WINDOW
             node AS (PARTITION BY fabric, guid), whole_host AS (PARTITION BY fabric, link_host),
             segment AS (PARTITION BY fabric, guid, peer_guid), whole_fabric AS (PARTITION BY fabric)
-    )
-SELECT *, max(node_dead) OVER (PARTITION BY fabric, link_key) AS at_dead_switch, speed_names[enabled_speed] AS enabled_speed_name
-FROM by_node
-SETTINGS join_use_nulls = 0
-)
-COMMENT 'A step of link_health. Its columns may change in any release';
-
--- Each candidate is (applies, finding, severity, scope, since, evidence, next step). Candidates with one
--- finding and scope become one row, in whose evidence {n} is how many they were.
-CREATE OR REPLACE VIEW {db}.link_health
-(
-    fabric String COMMENT 'The fabric''s name',
-    severity Enum8('info' = 0, 'unknown' = 1, 'warning' = 2, 'critical' = 3) COMMENT 'How bad it is. Sort by it descending for worst first',
-    finding String COMMENT 'Its kind, such as link_down or symbol_errors',
-    guid String COMMENT 'The GUID of the node that it is about, or empty if it is about the fabric',
-    port UInt8 COMMENT 'The port''s number. A finding about several links names one of them',
-    label String COMMENT 'Its front-panel label, or empty',
-    name String COMMENT 'The node''s name',
-    peer_guid String COMMENT 'The GUID at the cable''s other end, or empty',
-    peer_port UInt8 COMMENT 'The port at the other end, or 0',
-    peer_label String COMMENT 'Its front-panel label, or empty',
-    peer_name String COMMENT 'The name at the other end',
-    since Nullable(DateTime('UTC')) COMMENT 'When it began, or the start of the time that was looked at if it is older, UTC',
-    evidence String COMMENT 'What was seen',
-    next_step String COMMENT 'What to do',
-    muted Bool COMMENT 'Whether a mute covers it',
-    muted_until Nullable(DateTime('UTC')) COMMENT 'When that mute ends, UTC',
-    mute_reason String COMMENT 'Its reason, or empty'
-)
-AS (
-WITH
+    ),
+    facts AS
+    (
+        SELECT *, max(node_dead) OVER (PARTITION BY fabric, link_key) AS at_dead_switch, speed_names[enabled_speed] AS enabled_speed_name
+        FROM by_node
+    ),
     (SELECT mapFromArrays(groupArray(name), groupArray(value)) FROM {db}.health_thresholds) AS limit_of,
     (SELECT groupArray((toString(fabric), guid, port, finding, until, reason)) FROM {db}.health_mutes) AS mutes,
     (SELECT groupArray((toString(fabric), mgid, mtu, broadcast)) FROM
@@ -166,7 +162,7 @@ WITH
             x -> concat(toString(round(x * 100)), '%') AS percent,
             x -> concat(toString(round(x / 1e9, 1)), ' Gb/s') AS gbps
         SELECT fabric, guid, port, label, name, peer_guid, peer_port, peer_label, peer_name, c.*
-        FROM {db}.internal_health_facts
+        FROM facts
         ARRAY JOIN arrayFilter(c -> coalesce(c.applies, 0) = 1, arrayConcat(
             CAST([
                 (node_dead, 'switch_down', 'critical', guid, out_since,
@@ -287,5 +283,6 @@ FROM
             OR (m.2 = place.5 AND (m.3 = 0 OR m.3 = place.6) AND finding NOT IN ('switch_down', 'silent')))), mutes) AS mute
     FROM found
 ) AS f
+SETTINGS join_use_nulls = 0
 )
 COMMENT 'Something that is wrong now, or that cannot be known. A healthy fabric has no rows';

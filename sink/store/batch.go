@@ -33,6 +33,8 @@ func pieces(plan Plan, rows *schema.Rows) []piece {
 			func(r *schema.PortSample) int64 { return r.EndMs }, func(r *schema.PortSample) Params { return originParams(r.Origin) }),
 		byDay("rollup_minutes", "rollup_witness", rows.Minutes, usage, usageStartMs, usageWitness),
 		byDay("rollup_hours", "rollup_witness", rows.Hours, usage, usageStartMs, usageWitness),
+		byDay("raw_packets", "raw_witness", rows.Packets, packetColumns,
+			func(r *schema.PacketRow) int64 { return r.TimeMs }, func(r *schema.PacketRow) Params { return originParams(r.Origin) }),
 		byDay("raw_errors", "raw_witness", rows.Errors, errorColumns,
 			func(r *schema.PortError) int64 { return r.EndMs }, func(r *schema.PortError) Params { return originParams(r.Origin) }),
 	)

@@ -102,3 +102,21 @@ func stateColumns(rows []schema.PortStateRow) []column {
 		columnOf("speed_bps", rows, func(r *row) uint64 { return r.SpeedBps }),
 	}
 }
+
+func packetColumns(rows []schema.PacketRow) []column {
+	type row = schema.PacketRow
+	return append(originColumns(rows, func(r *row) *schema.Origin { return &r.Origin }),
+		columnOf("time", rows, func(r *row) int64 { return r.TimeMs }),
+		columnOf("outbound", rows, func(r *row) bool { return r.Outbound }),
+		columnOf("slid", rows, func(r *row) uint16 { return r.SLID }),
+		columnOf("dlid", rows, func(r *row) uint16 { return r.DLID }),
+		columnOf("from_host", rows, func(r *row) string { return r.From }),
+		columnOf("to_host", rows, func(r *row) string { return r.To }),
+		columnOf("service_level", rows, func(r *row) uint8 { return r.ServiceLevel }),
+		columnOf("has_transport", rows, func(r *row) bool { return r.HasTransport }),
+		columnOf("pkey", rows, func(r *row) uint16 { return r.PKey }),
+		columnOf("queue_pair", rows, func(r *row) uint32 { return r.QueuePair }),
+		columnOf("bytes", rows, func(r *row) uint32 { return r.Bytes }),
+		columnOf("sampling_rate", rows, func(r *row) uint32 { return r.Rate }),
+	)
+}

@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
@@ -27,7 +29,12 @@ func snapshotColumns(s *topology.Snapshot, changes []topology.Change) []column {
 	for guid, name := range s.Fabric.Names {
 		namedGUIDs, names = append(namedGUIDs, uint64(guid)), append(names, name)
 	}
+	routed := slices.Sorted(maps.Keys(s.Fabric.Tables))
 	return []column{
+		cell("adaptive", s.Fabric.Adaptive),
+		arrayCell("tables.guid", routed, func(guid *topology.GUID) uint64 { return uint64(*guid) }),
+		arrayCell("tables.ports", routed, func(guid *topology.GUID) string { return string(s.Fabric.Tables[*guid]) }),
+
 		cell("id", s.ID), cell("fabric", s.FabricName), cell("valid_from", s.ValidFrom),
 
 		arrayCell("nodes.guid", nodes, func(n *node) uint64 { return uint64(n.GUID) }),
@@ -100,6 +107,10 @@ type snapshotRow struct {
 	LinkFormerBps    []uint64 `ch:"links.former_bps"`
 	LinkMissingSince []int64  `ch:"links.missing_since_ms"`
 
+	Adaptive   bool     `ch:"adaptive"`
+	TableGUIDs []uint64 `ch:"tables.guid"`
+	TablePorts []string `ch:"tables.ports"`
+
 	NamedGUIDs []uint64 `ch:"names.guid"`
 	Names      []string `ch:"names.name"`
 
@@ -136,7 +147,13 @@ func (s *Store) Snapshot(ctx context.Context, id uint32) (*topology.Snapshot, er
 }
 
 func (r *snapshotRow) fabric() *topology.Fabric {
-	fabric := &topology.Fabric{Names: topology.NameMap{}}
+	fabric := &topology.Fabric{Names: topology.NameMap{}, Adaptive: r.Adaptive}
+	if len(r.TableGUIDs) > 0 {
+		fabric.Tables = topology.Tables{}
+	}
+	for i, guid := range r.TableGUIDs {
+		fabric.Tables[topology.GUID(guid)] = []byte(r.TablePorts[i])
+	}
 	for i, guid := range r.NodeGUIDs {
 		fabric.Nodes = append(fabric.Nodes, topology.Node{
 			GUID: topology.GUID(guid), Kind: topology.NodeKind(r.NodeKinds[i]), Description: r.NodeDescriptions[i], Ports: r.NodePorts[i],

@@ -29,6 +29,11 @@ func (s *Store) SnapshotsAfter(ctx context.Context, id uint32) ([]enrich.Snapsho
 	}), err
 }
 
+// Fabrics returns the names of those that have a snapshot, sorted.
+func (s *Store) Fabrics(ctx context.Context) ([]string, error) {
+	return Value[[]string](ctx, s, "SELECT arraySort(groupUniqArray(toString(fabric))) FROM snapshots", nil)
+}
+
 // SnapshotAt returns the fabric's snapshot for a moment, or nil if the fabric has none.
 func (s *Store) SnapshotAt(ctx context.Context, fabric string, at time.Time) (*topology.Snapshot, error) {
 	refs, err := s.SnapshotsAfter(ctx, 0)

@@ -1,5 +1,5 @@
 SELECT
-    fabric, valid_from,
+    fabric, valid_from, adaptive, `tables.guid`, `tables.ports`,
     `nodes.guid`, `nodes.kind`, `nodes.description`, `nodes.ports`, `nodes.name`, `nodes.host`, `nodes.tier`, `nodes.aggregation`,
     `ends.guid`, `ends.port`, `ends.port_guid`, `ends.label`, `ends.lid`, `ends.lmc`,
     `links.kind`, `links.lanes`, `links.speed`, `links.former_bps`, `links.missing_since_ms`,

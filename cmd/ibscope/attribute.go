@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibscope/ibscope/internal/attribute"
+	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/internal/terminal"
+)
+
+func addAttributeFlags(cmd *cobra.Command) *attribute.Config {
+	c := attribute.DefaultConfig()
+	cmd.Flags().IntVar(&c.MaxUsers, "max-users", c.MaxUsers, "the most rows of link_users for a link direction in a minute")
+	return &c
+}
+
+func newAttributeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "attribute",
+		Short: "Work out who uses each link, every minute",
+		Long: `Work out who uses each link, every minute, and fill link_users. A minute is worked out again when its
+counters, packet samples, jobs or snapshot change. Two at once do no harm.`,
+		Example: `  ibscope attribute --clickhouse db1:9000
+  ibscope attribute --data ./data --once --back 14d`,
+		Args: takes(0, 0),
+	}
+	config, once := addAttributeFlags(cmd), cmd.Flags().Bool("once", false, "bring the minutes up to date, and stop")
+	back := cmd.Flags().String("back", "3d", "how far back to look for minutes that are out of date, as a `duration`")
+	addFabricFlag(cmd.Flags(), &config.Fabric, "", "only this fabric")
+	logging, where := addServiceFlags(cmd, "127.0.0.1:9347"), addServerFlags(cmd, asksDatabase)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if config.Back, err = report.ParseDuration(*back); err != nil {
+			return fmt.Errorf("--back %q is no duration, such as 6h or 14d", *back)
+		}
+		return where.with(cmd, func(s servers) error {
+			p, err := logging.newProcess(cmd, s)
+			if err != nil {
+				return err
+			}
+			if !*once {
+				if err := p.addAttributor(*config); err != nil {
+					return err
+				}
+				return p.serve(cmd.Context())
+			}
+			count, err := p.attributeRange(cmd.Context(), *config, report.Range{From: time.Now().Add(-config.Back), Until: time.Now()}, cmd.ErrOrStderr())
+			if err == nil {
+				say(cmd, "Attributed "+terminal.Count(count, "minute")+".")
+			}
+			return err
+		})
+	}
+	return cmd
+}
+
+func (p *process) addAttributor(config attribute.Config) error {
+	attributor, err := attribute.New(config, p.store, p.log, p.registry)
+	if err == nil {
+		p.stages = append(p.stages, attributor.Run)
+	}
+	return err
+}
+
+// attributeRange returns how many minutes were out of date.
+func (p *process) attributeRange(ctx context.Context, config attribute.Config, span report.Range, messages io.Writer) (int, error) {
+	attributor, err := attribute.New(config, p.store, p.log, nil)
+	if err != nil {
+		return 0, err
+	}
+	stale, err := attributor.Stale(ctx, span.From, span.Until)
+	if len(stale) == 0 {
+		return 0, err
+	}
+	return len(stale), attributor.AttributeAll(ctx, stale, messages)
+}
