@@ -27,10 +27,12 @@ import (
 type demoCommand struct {
 	*cobra.Command
 	demo.Options
-	dump    string
-	once    bool
-	logging *processFlags
-	where   *serverFlags
+	dump      string
+	once      bool
+	fabricMap *uiFlags
+	mapURL    string
+	logging   *processFlags
+	where     *serverFlags
 }
 
 func newDemoCommand() *cobra.Command {
@@ -49,6 +51,7 @@ with live sFlow over UDP. Without --data, it starts afresh in a folder in the us
 	c.Flags().BoolVar(&c.Healthy, "healthy", false, "plant no faults")
 	addFabricFlag(c.Flags(), &c.Fabric, "demo", "the name to store the simulated fabric under")
 	c.logging, c.where = addLogFlags(c.Command, "warn"), addServerFlags(c.Command, embeddedOnly)
+	c.fabricMap = addUIFlags(c.Command)
 	c.RunE = func(*cobra.Command, []string) error { return c.run() }
 	return c.Command
 }
@@ -90,6 +93,11 @@ func (c *demoCommand) runOn(s servers, simulation *demo.Demo) error {
 	if err != nil {
 		return err
 	}
+	if !c.once {
+		if c.mapURL, err = c.fabricMap.addTo(c.Context(), p); err != nil {
+			return err
+		}
+	}
 	p.stages = append(p.stages, func(ctx context.Context) error { return c.play(ctx, p, simulation, addresses[0]) })
 	p.http = "127.0.0.1:0"
 	return p.serveFrom(c.Context(), c.where.data)
@@ -127,6 +135,9 @@ Ask your own questions:
   %[2]s doctor`, shellWord(c.where.data), invocation()))
 	if c.once {
 		return nil
+	}
+	if c.mapURL != "" {
+		say(c.Command, "\nThe map is at "+c.mapURL)
 	}
 	say(c.Command, fmt.Sprintf("\nSending live sFlow to %s. Use another terminal for the commands above; Ctrl-C stops.", receiver))
 	attributor, err := attribute.New(attributing, p.store, p.log, p.registry)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -56,11 +57,11 @@ func (p *process) addHTTP(ctx context.Context) (string, error) {
 	if p.http == "" || p.http == "off" {
 		return "", nil
 	}
-	server, err := service.Listen(ctx, p.http, p.registry, func() bool {
+	server, err := service.Listen(ctx, p.http, service.Probes(p.registry, func() bool {
 		return ctx.Err() == nil && !slices.ContainsFunc(p.ready, func(ready func() bool) bool { return !ready() })
-	})
+	}))
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("listening for metrics and probes: %w; choose another address with --http", err)
 	}
 	p.log.Info("serving metrics and probes", zap.String("address", server.Address()))
 	p.stages = slices.Insert(p.stages, 0, server.Run)

@@ -20,7 +20,7 @@ func newUpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up --data FOLDER",
 		Short: "Run every stage on this machine, for real traffic",
-		Long: "Run a receiver, a worker, attribution and the embedded stack. Other commands reach it with the same --data.\n" +
+		Long: "Run a receiver, a worker, attribution, the map and the embedded stack. Other commands reach it with the same --data.\n" +
 			"With --poll it also discovers the fabric and reads its counters, which is the whole installation.",
 		Example: `  sudo ibscope up --data ./data --poll
   ibscope up --data ./data
@@ -31,6 +31,7 @@ func newUpCommand() *cobra.Command {
 	logging, where := addServiceFlags(cmd, "127.0.0.1:9343"), addServerFlags(cmd, embeddedOnly)
 	poll := cmd.Flags().Bool("poll", false, "also discover the fabric and poll it, through this host's InfiniBand port")
 	polling, watching, attributing := addPollFlags(cmd), addWatchFlags(cmd), addAttributeFlags(cmd)
+	fabricMap := addUIFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := receiver.config()
 		if err != nil {
@@ -60,6 +61,9 @@ func newUpCommand() *cobra.Command {
 				err = errors.Join(watching.addTo(p, receiver.fabric, polling), polling.addTo(cmd.Context(), p))
 			}
 			if err := errors.Join(err, p.addAttributor(*attributing)); err != nil {
+				return err
+			}
+			if _, err := fabricMap.addTo(cmd.Context(), p); err != nil {
 				return err
 			}
 			return p.serveFrom(cmd.Context(), where.data)

@@ -90,8 +90,9 @@ func (r Reader) parse(row map[string]string) (job Job, started bool, err error) 
 	if !job.End.IsZero() && job.End.Before(job.Start) {
 		return job, false, errors.New("the job ends before it starts")
 	}
-	if strings.Contains(job.ID, ",") {
-		return job, false, errors.New("JobID has a comma, which link_users puts between jobs")
+	// link_users puts commas between jobs, and Grafana pastes an id into SQL.
+	if strings.ContainsAny(job.ID, `,'\`) {
+		return job, false, errors.New("JobID has a comma, a quote or a backslash")
 	}
 	if job.Hosts, err = expandHosts(row["NodeList"]); err != nil {
 		return job, false, fmt.Errorf("NodeList: %w", err)

@@ -119,6 +119,9 @@ type Link struct {
 // IsMissing reports a link that vanished, and that nobody has accepted as gone.
 func (l Link) IsMissing() bool { return l.MissingSinceMs != 0 }
 
+// Directions returns the ports that send and receive, for each direction.
+func (l Link) Directions() [2][2]Port { return [2][2]Port{{l.A.Port, l.B.Port}, {l.B.Port, l.A.Port}} }
+
 func (l Link) ports() [2]Port { return [2]Port{l.A.Port, l.B.Port} }
 
 func (f *Fabric) sort() {

@@ -19,6 +19,18 @@ func (p Place) Has(port Port) bool {
 	return (p.Port == 0 || p.Port == port.Number) && slices.Contains(p.Nodes, port.Node)
 }
 
+// Between returns the ends of the links from one place to another. A far place with no nodes stands for any.
+func (f *Fabric) Between(near, far Place) (ends [][2]Port) {
+	for _, link := range f.Links {
+		for _, pair := range link.Directions() {
+			if near.Has(pair[0]) && (far.Nodes == nil || far.Has(pair[1])) {
+				ends = append(ends, pair)
+			}
+		}
+	}
+	return ends
+}
+
 // FindPlace reads a GUID, a node's name or a host's, with an optional port number after a colon.
 func (f *Fabric) FindPlace(text string) (Place, error) {
 	names, place := newNameIndex(f), Place{}

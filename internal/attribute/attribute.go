@@ -170,6 +170,15 @@ func newestFirst(minutes []Minute) []Minute {
 	return slices.CompactFunc(minutes, func(a, b Minute) bool { return key(a.inputs) == key(b.inputs) })
 }
 
+// notAmong returns those found that are new, or have changed since they began to wait.
+func notAmong(waiting, found []Minute) []Minute {
+	known := map[store.MinuteInputs]bool{}
+	for _, m := range waiting {
+		known[m.inputs] = true
+	}
+	return slices.DeleteFunc(slices.Clone(found), func(m Minute) bool { return known[m.inputs] })
+}
+
 // Run attributes each minute soon after it ends, and works off any backlog in between, until ctx ends.
 func (a *Attributor) Run(ctx context.Context) error {
 	var backlog []Minute
@@ -182,6 +191,9 @@ func (a *Attributor) Run(ctx context.Context) error {
 			from = now.Add(-max(recent, a.config.Back))
 		}
 		found, err := a.staleWithJobNews(ctx, from, until, min(now.Sub(lastRound), a.config.Back))
+		if err == nil {
+			err = a.Summarize(ctx, notAmong(backlog, found))
+		}
 		if err == nil {
 			if lastRound = now; deep {
 				lastDeep = now

@@ -35,6 +35,9 @@ type packetsRow struct {
 
 // AttributeAll works through minutes in order, with a progress line.
 func (a *Attributor) AttributeAll(ctx context.Context, minutes []Minute, messages io.Writer) error {
+	if err := a.Summarize(ctx, minutes); err != nil {
+		return err
+	}
 	progress := terminal.NewProgress(messages, "Attributing "+terminal.Count(len(minutes), "minute"), int64(len(minutes)))
 	defer progress.Done()
 	for i, minute := range minutes {
@@ -42,6 +45,23 @@ func (a *Attributor) AttributeAll(ctx context.Context, minutes []Minute, message
 			return err
 		}
 		progress.Set(int64(i + 1))
+	}
+	return nil
+}
+
+// Summarize fills tier_usage, which is quick, so that it need not wait for a backlog.
+// It must come before Attribute, which marks a minute as done.
+func (a *Attributor) Summarize(ctx context.Context, minutes []Minute) error {
+	const mostAtOnce = 20 * 60
+	groups := map[store.MinuteInputs][]int64{}
+	for _, m := range minutes {
+		group := store.MinuteInputs{Fabric: m.inputs.Fabric, StartS: m.inputs.StartS / mostAtOnce}
+		groups[group] = append(groups[group], m.inputs.StartS)
+	}
+	for group, starts := range groups {
+		if err := a.store.SummarizeTiers(ctx, group.Fabric, starts); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func (c ClickHouse) options() (*clickhouse.Options, error) {
 	if err != nil {
 		return nil, err
 	}
-	password, err := c.password()
+	password, err := c.Secret()
 	if err != nil {
 		return nil, err
 	}

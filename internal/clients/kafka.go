@@ -69,7 +69,7 @@ func (k Kafka) Open() (*KafkaClient, error) {
 func (c *KafkaClient) Close() { c.transport.CloseIdleConnections() }
 
 func (k Kafka) mechanism() (sasl.Mechanism, error) {
-	password, err := k.password()
+	password, err := k.Secret()
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,8 @@ type Credentials struct {
 	PasswordFile string
 }
 
-func (c Credentials) password() (string, error) {
+// Secret returns the password, from its file if it has one.
+func (c Credentials) Secret() (string, error) {
 	if c.PasswordFile == "" {
 		return c.Password, nil
 	}

@@ -57,7 +57,7 @@ func Roles() []Role {
 		},
 		{Name: "topology", Grants: slices.Concat(grants("SELECT", "schema_migrations", "snapshots"), grants("INSERT", "snapshots", "topology_sweeps", "multicast_groups"))},
 		{Name: "jobs", Grants: slices.Concat(grants("SELECT", "schema_migrations", "job_runs", "jobs"), grants("INSERT", "job_runs"))},
-		{Name: "attribute", Grants: slices.Concat(readAll, grants("INSERT", "link_user_minutes", "attributed_minutes"))},
+		{Name: "attribute", Grants: slices.Concat(readAll, grants("INSERT", "link_user_minutes", "attributed_minutes", "tier_minutes"))},
 		{Name: "poll", Grants: grants("SELECT", "schema_migrations", "snapshots")},
 		{Name: "operator", Grants: slices.Concat(readAll, grants("INSERT", "mute_log", "threshold_log"))},
 		{Name: "analyst", Grants: readAll},

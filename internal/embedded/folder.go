@@ -31,7 +31,7 @@ const (
 	stackLock = "stack.lock"
 
 	folderFormat = 1
-	user         = "ibscope"
+	user, reader = "ibscope", "ibscope_reader"
 )
 
 type folder string
@@ -41,6 +41,10 @@ func (f folder) path(name string) string { return filepath.Join(string(f), name)
 type identity struct {
 	Format   int    `json:"format"`
 	Password string `json:"password"`
+	// ReaderPassword is for a user who may only read, such as Grafana.
+	ReaderPassword string `json:"reader_password"`
+	// Port is ClickHouse's. It stays for as long as it is free, so that Grafana can find it.
+	Port int `json:"clickhouse_port"`
 }
 
 // endpoints is written when the stack is ready.
@@ -81,7 +85,7 @@ func (f folder) prepare(create bool) error {
 func (f folder) identity() (identity, error) {
 	id, err := ReadJSON[identity](f.path(identityFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		id = identity{Format: folderFormat, Password: rand.Text()}
+		id = identity{Format: folderFormat, Password: rand.Text(), ReaderPassword: rand.Text()}
 		return id, WriteJSON(f.path(identityFile), id)
 	}
 	if err == nil && id.Format > folderFormat {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ibscope/ibscope/internal/engine"
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -59,13 +60,15 @@ func host(f folder, program string) error {
 		return err
 	}
 	defer broker.Close()
-	port, err := engine.FreePort(ctx)
-	if err != nil {
+	if err := f.choosePort(ctx, &id); err != nil {
 		return err
 	}
 	database, err := engine.Start(ctx, engine.Config{
-		Program: program, Dir: f.path("clickhouse"), Port: port,
-		Users: []engine.User{{Name: user, Password: id.Password}}, Log: os.Stderr, Inherit: []*os.File{lock},
+		Program: program, Dir: f.path("clickhouse"), Port: id.Port, Log: os.Stderr, Inherit: []*os.File{lock},
+		Users: []engine.User{
+			{Name: user, Password: id.Password},
+			{Name: reader, Password: id.ReaderPassword, ReadOnly: true, Grants: []string{"GRANT SELECT ON " + schema.DefaultDatabase + ".*"}},
+		},
 	})
 	if err != nil {
 		return err
@@ -81,6 +84,18 @@ func host(f folder, program string) error {
 	}
 	defer os.Remove(f.path(endpointsFile))
 	return awaitLastUser(f, database.Exited)
+}
+
+func (f folder) choosePort(ctx context.Context, id *identity) (err error) {
+	if id.Port != 0 {
+		if listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", id.Port)); err == nil {
+			return listener.Close()
+		}
+	}
+	if id.Port, err = engine.FreePort(ctx); err != nil {
+		return err
+	}
+	return WriteJSON(f.path(identityFile), id)
 }
 
 func setUp(ctx context.Context, ready endpoints, password string) error {

@@ -30,6 +30,8 @@ const stopTimeout = 20 * time.Second
 type User struct {
 	Name, Password string
 	Grants         []string
+	// ReadOnly gives it the limits that suit Grafana.
+	ReadOnly bool
 }
 
 // Config says how to run an engine.

@@ -2,6 +2,11 @@
     <profiles>
         <default/>
         <engine><max_sessions_for_user>1</max_sessions_for_user></engine>
+        <reader>
+            <readonly>1</readonly>
+            <max_execution_time>30</max_execution_time>
+            <constraints><max_execution_time><changeable_in_readonly/></max_execution_time></constraints>
+        </reader>
     </profiles>
     <quotas><default/></quotas>
     <users>
@@ -18,7 +23,7 @@
         <{{.Name}}>
             <password_sha256_hex>{{sha256 .Password}}</password_sha256_hex>
             <networks><ip>127.0.0.1</ip></networks>
-            <profile>default</profile>
+            <profile>{{if .ReadOnly}}reader{{else}}default{{end}}</profile>
             <quota>default</quota>
             {{- with .Grants}}
             <grants>{{range .}}<query>{{.}}</query>{{end}}</grants>

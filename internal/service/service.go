@@ -53,18 +53,8 @@ func NewRegistry(version string) *prometheus.Registry {
 	return registry
 }
 
-// Server answers /metrics, /healthz and /readyz.
-type Server struct {
-	listener net.Listener
-	server   *http.Server
-}
-
-// Listen binds the address. Run must follow.
-func Listen(ctx context.Context, address string, metrics prometheus.Gatherer, ready func() bool) (*Server, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("listening for metrics and probes: %w; choose another address with --http", err)
-	}
+// Probes answers /metrics, /healthz and /readyz.
+func Probes(metrics prometheus.Gatherer, ready func() bool) http.Handler {
 	probe := func(passes func() bool) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			if !passes() {
@@ -78,7 +68,22 @@ func Listen(ctx context.Context, address string, metrics prometheus.Gatherer, re
 	routes.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	routes.Handle("GET /healthz", probe(func() bool { return true }))
 	routes.Handle("GET /readyz", probe(ready))
-	return &Server{listener, &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}}, nil
+	return routes
+}
+
+// Server is an HTTP server that has its address.
+type Server struct {
+	listener net.Listener
+	server   *http.Server
+}
+
+// Listen binds the address. Run must follow.
+func Listen(ctx context.Context, address string, handler http.Handler) (*Server, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{listener, &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}}, nil
 }
 
 // Address returns where the server listens.

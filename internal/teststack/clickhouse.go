@@ -1,6 +1,8 @@
 package teststack
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -39,6 +41,15 @@ func (c *ClickHouse) Start() {
 	process, err := engine.Start(c.tb.Context(), c.config)
 	require.NoError(c.tb, err, c.config.Log)
 	c.process = process
+}
+
+// AddUsers restarts the engine with a file in its users.d folder.
+func (c *ClickHouse) AddUsers(xml string) {
+	c.tb.Helper()
+	c.Kill()
+	require.NoError(c.tb, os.MkdirAll(filepath.Join(c.config.Dir, "users.d"), 0o700))
+	require.NoError(c.tb, os.WriteFile(filepath.Join(c.config.Dir, "users.d", "more.xml"), []byte(xml), 0o600))
+	c.Start()
 }
 
 // Kill is kill -9.

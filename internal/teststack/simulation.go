@@ -2,13 +2,16 @@ package teststack
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/loadtest/demo"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 )
 
@@ -98,4 +101,16 @@ func (p *Pipeline) Play(fabric string, s *Scenario) {
 	p.Load(fabric, s.Dump, s.AgentMap(), s.Config.Start)
 	p.Send(fabric, s.Simulator, s.End)
 	p.AwaitStored()
+}
+
+// StoreDemo puts the demo's hour into the pipeline, attributed, under the fabric name demo. A nil dump is its own fat tree.
+func (p *Pipeline) StoreDemo(dump *topology.Dump) *demo.Demo {
+	p.TB.Helper()
+	worker := p.StartWorker()
+	defer worker.Stop()
+	d, err := demo.New(dump, demo.Options{Fabric: "demo", Seed: 1})
+	require.NoError(p.TB, err)
+	require.NoError(p.TB, d.StoreHistory(p.TB.Context(), p.Kafka, p.Store, zap.NewNop(), io.Discard))
+	p.Attribute("demo", time.Now().Add(-min(d.AttributedHistory(), 20*time.Minute)), time.Now())
+	return d
 }

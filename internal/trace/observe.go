@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/health"
+	"github.com/ibscope/ibscope/internal/report"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -29,48 +31,69 @@ type portStatus struct {
 	MTU  *uint16 `ch:"mtu"`
 }
 
-// Observe adds each link's utilization in the last two minutes, its MTU and its findings.
-func (p *Path) Observe(ctx context.Context, db *store.Store, fabric string) error {
-	params := store.Params{"fabric": fabric, "at": time.Now().Unix()}
-	usages, err := store.Select[presentUsage](ctx, db, presentSQL, params)
-	if err != nil {
-		return err
-	}
-	statuses, err := store.Select[portStatus](ctx, db, "SELECT guid, port, mtu FROM port_status WHERE fabric = @fabric AND watch = 'watched'", params)
-	if err != nil {
-		return err
-	}
-	report, err := health.Examine(ctx, db, fabric)
-	if err != nil {
-		return err
-	}
-	usage, watched := map[topology.Port]presentUsage{}, map[topology.Port]*portStatus{}
-	for _, u := range usages {
-		usage[store.PortOf(u.GUID, u.Port)] = u
-	}
-	for i, s := range statuses {
-		watched[store.PortOf(s.GUID, s.Port)] = &statuses[i]
-	}
+func (h *Hop) ends() []topology.Port {
+	return []topology.Port{{Node: h.SrcGUID, Number: h.SrcPort}, {Node: h.DstGUID, Number: h.DstPort}}
+}
+
+func (p *Path) amend(edit func(*Hop)) {
 	for _, hops := range [][]Hop{p.Hops, p.Links} {
 		for i := range hops {
-			h := &hops[i]
-			src, dst := topology.Port{Node: h.SrcGUID, Number: h.SrcPort}, topology.Port{Node: h.DstGUID, Number: h.DstPort}
-			if h.Utilization = usage[src].Utilization; usage[src].CapacityBps != nil {
-				h.CapacityBps = usage[src].CapacityBps
-			}
-			for _, status := range []*portStatus{watched[src], watched[dst]} {
-				if status != nil && status.MTU != nil {
-					h.MTU = status.MTU
-				}
-			}
-			if watched[src] != nil && watched[dst] != nil {
-				h.Health = "ok"
-			}
-			h.addFindings(report.Findings, src, dst)
+			edit(&hops[i])
 		}
 	}
 	p.conclude()
-	return nil
+}
+
+// Measure adds each link's utilization in some whole minutes.
+func (p *Path) Measure(ctx context.Context, db *store.Store, fabric string, span report.Range) error {
+	var ports []topology.Port
+	for _, h := range p.Links {
+		ports = append(ports, h.ends()[0])
+	}
+	rows, err := store.Select[presentUsage](ctx, db, presentSQL,
+		store.Params{"fabric": fabric, "from": span.From.Unix(), "until": span.Until.Unix(), "ports": store.PortSet(ports)})
+	usage := map[topology.Port]presentUsage{}
+	for _, row := range rows {
+		usage[store.PortOf(row.GUID, row.Port)] = row
+	}
+	p.amend(func(h *Hop) {
+		measured := usage[h.ends()[0]]
+		h.Utilization, h.CapacityBps = measured.Utilization, cmp.Or(measured.CapacityBps, h.CapacityBps)
+	})
+	return err
+}
+
+// Observe adds each link's utilization in this minute and the last, its MTU and its findings.
+func (p *Path) Observe(ctx context.Context, db *store.Store, fabric string) error {
+	if err := p.Measure(ctx, db, fabric, report.Range{From: time.Now().Add(-time.Minute), Until: time.Now()}.Widened(time.Minute)); err != nil {
+		return err
+	}
+	statuses, err := store.Select[portStatus](ctx, db,
+		"SELECT guid, port, mtu FROM port_status WHERE fabric = @fabric AND watch = 'watched'", store.Params{"fabric": fabric})
+	if err != nil {
+		return err
+	}
+	watched := map[topology.Port]*portStatus{}
+	for i, s := range statuses {
+		watched[store.PortOf(s.GUID, s.Port)] = &statuses[i]
+	}
+	found, err := health.Examine(ctx, db, fabric)
+	p.amend(func(h *Hop) {
+		h.Health = "ok"
+		for _, end := range h.ends() {
+			if status := watched[end]; status == nil {
+				h.Health = unknown
+			} else {
+				h.MTU = cmp.Or(status.MTU, h.MTU)
+			}
+		}
+		for _, f := range found.Findings {
+			if slices.ContainsFunc(h.ends(), f.IsAbout) {
+				h.Health, h.Findings = worse(h.Health, f.Severity), append(h.Findings, f.Kind)
+			}
+		}
+	})
+	return err
 }
 
 // severities are in rising order.
@@ -78,12 +101,4 @@ var severities = []string{"ok", "info", unknown, "warning", "critical"}
 
 func worse(a, b string) string {
 	return severities[max(slices.Index(severities, a), slices.Index(severities, b))]
-}
-
-func (h *Hop) addFindings(findings []health.Finding, ends ...topology.Port) {
-	for _, f := range findings {
-		if slices.ContainsFunc(ends, f.IsAbout) {
-			h.Health, h.Findings = worse(h.Health, f.Severity), append(h.Findings, f.Kind)
-		}
-	}
 }

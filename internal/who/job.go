@@ -78,7 +78,7 @@ func OfJob(ctx context.Context, db *store.Store, id, fabric string, within repor
 		"SELECT * FROM jobs WHERE job = @job AND start < toDateTime(@until) AND counted_until > toDateTime(@from) ORDER BY start DESC LIMIT 1",
 		store.Params{"job": id, "from": within.From.Unix(), "until": within.Until.Unix()})
 	if len(runs) == 0 {
-		return Job{}, cmp.Or(err, fmt.Errorf(`no run of job %q is stored for that time; see "ibscope jobs --help"`, id))
+		return Job{}, cmp.Or(err, fmt.Errorf(`%w %q is stored for that time; see "ibscope jobs --help"`, ErrNoRun, id))
 	}
 	j := Job{Run: runs[0], Fabrics: []JobOnFabric{}}
 	j.Range = report.Range{
@@ -149,7 +149,7 @@ func (f *JobOnFabric) findLinks(ctx context.Context, db *store.Store, fabric *to
 	measured, err := linksByPort(ctx, db, jobUsageSQL, params)
 	for i := range fabric.Links {
 		link := &fabric.Links[i]
-		for _, ends := range [][2]topology.Port{{link.A.Port, link.B.Port}, {link.B.Port, link.A.Port}} {
+		for _, ends := range link.Directions() {
 			l, all := loaded[ends[0]], measured[ends[0]]
 			if l.Bytes <= trickle && !isOwn(ends[0]) && !isOwn(ends[1]) {
 				continue

@@ -22,6 +22,12 @@ var (
 	minutesSQL string
 )
 
+// What can be wrong with a question.
+var (
+	ErrNoCable = errors.New(`no cable is there; "ibscope path" shows the links between two hosts`)
+	ErrNoRun   = errors.New("no run of job")
+)
+
 // User is a job's, a user's or a host pair's part of some links. Fields that it is not grouped by are empty.
 type User struct {
 	FromHost string `ch:"from_host" json:"from_host"`
@@ -66,15 +72,11 @@ type Links struct {
 // OfLinks asks about the links between two places. A far place with no nodes stands for any.
 func OfLinks(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, near, far topology.Place, span report.Range) (Links, error) {
 	var ends [2][]topology.Port
-	for _, link := range snapshot.Fabric.Links {
-		for _, pair := range [][2]topology.Port{{link.A.Port, link.B.Port}, {link.B.Port, link.A.Port}} {
-			if near.Has(pair[0]) && (far.Nodes == nil || far.Has(pair[1])) {
-				ends[0], ends[1] = append(ends[0], pair[0]), append(ends[1], pair[1])
-			}
-		}
+	for _, pair := range snapshot.Fabric.Between(near, far) {
+		ends[0], ends[1] = append(ends[0], pair[0]), append(ends[1], pair[1])
 	}
 	if ends[0] == nil {
-		return Links{}, errors.New(`no cable is there; "ibscope path" shows the links between two hosts`)
+		return Links{}, ErrNoCable
 	}
 	answer := Links{Fabric: snapshot.FabricName, Range: span.Widened(time.Minute)}
 	for i, senders := range ends {

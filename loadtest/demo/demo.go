@@ -51,7 +51,7 @@ type Demo struct {
 func New(dump *topology.Dump, options Options) (*Demo, error) {
 	if dump == nil {
 		var err error
-		if dump, err = topology.ReadDump("fat tree", strings.NewReader(defaultFabric.Dump())); err != nil {
+		if dump, err = topology.ReadDump("fat tree", strings.NewReader(OwnDump())); err != nil {
 			return nil, err
 		}
 	}
@@ -64,6 +64,9 @@ func New(dump *topology.Dump, options Options) (*Demo, error) {
 	}
 	return &Demo{dump: dump, fabric: fabric, options: options}, nil
 }
+
+// OwnDump returns the dump of the fabric that a demo makes up.
+func OwnDump() string { return defaultFabric.Dump() }
 
 // Counts returns the fabric's size.
 func (d *Demo) Counts() topology.Counts { return d.fabric.Count() }
@@ -131,7 +134,7 @@ func (d *Demo) Simulator() *simulator.Simulator { return d.simulator }
 // Contended names the switches of the segment that two jobs contend for, or nil if the fabric has no room for that.
 func (d *Demo) Contended() []string {
 	for _, link := range d.fabric.Links {
-		for _, ends := range [][2]topology.Port{{link.A.Port, link.B.Port}, {link.B.Port, link.A.Port}} {
+		for _, ends := range link.Directions() {
 			if slices.Contains(d.simulator.Contended(), ends[0]) {
 				return []string{d.typeable(ends[0].Node), d.typeable(ends[1].Node)}
 			}

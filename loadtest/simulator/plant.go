@@ -40,7 +40,7 @@ func (p *planter) ago(minutes time.Duration) time.Time { return p.now.Add(-minut
 // take removes the free links that match, and returns their ports at the ends that match.
 func (p *planter) take(matches func(near, far topology.Port) bool) (ports []topology.Port) {
 	p.free = slices.DeleteFunc(p.free, func(link topology.Link) bool {
-		for _, ends := range [][2]topology.Port{{link.A.Port, link.B.Port}, {link.B.Port, link.A.Port}} {
+		for _, ends := range link.Directions() {
 			if matches(ends[0], ends[1]) {
 				ports = append(ports, ends[0])
 				return true

@@ -59,10 +59,10 @@ CREATE TABLE IF NOT EXISTS {db}.link_user_minutes
 )
 ENGINE = ReplacingMergeTree(worked_at)
 PARTITION BY toDate(time)
-PRIMARY KEY (toStartOfHour(time), src_guid, src_port)
-ORDER BY (toStartOfHour(time), src_guid, src_port, fabric, time)
+PRIMARY KEY (toStartOfTenMinutes(time), src_guid, src_port)
+ORDER BY (toStartOfTenMinutes(time), src_guid, src_port, fabric, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(100)
-SETTINGS ttl_only_drop_parts = 1, index_granularity = 2048
+SETTINGS ttl_only_drop_parts = 1, index_granularity = 512
 COMMENT 'The users of each link direction and minute. Query link_users';
 
 CREATE TABLE IF NOT EXISTS {db}.attributed_minutes
@@ -90,6 +90,29 @@ ORDER BY (time, fabric)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
 SETTINGS ttl_only_drop_parts = 1, index_granularity = 256
 COMMENT 'Each minute that was attributed, what went into it, and its jobs'' bytes. Query job_usage';
+
+-- Choosing each link's source takes too long over a whole fabric and a long range, so it is done once.
+CREATE TABLE IF NOT EXISTS {db}.tier_minutes
+(
+    fabric LowCardinality(String) COMMENT 'The fabric''s name',
+    time DateTime('UTC') COMMENT 'The start of the minute, UTC' CODEC(Delta, ZSTD),
+    kind LowCardinality(String) COMMENT 'The links'' kind: switch, host or other',
+    src_tier UInt8 COMMENT 'The tier that sends',
+    dst_tier UInt8 COMMENT 'The tier that receives',
+    worked_at DateTime64(6, 'UTC') COMMENT 'When the minute was read, UTC. The latest row counts' CODEC(Delta, ZSTD),
+    links UInt64 COMMENT 'How many link directions were measured. The other columns cover these alone',
+    bytes UInt64 COMMENT 'Bytes carried',
+    bps Float64 COMMENT 'The links'' mean rates together, in bits a second',
+    capacity_bps Nullable(UInt64) COMMENT 'Their data rates together, in bits a second, or NULL if unknown for any link',
+    max_link_utilization Nullable(Float64) COMMENT 'The utilization of the busiest link, 0 to 1',
+    links_by_tenth Array(UInt64) COMMENT 'How many links ran at under 10%, at under 20%, and so on to 90% or more'
+)
+ENGINE = ReplacingMergeTree(worked_at)
+PARTITION BY toYYYYMM(time)
+ORDER BY (time, fabric, kind, src_tier, dst_tier)
+TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
+SETTINGS ttl_only_drop_parts = 1
+COMMENT 'All links from one tier to another, by the minute. Query tier_usage';
 
 CREATE TABLE IF NOT EXISTS {db}.job_runs
 (
@@ -245,3 +268,24 @@ ARRAY JOIN
     `jobs.shared_hosts` AS j_shared, `jobs.tx_bytes` AS j_tx, `jobs.rx_bytes` AS j_rx
 )
 COMMENT 'What was measured in a minute at the links of the hosts that a job had to itself';
+
+CREATE OR REPLACE VIEW {db}.tier_usage
+(
+    fabric LowCardinality(String) COMMENT 'The fabric''s name',
+    time DateTime('UTC') COMMENT 'The start of the minute, UTC',
+    kind LowCardinality(String) COMMENT 'The links'' kind: switch, host or other',
+    src_tier UInt8 COMMENT 'The tier that sends',
+    dst_tier UInt8 COMMENT 'The tier that receives',
+    links UInt64 COMMENT 'How many link directions were measured. The other columns cover these alone',
+    bytes UInt64 COMMENT 'Bytes carried',
+    bps Float64 COMMENT 'The links'' mean rates together, in bits a second',
+    capacity_bps Nullable(UInt64) COMMENT 'Their data rates together, in bits a second, or NULL if unknown for any link',
+    utilization Nullable(Float64) COMMENT 'bps over capacity_bps, 0 to 1',
+    max_link_utilization Nullable(Float64) COMMENT 'The utilization of the busiest link, 0 to 1',
+    links_by_tenth Array(UInt64) COMMENT 'How many links ran at under 10%, at under 20%, and so on to 90% or more'
+)
+AS (
+SELECT fabric, time, kind, src_tier, dst_tier, links, bytes, bps, capacity_bps, bps / capacity_bps AS utilization, max_link_utilization, links_by_tenth
+FROM {db}.tier_minutes FINAL
+)
+COMMENT 'All links from one tier to another, in a minute. Attribution fills it';

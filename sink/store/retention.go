@@ -20,6 +20,7 @@ func (r *Retention) tables() []tableRetention {
 		{"raw_samples", &r.RawDays}, {"rollup_minutes", &r.MinuteDays}, {"rollup_hours", &r.HourDays},
 		{"raw_errors", &r.ErrorDays}, {"port_states", &r.ErrorDays},
 		{"raw_packets", &r.RawDays}, {"link_user_minutes", &r.MinuteDays}, {"attributed_minutes", &r.HourDays}, {"job_runs", &r.HourDays},
+		{"tier_minutes", &r.HourDays},
 	}
 }
 

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/attribution"
@@ -96,4 +97,10 @@ func (s *Store) StoreAttribution(ctx context.Context, m *AttributedMinute) error
 		arrayCell("jobs.tx_bytes", m.Jobs, func(j *job) uint64 { return j.TxBytes }),
 		arrayCell("jobs.rx_bytes", m.Jobs, func(j *job) uint64 { return j.RxBytes }),
 	})
+}
+
+// SummarizeTiers replaces a fabric's rows of tier_usage for some minutes, given by their starts.
+func (s *Store) SummarizeTiers(ctx context.Context, fabric string, startsS []int64) error {
+	params := Params{"fabric": fabric, "starts": startsS, "from": slices.Min(startsS), "last": slices.Max(startsS)}
+	return s.conn.Exec(ctx, sql("summarize_tiers"), params.arguments()...)
 }

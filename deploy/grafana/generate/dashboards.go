@@ -1,0 +1,140 @@
+package main
+
+import (
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+)
+
+type variable = cog.Builder[dashboard.VariableModel]
+
+// page is a dashboard's contents.
+type page struct {
+	name, title, description string
+	variables                []variable
+	panels                   []panel
+}
+
+// choice takes a query that gives values, and if it has a second column, their labels.
+func choice(name, label, query string) *dashboard.QueryVariableBuilder {
+	return dashboard.NewQueryVariableBuilder(name).Label(label).Datasource(clickHouse).
+		Query(dashboard.StringOrMap{String: new(sql(query))}).Refresh(dashboard.VariableRefreshOnDashboardLoad)
+}
+
+const (
+	methods       = " The method says how sure that is: estimated shares are fitted to counters, not measured. The margin is the 95% sampling error."
+	findingsTitle = "What is wrong now, worst first, whatever the time range. Muted findings are left out."
+)
+
+func pages() []page {
+	return []page{
+		fabricPage(), segmentPage(), linkPage(),
+		{"switch", "Switch", "Every port of one switch", []variable{choice("src", "Switch", "switches")}, nodePanels()},
+		{"host", "Host", "Every port of one host", []variable{choice("src", "Host", "hosts")}, append(nodePanels(),
+			listing("Jobs", "The jobs that had this host in the range.", "host_jobs", whole, toJob))},
+		jobPage(), healthPage(), pipelinePage(),
+	}
+}
+
+func fabricPage() page {
+	return page{"fabric", "Fabric", "How busy the fabric is, and where", nil, []panel{
+		series("Throughput", "What hosts send, and how much of it goes up each tier. It needs attribution to run.", "fabric_throughput", units.BitsPerSecondSI, half),
+		stacked(series("Links between switches, by utilization", "How many link directions ran in each band. Those of unknown capacity are left out.",
+			"fabric_distribution", units.Short, half)),
+		listing("Busiest segments", "Mean utilization over the range, in one direction. Peak is that of any one link between two samples.", "busiest_segments", half, toSegment),
+		listing("Busiest links", "Mean utilization over the range, in one direction. Peak is the highest between two samples.", "busiest_links", half, toLink),
+		listing("Open findings", findingsTitle, "open_findings", whole, toLink),
+	}}
+}
+
+func segmentPage() page {
+	return page{"segment", "Segment", "All the links from one switch to another", []variable{choice("src", "From", "switches"), choice("dst", "To", "neighbours")}, []panel{
+		series("Utilization", "All the segment's links together, each way.", "segment_utilization", units.PercentUnit, half),
+		series("Balance", "Each parallel link, in the chosen direction. Lines far apart mean uneven routes.", "segment_balance", units.PercentUnit, half),
+		listing("Users", "Who sent the bytes in the chosen direction."+methods, "segment_users", half, toJob),
+		stacked(series("Jobs over time", "Each job's rate in the chosen direction, with its method.", "segment_jobs", units.BitsPerSecondSI, half)),
+		listing("Parallel links", "Each link, each way. Share is its part of its direction's bytes.", "segment_links", whole, toLink),
+	}}
+}
+
+func linkPage() page {
+	dashed := map[string]string{"fill": "dash"}
+	return page{"link", "Link", "One cable", []variable{choice("src", "From", "nodes"), choice("port", "Port", "ports")}, []panel{
+		series("Rate against capacity", "Both directions. A gap is time that no sample covers.", "link_rates", units.BitsPerSecondSI, half).
+			DisplayName("${__field.labels.direction} ${__field.name}").
+			OverrideByRegexp(".*capacity.*", []property{{Id: "custom.lineStyle", Value: dashed}, {Id: "custom.fillOpacity", Value: 0}}),
+		series("Waits", "The share of time in which the sender had data and could not send. It rests on the threshold xmit_wait_tick_ns, and needs the poller.",
+			"link_waits", units.PercentUnit, half),
+		listing("Users", "Who sent the bytes that left the chosen port."+methods, "link_users", half, toJob),
+		stacked(series("Jobs over time", "Each job's rate out of the chosen port, with its method.", "link_jobs", units.BitsPerSecondSI, half)),
+		bars(series("Errors", "Each counter that rose, at either end. A stuck counter hides new errors.", "link_errors", units.Short, half)),
+		listing("Host pairs", "Who talked to whom out of the chosen port. It needs packet samples.", "link_pairs", half, toJob),
+		listing("Topology changes", "Every change to this cable and to the chosen node, whatever the time range.", "link_changes", whole),
+	}}
+}
+
+func nodePanels() []panel {
+	return []panel{
+		series("Sent", "Each port's utilization, outwards.", "node_sent", units.PercentUnit, half),
+		series("Received", "Each port's utilization, inwards.", "node_received", units.PercentUnit, half),
+		listing("Ports", "Each port as it is now, with its mean rates over the range.", "node_ports", whole, toLink),
+		listing("Errors", "The counters that rose in the range, at either end of these links.", "node_errors", whole, toLink),
+	}
+}
+
+func jobPage() page {
+	jobs := choice("job", "Job", "jobs").Refresh(dashboard.VariableRefreshOnTimeRangeChanged)
+	return page{"job", "Job", "One job's traffic, links and neighbours", []variable{jobs}, []panel{
+		series("Traffic", "Measured at the links of the hosts that the job had to itself.", "job_traffic", units.BitsPerSecondSI, half),
+		listing("Runs", "The job, as the scheduler told it.", "job_runs", half),
+		listing("Hottest links", "The links that it loaded most, in its last five minutes within the range, and its share of each."+methods, "job_links", half, toLink),
+		listing("Neighbours", "Other jobs on its links in those five minutes, and their bytes there.", "job_neighbours", half, toJob),
+	}}
+}
+
+func healthPage() page {
+	return page{"health", "Health", "Which links are unhealthy, and why", nil, []panel{
+		listing("Open findings", findingsTitle, "open_findings", whole, toLink),
+		bars(series("Errors", "Events of each counter, over the whole fabric.", "fabric_errors", units.Short, half)),
+		listing("Ports with the most errors", "By events in the range. A stuck counter hides new errors.", "worst_ports", half, toLink),
+		listing("Link ends that are watched", "An end that is silent or unwatched is unknown, not healthy.", "watched_ports", half),
+		listing("Mutes", "Set with \"ibscope health mute\".", "mutes", half),
+		listing("Topology changes", "How each snapshot in the range differs from the one before.", "fabric_changes", whole),
+	}}
+}
+
+func pipelinePage() page {
+	rate := func(name, by string) string {
+		return "sum by (" + by + ") (rate(ibscope_" + name + "[$__rate_interval]))"
+	}
+	source := dashboard.NewDatasourceVariableBuilder("prometheus").Label("Prometheus").Type("prometheus")
+	return page{"pipeline", "Pipeline", "ibscope itself. The stages serve all fabrics together", []variable{source}, []panel{
+		metric("Datagrams", "The three lines should lie on each other.", units.CountsPerSecond,
+			"received", rate("receiver_datagrams_total", ""), "acknowledged by Kafka", rate("receiver_sent_datagrams_total", ""),
+			"read by workers", rate("worker_messages_total", "")),
+		metric("Samples by outcome", "All but row are breaks or drops; the metrics page explains each.", units.CountsPerSecond,
+			"{{outcome}}", rate("worker_samples_total", "outcome")),
+		metric("Drops by reason", "Datagrams that never reached Kafka.", units.CountsPerSecond, "{{reason}}", rate("receiver_dropped_datagrams_total", "reason")),
+		metric("Lag", "Messages that wait in each partition.", units.Short, "partition {{partition}}", "max by (partition) (ibscope_worker_lag_messages)"),
+		metric("Freshness", "The time since each worker last stored a batch.", units.Seconds,
+			"{{instance}}", "time() - (ibscope_worker_last_batch_timestamp_seconds > 0)"),
+		metric("Time to insert a batch", "The 99th percentile, as the workers see it.", units.Seconds,
+			"99th percentile", "histogram_quantile(0.99, "+rate("worker_insert_seconds_bucket", "le")+")"),
+		metric("Receivers' queues", "Memory held for datagrams that wait for Kafka.", units.BytesIEC, "{{instance}}", "ibscope_receiver_queue_bytes"),
+		metric("Attribution's backlog", "Minutes that wait to be attributed.", units.Short, "minutes", "max(ibscope_attribute_backlog_minutes)"),
+	}}
+}
+
+func (p page) dashboard() *dashboard.DashboardBuilder {
+	others := dashboard.NewDashboardLinkBuilder("ibscope").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{"ibscope"}).KeepTime(true).IncludeVars(false)
+	b := dashboard.NewDashboardBuilder("ibscope: "+p.title).Uid("ibscope-"+p.name).Description(p.description).Tags([]string{"ibscope"}).
+		Timezone("utc").Time("now-1h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).Link(others).
+		WithVariable(choice("fabric", "Fabric", "fabrics"))
+	for _, v := range p.variables {
+		b.WithVariable(v)
+	}
+	for _, one := range p.panels {
+		b.WithPanel(one)
+	}
+	return b
+}

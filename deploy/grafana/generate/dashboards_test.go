@@ -1,0 +1,244 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/loadtest/demo"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+func TestMain(m *testing.M) { teststack.Main(m) }
+
+func TestTheCommittedFilesAreCurrent(t *testing.T) {
+	files, err := generate()
+	require.NoError(t, err)
+	for name, text := range files {
+		assert.True(t, testfiles.Read(t, "../"+name) == string(text), `%s is out of date; run "go generate ./deploy/..."`, name)
+	}
+}
+
+// committed is as much of a dashboard's file as the tests need.
+type committed struct {
+	Templating struct {
+		List []struct{ Name, Type, Query string }
+	}
+	Panels []struct {
+		Title, Description string
+		FieldConfig        json.RawMessage
+		Targets            []struct {
+			RawSQL, Expr string
+			Format       int
+		}
+	}
+}
+
+func read[T any](tb testing.TB, name string) (value T) {
+	tb.Helper()
+	require.NoError(tb, json.Unmarshal([]byte(testfiles.Read(tb, "../"+name+".json")), &value))
+	return value
+}
+
+// browser is what Grafana would fill in.
+type browser struct {
+	from, until time.Time
+	variables   map[string]string
+}
+
+// expand does what the plugin's source does, for the macros that we use.
+func (b browser) expand(tb testing.TB, query string) string {
+	tb.Helper()
+	from, until := fmt.Sprintf("toDateTime(%d)", b.from.Unix()), fmt.Sprintf("toDateTime(%d)", b.until.Unix())
+	const pointsOnScreen = 500
+	interval := fmt.Sprint(60 * max(1, int(b.until.Sub(b.from).Minutes())/pointsOnScreen))
+	query = regexp.MustCompile(`\$__timeFilter\(([\w.]+)\)`).ReplaceAllString(query, "$1 >= "+from+" AND $1 <= "+until)
+	query = regexp.MustCompile(`\$__timeInterval\(([\w.]+)\)`).ReplaceAllString(query, "toStartOfInterval(toDateTime($1), INTERVAL "+interval+" second)")
+	query = strings.NewReplacer("$__fromTime", from, "$__toTime", until, "$__interval_s", interval).Replace(query)
+	for name, value := range b.variables {
+		query = strings.ReplaceAll(query, "${"+name+":singlequote}", "'"+value+"'")
+	}
+	require.NotContains(tb, query, "$")
+	return query
+}
+
+type result struct {
+	columns []store.ResultColumn
+	rows    []map[string]string
+}
+
+func (r *result) Columns(columns []store.ResultColumn) { r.columns = columns }
+
+func (r *result) Row(values []reflect.Value) error {
+	row := map[string]string{}
+	for i, value := range values {
+		if value = reflect.Indirect(value); value.IsValid() {
+			row[r.columns[i].Name] = fmt.Sprint(value)
+		}
+	}
+	r.rows = append(r.rows, row)
+	return nil
+}
+
+func (b browser) ask(tb testing.TB, db *store.Store, query string) *result {
+	tb.Helper()
+	r := &result{}
+	require.NoError(tb, db.Query(tb.Context(), b.expand(tb, query)+"\nSETTINGS max_execution_time = 60", r), query)
+	return r
+}
+
+// asReader returns a pipeline, and its database as the user that we ship for Grafana.
+func asReader(t *testing.T) (*teststack.Pipeline, *store.Store) {
+	t.Helper()
+	t.Setenv("IBSCOPE_READER_PASSWORD", "reads-only")
+	server := teststack.StartClickHouse(t, "")
+	p := teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, server.Settings)
+	server.AddUsers(strings.ReplaceAll(testfiles.Read(t, "../clickhouse-reader.xml"), "ON ibscope.", "ON "+p.Store.Database()+"."))
+	settings := p.Migrate(2).ClickHouseSettings
+	settings.Credentials = clients.Credentials{User: "ibscope_reader", Password: "reads-only"}
+	reader, err := store.Open(settings)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = reader.Close() })
+	assert.Error(t, reader.SetThreshold(t.Context(), "silent_seconds", nil))
+	assert.ErrorContains(t, reader.Query(t.Context(), "SELECT 1 SETTINGS max_memory_usage = 0", &result{}), "readonly")
+	return p, reader
+}
+
+var isNumber = regexp.MustCompile(`Int|Float`).MatchString
+
+func requireShape(t *testing.T, r *result, format int, fieldConfig string) {
+	t.Helper()
+	if format == asSeries {
+		require.Equal(t, "time", r.columns[0].Name)
+		assert.Contains(t, r.columns[0].Type, "DateTime")
+		assert.Contains(t, r.columns[1].Type, "String")
+		assert.Contains(t, fieldConfig, "labels."+r.columns[1].Name+"}")
+		assert.False(t, slices.ContainsFunc(r.columns[2:], func(c store.ResultColumn) bool { return !isNumber(c.Type) }))
+		assert.True(t, slices.IsSortedFunc(r.rows, func(a, b map[string]string) int { return strings.Compare(a["time"], b["time"]) }))
+		return
+	}
+	described := regexp.MustCompile(hiddenColumns + "|" + strings.Join(slices.Collect(maps.Values(columnUnits)), "|"))
+	for _, column := range r.columns {
+		assert.True(t, !isNumber(column.Type) || described.MatchString(column.Name), "%s has no unit", column.Name)
+	}
+	for _, linked := range regexp.MustCompile(`__data\.fields\.(\w+)`).FindAllStringSubmatch(fieldConfig, -1) {
+		assert.True(t, slices.ContainsFunc(r.columns, func(c store.ResultColumn) bool { return c.Name == linked[1] }), "a link needs %s", linked[1])
+	}
+}
+
+func TestEveryQueryOnTheDemo(t *testing.T) {
+	p, reader := asReader(t)
+	truth := p.StoreDemo(nil).Simulator()
+	snapshot, err := p.Store.SnapshotAt(t.Context(), "demo", time.Now())
+	require.NoError(t, err)
+	hot := truth.Contended()[0]
+	far := snapshot.Fabric.Between(topology.Place{Nodes: []topology.GUID{hot.Node}, Port: hot.Number}, topology.Place{})[0][1]
+	p.Load("demo", strings.ReplaceAll(demo.OwnDump(), "leaf01", "leaf'01"), "", time.Now().Add(-time.Second))
+	require.NoError(t, p.Store.SetMutes(t.Context(), []store.Mute{{Fabric: "demo", Finding: "discards", Until: time.Now().Add(time.Hour), Reason: "known"}}))
+	faulty := strings.Fields(p.Query("SELECT guid, port, peer_guid FROM port_errors WHERE counter = 'PortRcvErrors' LIMIT 1"))
+
+	// A panel must have rows for the contended link, or else for the faulty one.
+	places := map[string][]map[string]string{
+		"":     {{"src": hot.Node.String(), "dst": far.Node.String(), "port": fmt.Sprint(hot.Number)}, {"src": faulty[0], "port": faulty[1]}},
+		"host": {{"src": p.Query("SELECT dst_guid FROM links WHERE dst_host = 'cn0001'")}, {"src": faulty[2]}},
+	}
+	browse := func(page string, span time.Duration, place int) browser {
+		b := browser{time.Now().Add(-span), time.Now(), map[string]string{"fabric": "demo", "job": "4101"}}
+		maps.Copy(b.variables, places[""][place])
+		if page == "host" {
+			maps.Copy(b.variables, places[page][place])
+		}
+		return b
+	}
+	for _, page := range pages() {
+		file := read[committed](t, "dashboards/"+page.name)
+		for _, v := range file.Templating.List {
+			if b := browse(page.name, time.Hour, 0); v.Type == "query" {
+				r := b.ask(t, reader, v.Query)
+				assert.True(t, slices.ContainsFunc(r.rows, func(row map[string]string) bool { return row[r.columns[0].Name] == b.variables[v.Name] }), "%s: %s", page.name, v.Name)
+			}
+		}
+		for _, panel := range file.Panels {
+			assert.NotEmpty(t, panel.Description, panel.Title)
+			for _, span := range []time.Duration{time.Hour, 7 * 24 * time.Hour} {
+				if target := panel.Targets[0]; target.RawSQL != "" {
+					t.Run(fmt.Sprint(page.name, "/", panel.Title, "/", span), func(t *testing.T) {
+						r := browse(page.name, span, 0).ask(t, reader, target.RawSQL)
+						if len(r.rows) == 0 {
+							r = browse(page.name, span, 1).ask(t, reader, target.RawSQL)
+						}
+						require.NotEmpty(t, r.rows)
+						requireShape(t, r, target.Format, string(panel.FieldConfig))
+					})
+				}
+			}
+		}
+	}
+
+	t.Run("truth", func(t *testing.T) {
+		// These minutes are over, attributed, and older than any planted outage of a switch.
+		b := browse("", 0, 0)
+		b.from = time.Now().Truncate(time.Minute).Add(-14 * time.Minute)
+		b.until = b.from.Add(4*time.Minute - time.Second)
+		rate := func(ports ...topology.Port) (bps float64) {
+			for _, port := range ports {
+				bps += float64(truth.Bytes(port, b.from, b.until.Add(time.Second))) * 8 / 240
+			}
+			return bps
+		}
+		mean := func(query, label, name, column string) (sum float64) {
+			for _, row := range b.ask(t, reader, sql(query)).rows {
+				if row[label] == name {
+					sum += teststack.Numbers[float64](t, row[column])[""] / 4
+				}
+			}
+			return sum
+		}
+		var hosts []topology.Port
+		for _, link := range snapshot.Fabric.Links {
+			if link.Kind == topology.HostLink {
+				hosts = append(hosts, link.B.Port)
+			}
+		}
+		busiest := b.ask(t, reader, sql("busiest_segments")).rows[0]
+		assert.Equal(t, "leaf01 spine01", busiest["from"]+" "+busiest["to"])
+		assert.InEpsilon(t, rate(truth.Contended()...), teststack.Numbers[float64](t, busiest["rate"])[""], 0.005)
+		assert.InEpsilon(t, rate(hot), mean("link_rates", "direction", "leaf01 → spine01", "rate"), 0.005)
+		assert.InEpsilon(t, rate(hot)/200e9, mean("segment_balance", "link", fmt.Sprintf("leaf01 [%d]", hot.Number), "utilization"), 0.005)
+		assert.InEpsilon(t, rate(hosts...), mean("fabric_throughput", "route", "hosts to tier 1", "rate"), 0.02)
+		assert.Equal(t, "4101", b.ask(t, reader, sql("segment_users")).rows[0]["job"])
+		assert.Equal(t, "4102", b.ask(t, reader, sql("job_neighbours")).rows[0]["job"])
+	})
+
+	t.Run("alerts", func(t *testing.T) {
+		type rule struct {
+			Data []struct{ Model struct{ RawSQL string } }
+		}
+		rules := read[struct{ Groups []struct{ Rules []rule } }](t, "provisioning/alerting/ibscope").Groups[0].Rules
+		// Time has passed, and the ports would count as silent.
+		require.NoError(t, p.Store.SetThreshold(t.Context(), "silent_seconds", new(600.0)))
+		for _, rule := range rules {
+			r := browser{}.ask(t, reader, rule.Data[0].Model.RawSQL)
+			assert.NotEmpty(t, r.rows, rule)
+			assert.NotContains(t, fmt.Sprint(r.rows), "finding:discards")
+			assert.Len(t, slices.DeleteFunc(r.columns, func(c store.ResultColumn) bool { return !isNumber(c.Type) }), 1, "Grafana takes one number and its labels")
+		}
+		require.NoError(t, p.Store.SetMutes(t.Context(), []store.Mute{{Fabric: "demo", Until: time.Now().Add(time.Hour), Reason: "maintenance"}}))
+		for _, rule := range rules {
+			assert.Empty(t, browser{}.ask(t, reader, rule.Data[0].Model.RawSQL).rows)
+		}
+	})
+}

@@ -1,0 +1,115 @@
+-- Parts that the other files name in braces. Only GUIDs, numbers, and names that ibscope has
+-- checked are pasted in, because Grafana's quoting does not escape a backslash.
+
+-- name: fabric
+fabric = ${fabric:singlequote}
+
+-- name: src
+${src:singlequote}
+
+-- name: dst
+${dst:singlequote}
+
+-- name: port
+toUInt8OrZero(${port:singlequote})
+
+-- name: job
+${job:singlequote}
+
+-- name: by_hours
+($__toTime - $__fromTime > 10800 OR $__fromTime < now() - INTERVAL 100 DAY)
+
+-- name: in_minutes
+NOT {by_hours} AND {fabric} AND $__timeFilter(time)
+
+-- name: in_hours
+{by_hours} AND {fabric} AND time >= toStartOfHour($__fromTime) AND time <= $__toTime
+
+-- name: link_usage
+(SELECT * FROM link_usage WHERE {in_minutes} UNION ALL SELECT * FROM link_usage_hourly WHERE {in_hours})
+
+-- name: segment_usage
+(SELECT * FROM segment_usage WHERE {in_minutes} UNION ALL SELECT * FROM segment_usage_hourly WHERE {in_hours})
+
+-- name: rollups
+(SELECT * FROM rollup_minutes WHERE {in_minutes} UNION ALL SELECT * FROM rollup_hours WHERE {in_hours})
+
+-- name: rank
+sum(bytes) / nullIf(sum(capacity_bits), 0)
+
+-- name: step
+toStartOfInterval(u.time, toIntervalSecond(greatest($__interval_s, 60)))
+
+-- name: minute_step
+toStartOfInterval(minute, toIntervalSecond(greatest($__interval_s, 60)))
+
+-- name: mean_rate
+sum(u.bytes) * 8 / sumIf(u.seconds, u.bytes IS NOT NULL)
+
+-- name: mean_utilization
+sum(u.utilization * u.capacity_bps * u.seconds) / sumIf(u.capacity_bps * u.seconds, u.utilization IS NOT NULL)
+
+-- name: waiting
+sum(xmit_wait_ticks) / sumIf(seconds, xmit_wait_ticks IS NOT NULL) * (SELECT value FROM health_thresholds WHERE name = 'xmit_wait_tick_ns') / 1e9
+
+-- name: direction
+concat(src_name, ' → ', dst_name)
+
+-- name: finding_ends
+if(guid = '', 'the fabric', concat(name, ' [', toString(port), ']')) AS "from", if(peer_guid = '', '', concat(peer_name, ' [', toString(peer_port), ']')) AS "to"
+
+-- name: general_mutes
+(SELECT fabric, guid FROM health_mutes WHERE finding = '' AND port = 0)
+
+-- name: ends
+(SELECT e.1 AS guid, e.2 AS port, e.3 AS far_guid, e.4 AS far_port, e.5 AS host FROM links
+    ARRAY JOIN [(src_guid, src_port, dst_guid, dst_port, src_host), (dst_guid, dst_port, src_guid, src_port, dst_host)] AS e WHERE {fabric})
+
+-- name: on_segment
+(src_guid, dst_guid) IN (({src}, {dst}), ({dst}, {src}))
+
+-- name: segment_ports
+src_guid = {src} AND dst_guid = {dst}
+
+-- name: link_ends
+(SELECT {src}, {port} UNION ALL SELECT far_guid, far_port FROM {ends} WHERE guid = {src} AND port = {port})
+
+-- name: on_link
+(src_guid, src_port) IN {link_ends}
+
+-- name: host
+(SELECT any(host) FROM {ends} WHERE guid = {src})
+
+-- name: nodes
+(SELECT DISTINCT guid FROM {ends} WHERE guid = {src} OR host = nullIf({host}, ''))
+
+-- name: far_ends
+(SELECT far_guid, far_port FROM {ends} WHERE guid = {src} OR host = nullIf({host}, ''))
+
+-- name: users_table
+job, user, method, sum(u.bytes) / sum(sum(u.bytes)) OVER () AS share, sum(u.bytes) AS bytes, if(sum(samples) > 0, 1.96 / sqrt(sum(samples)), NULL) AS margin
+
+-- name: users_order
+GROUP BY job, user, method ORDER BY bytes DESC LIMIT 50
+
+-- name: jobs_series
+{minute_step} AS time, label, sum(bps) / any(minutes) AS rate
+FROM
+(
+    SELECT minute, label, bps, uniqExact(minute) OVER (PARTITION BY {minute_step}) AS minutes
+    FROM
+    (
+        SELECT time AS minute, concat(if(job = '', 'no job', job), ' (', method, ')') AS label, sum(bytes * 8 / seconds) AS bps
+
+-- name: jobs_series_end
+        GROUP BY minute, label
+    )
+)
+GROUP BY time, label
+ORDER BY time, label
+
+-- name: job_lately
+{fabric} AND time > {job_last_minute} - 300 AND time <= {job_last_minute}
+
+-- name: job_last_minute
+(SELECT max(time) FROM job_usage WHERE {fabric} AND $__timeFilter(time) AND job = {job})

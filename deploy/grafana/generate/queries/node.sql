@@ -1,0 +1,40 @@
+-- name: node_sent
+SELECT {step} AS time, concat(src_name, ' [', toString(src_port), ']') AS port, {mean_utilization} AS utilization
+FROM {link_usage} AS u
+WHERE src_guid IN {nodes}
+GROUP BY time, port
+ORDER BY time, port
+
+-- name: node_received
+SELECT {step} AS time, concat(dst_name, ' [', toString(dst_port), ']') AS port, {mean_utilization} AS utilization
+FROM {link_usage} AS u
+WHERE (src_guid, src_port) IN {far_ends}
+GROUP BY time, port
+ORDER BY time, port
+
+-- name: node_ports
+SELECT
+    p.guid AS src_guid, p.port AS src_port, concat(name, ' [', toString(p.port), ']') AS "from", label AS panel,
+    if(peer_guid = '', 'no cable', concat(peer_name, ' [', toString(peer_port), ']')) AS "to",
+    state, coalesce(speed_bps, capacity_bps) AS capacity, tx.rate AS sent, rx.rate AS received, watch
+FROM port_status AS p
+LEFT JOIN (SELECT toString(src_guid) AS guid, src_port AS port, {mean_rate} AS rate FROM {link_usage} AS u WHERE src_guid IN {nodes} GROUP BY guid, port) AS tx
+    ON tx.guid = p.guid AND tx.port = p.port
+LEFT JOIN (SELECT toString(dst_guid) AS guid, dst_port AS port, {mean_rate} AS rate FROM {link_usage} AS u WHERE (src_guid, src_port) IN {far_ends} GROUP BY guid, port) AS rx
+    ON rx.guid = p.guid AND rx.port = p.port
+WHERE {fabric} AND p.guid IN {nodes}
+ORDER BY name, p.port
+
+-- name: node_errors
+SELECT guid AS src_guid, port AS src_port, concat(argMax(name, time), ' [', toString(port), ']') AS "from", counter, sum(increase) AS events, max(saturated) AS stuck
+FROM port_errors
+WHERE {fabric} AND $__timeFilter(time) AND (guid IN {nodes} OR (guid, port) IN {far_ends})
+GROUP BY guid, port, counter
+ORDER BY events DESC
+
+-- name: host_jobs
+SELECT job, user, name, state, start, end
+FROM jobs
+WHERE start <= $__toTime AND counted_until >= $__fromTime AND has(hosts, (SELECT lower(splitByChar('.', {host})[1])))
+ORDER BY start DESC
+LIMIT 200

@@ -1,0 +1,107 @@
+rule_files: [rules.yaml]
+tests:
+  - name: all is well
+    interval: 1m
+    input_series:
+      - {series: 'ibscope_receiver_datagrams_total', values: 0+600x40}
+      - {series: 'ibscope_receiver_sent_datagrams_total', values: 0+600x40}
+      - {series: 'ibscope_receiver_dropped_datagrams_total{reason="kernel"}', values: 0x40}
+      - {series: 'ibscope_receiver_dropped_datagrams_total{reason="not_sflow"}', values: 0+5x40}
+      - {series: 'ibscope_worker_last_batch_timestamp_seconds', values: 0+60x40}
+      - {series: 'ibscope_worker_lag_messages', values: 50x40}
+      - {series: 'ibscope_worker_incidents_total{kind="offsets_lost"}', values: 0x40}
+      - {series: 'ibscope_worker_samples_total{outcome="too_many_ports"}', values: 0x40}
+      - {series: 'ibscope_worker_rows_total{mapping="mapped"}', values: 0+900x40}
+      - {series: 'ibscope_poller_visits_total{instance="a",result="ok"}', values: 0+90x40}
+      - {series: 'ibscope_poller_visits_total{instance="a",result="no_answer"}', values: 0+1x40}
+      - {series: 'ibscope_attribute_minutes_total', values: 0+1x40}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 40m, exp_samples: []}
+  - name: all is wrong
+    interval: 1m
+    input_series:
+      - {series: 'ibscope_receiver_datagrams_total', values: 9x40}
+      - {series: 'ibscope_receiver_sent_datagrams_total', values: 0+600x40}
+      - {series: 'ibscope_receiver_dropped_datagrams_total{reason="kernel"}', values: 0+5x40}
+      - {series: 'ibscope_receiver_dropped_datagrams_total{reason="not_sflow"}', values: 0+5x40}
+      - {series: 'ibscope_worker_last_batch_timestamp_seconds', values: 60x40}
+      - {series: 'ibscope_worker_lag_messages', values: 5000x40}
+      - {series: 'ibscope_worker_incidents_total{kind="offsets_lost"}', values: 0+1x40}
+      - {series: 'ibscope_worker_samples_total{outcome="too_many_ports"}', values: 0+5x40}
+      - {series: 'ibscope_worker_rows_total{mapping="mapped"}', values: 0+900x40}
+      - {series: 'ibscope_poller_visits_total{instance="a",result="ok"}', values: 0+90x40}
+      - {series: 'ibscope_poller_visits_total{instance="a",result="no_answer"}', values: 0+60x40}
+      - {series: 'ibscope_attribute_minutes_total', values: 7x40}
+    alert_rule_test:
+      - alertname: IbscopeNoDatagrams
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No receiver gets any sFlow
+              action: Check that the receivers and the poller run, and that UDP reaches them
+      - alertname: IbscopeDatagramsDropped
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: kernel}
+            exp_annotations:
+              summary: Receivers drop datagrams, as kernel
+              action: For kernel, raise net.core.rmem_max or add receivers. For queue_full, mend Kafka
+      - alertname: IbscopeNothingStored
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No worker stores anything
+              action: Run "ibscope doctor". Nothing is lost while the topic keeps its messages
+      - alertname: IbscopeWorkersBehind
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Workers are over two minutes behind
+              action: Add workers, up to one for each partition, and check how long inserts take
+      - alertname: IbscopeIncident
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: offsets_lost}
+            exp_annotations:
+              summary: A worker met an incident of the kind offsets_lost
+              action: Read that worker's log. The reliability page says what each kind costs
+      - alertname: IbscopePortsRefused
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Workers refuse new agents or ports
+              action: Limit senders with --allow, or raise --max-agents and --max-ports
+      - alertname: IbscopePollerUnanswered
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: Over a fifth of the visits of poller a fail
+              action: Check its port and the M_Key. If LIDs have moved, load a new dump
+      - alertname: IbscopeAttributionStalled
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Rows are stored, and no minute is attributed
+              action: Read the log of "ibscope attribute"
+  - name: nothing runs
+    alert_rule_test:
+      - alertname: IbscopeNoDatagrams
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No receiver gets any sFlow
+              action: Check that the receivers and the poller run, and that UDP reaches them
+      - alertname: IbscopeNothingStored
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No worker stores anything
+              action: Run "ibscope doctor". Nothing is lost while the topic keeps its messages

@@ -1,0 +1,247 @@
+package ui_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/files"
+	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/ui"
+	"github.com/ibscope/ibscope/loadtest/simulator"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+var pictures = flag.String("pictures", "", "a folder to save screenshots in")
+
+func TestMain(m *testing.M) { teststack.Main(m) }
+
+type tab struct {
+	tb  testing.TB
+	ctx context.Context
+	url string
+}
+
+func open(tb testing.TB, db *store.Store) tab {
+	tb.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testfiles.Tool(tb, "chromium")), chromedp.WindowSize(1500, 960),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	server := httptest.NewServer(ui.NewHandler(db, ui.Access{}, zap.NewNop()))
+	tb.Cleanup(server.Close)
+	ctx, stopAll := chromedp.NewExecAllocator(context.Background(), options...)
+	tb.Cleanup(stopAll)
+	ctx, stop := chromedp.NewContext(ctx)
+	tb.Cleanup(stop)
+	b := tab{tb, ctx, server.URL}
+	b.do(chromedp.Navigate(b.url))
+	return b
+}
+
+func (b tab) do(actions ...chromedp.Action[chromedp.Void]) {
+	b.tb.Helper()
+	require.NoError(b.tb, chromedp.Do(b.ctx, actions...))
+}
+
+func (b tab) text(script string) string {
+	b.tb.Helper()
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script))
+	require.NoError(b.tb, err)
+	return text
+}
+
+// await returns the page's text once it has some words.
+func (b tab) await(words string) (page string) {
+	b.tb.Helper()
+	teststack.Eventually(b.tb, "the page says "+words, func() bool {
+		page = b.text("document.body?.innerText ?? ''")
+		return strings.Contains(page, words)
+	})
+	return page
+}
+
+func (b tab) search(words string) {
+	b.tb.Helper()
+	b.text("document.getElementById('words').value = ''")
+	b.do(chromedp.SendKeys("#words", words+kb.Enter))
+}
+
+func (b tab) picture(name string) {
+	if b.tb.Helper(); *pictures != "" {
+		teststack.Eventually(b.tb, "health is known", func() bool { return !strings.Contains(b.text("document.body.innerText"), "Checking…") })
+		png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+		require.NoError(b.tb, err)
+		require.NoError(b.tb, os.WriteFile(filepath.Join(*pictures, name+".png"), png, 0o600))
+	}
+}
+
+// ofMap evaluates an expression in which map is the page's MapCanvas.
+func (b tab) ofMap(expression string) (text string) {
+	b.tb.Helper()
+	b.text("window.told = '', import('./app.js').then(({map}) => { window.told = String(" + expression + ") }), ''")
+	teststack.Eventually(b.tb, expression, func() bool {
+		text = b.text("window.told")
+		return text != ""
+	})
+	return text
+}
+
+// clickHottest clicks on the canvas, a little way along the line that is drawn hottest.
+func (b tab) clickHottest() {
+	b.tb.Helper()
+	var x1, y1, x2, y2, top float64
+	_, err := fmt.Sscanf(b.ofMap("[...map.endsOf(map.layout.segments[d3.maxIndex(map.lines, (l) => l.dashed ? 0 : l.rank)]).map((s) => map.pointOf(s)), map.canvas.getBoundingClientRect().top]"),
+		"%f,%f,%f,%f,%f", &x1, &y1, &x2, &y2, &top)
+	require.NoError(b.tb, err)
+	b.do(chromedp.MouseClickXY(0.3*x1+0.7*x2, top+0.3*y1+0.7*y2))
+}
+
+func TestFromTheWholeFabricToTheJob(t *testing.T) {
+	p := teststack.New(t)
+	p.StoreDemo(nil)
+	b := open(t, p.Store)
+	assert.Regexp(t, `Segment\tLoad\nleaf01 → spine01\t9\d%`, b.await("critical: switch down"))
+	b.picture("whole")
+
+	b.clickHottest()
+	assert.Regexp(t, `Users, leaf01 → spine01.*\nJob.*\n4101 ?\tuser1\t\d+% ±[\d.]+\t[\d.]+ Gb/s\trouted\n4102`, b.await("Users, "))
+	b.picture("segment")
+	shared := b.text("location.href")
+
+	b.do(chromedp.Click(`//a[text()="4101"]`))
+	assert.Regexp(t, `Shared with\nJob.*\n4102`, b.await("Job 4101"))
+	assert.Contains(t, b.ofMap("[...map.lit].map((thing) => thing.name)"), "spine01")
+	b.search("cn0001 cn0100")
+	assert.Contains(t, b.await("By the forwarding tables"), "leaf07 [4] → cn0100 mlx5_0 [1]")
+	assert.Equal(t, "5", b.ofMap("map.lit.size"), "three switches and two segments")
+	b.search("cn0100")
+	b.await("[4] – cn0100 mlx5_0 [1]")
+	b.search("nobody cn0001")
+	b.await(`no node or host "nobody"`)
+
+	b.do(chromedp.Navigate(b.url + "#colour=health"))
+	b.await("critical: switch down")
+	assert.Equal(t, "9", b.ofMap("map.lines.filter((line) => line.rank === 1).length"), "the dead spine's eight, and one link that is down")
+	b.picture("health")
+
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(fmt.Sprintf("%s&at=%d", shared, time.Now().Unix()-17*60)))
+	assert.Regexp(t, `4101 ?\tuser1\t\d+%\t[\d.]+ Gb/s\testimated`, b.await("Users, leaf01 → spine01"), "from before there were samples")
+}
+
+func TestNamesStayText(t *testing.T) {
+	const name = `<script>alert('x')</script><img src=x>"q`
+	p, s := teststack.New(t), teststack.NewScenario(t, 5*time.Minute)
+	p.StartWorker()
+	s.Dump = strings.ReplaceAll(s.Dump, "MF0;leaf01:MQM8700/U1", name)
+	p.Play("default", s)
+	b := open(t, p.Store)
+	b.await("Busiest segments")
+	b.search("<script>")
+	assert.Contains(t, b.await("The hour before"), name)
+	assert.Equal(t, "2", b.text("String(document.querySelectorAll('script, img').length)"))
+}
+
+func TestNoDataGivesAHelpfulPage(t *testing.T) {
+	open(t, teststack.New(t).Store).await("ibscope topology load")
+	open(t, teststack.Unmigrated(t).Store).await("ibscope migrate")
+	absent, err := store.Open(clients.ClickHouse{Addresses: []string{teststack.FreeAddress(t)}, Database: "ibscope"})
+	require.NoError(t, err)
+	assert.Contains(t, open(t, absent).await("The database does not answer"), "ibscope doctor")
+}
+
+func TestOtherShapes(t *testing.T) {
+	for name, c := range map[string]struct {
+		dump, tiered string
+	}{
+		"torus": {testfiles.Read(t, testfiles.Root(t, "enrich/topology/testdata/torus-lmc2/ibnetdiscover.txt")), "false"},
+		"tree":  {testfiles.Read(t, testfiles.Root(t, "enrich/topology/testdata/fat-tree-3/ibnetdiscover.txt")), "true"},
+		"two":   {twoSwitches(), "false"},
+	} {
+		p := teststack.New(t)
+		p.StartWorker()
+		s := teststack.NewScenario(t, 8*time.Minute, func(config *simulator.Config) {
+			config.Fabric, config.TrafficUntil = teststack.Fabric(t, c.dump), time.Time{}
+		})
+		s.Dump = c.dump
+		p.Play("default", s)
+		b := open(t, p.Store)
+		b.await("Busiest segments")
+		assert.Equal(t, c.tiered, b.ofMap("map.layout.tiered"), name)
+		assert.Equal(t, "true", b.ofMap("map.layout.switches.every((s) => map.targetAt(map.pointOf(s).map((v) => v + 5)).near === s)"), "%s: no switch hides another", name)
+		b.picture(name)
+	}
+}
+
+func twoSwitches() string {
+	return `Switch 3 "S-0000000000000001" # "left" base port 0 lid 1 lmc 0
+[1] "S-0000000000000002"[1] # "right" lid 2 4xHDR
+[2] "H-0000000000000003"[1](3) # "a mlx5_0" lid 3 4xHDR
+
+Switch 3 "S-0000000000000002" # "right" base port 0 lid 2 lmc 0
+[1] "S-0000000000000001"[1] # "left" lid 1 4xHDR
+[2] "H-0000000000000004"[1](4) # "b mlx5_0" lid 4 4xHDR
+
+Ca 1 "H-0000000000000003" # "a mlx5_0"
+[1](3) "S-0000000000000001"[2] # lid 3 lmc 0 "left" lid 1 4xHDR
+
+Ca 1 "H-0000000000000004" # "b mlx5_0"
+[1](4) "S-0000000000000002"[2] # lid 4 lmc 0 "right" lid 2 4xHDR
+`
+}
+
+func TestWhoMaySeeIt(t *testing.T) {
+	status := func(access ui.Access, method, url, password string) int {
+		request, response := httptest.NewRequestWithContext(t.Context(), method, url, nil), httptest.NewRecorder()
+		request.SetBasicAuth("anyone", password)
+		ui.NewHandler(nil, access, zap.NewNop()).ServeHTTP(response, request)
+		return response.Code
+	}
+	locked := ui.Access{Password: "s3cret"}
+	assert.Equal(t, http.StatusOK, status(ui.Access{}, http.MethodGet, "http://localhost:9340/", ""))
+	assert.Equal(t, http.StatusForbidden, status(ui.Access{}, http.MethodGet, "http://other.example/", ""))
+	assert.Equal(t, http.StatusOK, status(ui.Access{BehindProxy: true}, http.MethodGet, "http://map.example/", ""))
+	assert.Equal(t, http.StatusUnauthorized, status(locked, http.MethodGet, "http://localhost/api/fabrics", "guess"))
+	assert.Equal(t, http.StatusOK, status(locked, http.MethodGet, "http://map.example/", "s3cret"))
+	assert.Equal(t, http.StatusMethodNotAllowed, status(locked, http.MethodPost, "http://map.example/api/usage", "s3cret"))
+	assert.Equal(t, http.StatusBadRequest, status(locked, http.MethodGet, "http://map.example/api/usage?at=now()", "s3cret"))
+	assert.ErrorContains(t, ui.Access{}.Check(":9340"), "--ui-password-file")
+}
+
+// BenchmarkSelene is the time from asking for the page to a drawn map.
+func BenchmarkSelene(b *testing.B) {
+	dump, err := files.ReadOptional(testfiles.Reference(b, "dumps/selene-compute-hdr.txt"), topology.ReadDump)
+	require.NoError(b, err)
+	p := teststack.New(b)
+	p.StoreDemo(dump)
+	page := open(b, p.Store)
+	for b.Loop() {
+		page.do(chromedp.Navigate(page.url))
+		page.await("Busiest segments")
+		b.StopTimer()
+		page.await("switch down")
+		b.StartTimer()
+	}
+	page.picture("selene")
+	page.clickHottest()
+	page.await("The hour before")
+	page.picture("selene-segment")
+	page.do(chromedp.Navigate("about:blank"), chromedp.Navigate(page.url+"#zoom=6_-1500_0"))
+	page.await("Busiest segments")
+	page.picture("selene-zoomed")
+}

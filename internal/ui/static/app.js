@@ -1,0 +1,180 @@
+// Keeps the page in step with its address.
+import { addressOf, addressWith, ask, selecting, view } from "./address.js";
+import { MapCanvas } from "./canvas.js";
+import { anchor, byID, element, percent } from "./dom.js";
+import * as contents from "./panel.js";
+import { Scene } from "./scene.js";
+import { legend } from "./strokes.js";
+
+export const map = new MapCanvas(byID("map", HTMLCanvasElement));
+const [panel, notice, tip] = [byID("panel", HTMLElement), byID("notice", HTMLElement), byID("tip", HTMLElement)];
+const [fabrics, colour] = [byID("fabric", HTMLSelectElement), byID("colour", HTMLSelectElement)];
+const [slider, moment, words] = [byID("slider", HTMLInputElement), byID("moment", HTMLInputElement), byID("words", HTMLInputElement)];
+const day = 86400;
+
+/** @type {Scene | undefined} */
+let scene;
+/** @type {{fabric: string, answer: Promise<Health | Error>} | undefined} */
+let health;
+let sceneKey = "";
+// An answer to anything but the latest turn is dropped.
+let turn = 0;
+
+/** @param {string[]} lines */
+function tell(...lines) {
+  notice.replaceChildren(...lines.map((line, i) => element(i ? "p" : "h2", line)));
+  notice.hidden = false;
+  panel.replaceChildren();
+}
+
+/**
+ * @param {Fabric[]} known
+ * @param {Fabric} fabric
+ */
+function showControls(known, fabric) {
+  const newest = fabric.newest || 60 * Math.floor(Date.now() / 60000 - 2);
+  const at = 60 * Math.floor(Number(view().get("at")) / 60) || newest;
+  fabrics.replaceChildren(...known.map(({ name }) => new Option(name, name, false, name === fabric.name)));
+  colour.value = view().get("colour") === "health" ? "health" : "utilization";
+  const last = at >= newest - day ? newest : at + day / 2;
+  Object.assign(slider, { min: last - day, max: last, value: at });
+  moment.valueAsNumber = at * 1000;
+  byID("live", HTMLButtonElement).ariaPressed = `${!view().has("at")}`;
+  const age = Math.round((Date.now() / 1000 - newest) / 60);
+  byID("live", HTMLButtonElement).textContent = age > 5 ? `Newest: ${age > 120 ? `${Math.round(age / 60)} h` : `${age} min`} old` : "Live";
+  byID("legend", HTMLElement).replaceChildren(...legend(colour.value === "health"));
+  return at;
+}
+
+/** @param {Scene} shown */
+function paint(shown) {
+  Object.assign(map, { layout: shown.layout }, colour.value === "health" ? shown.healthStrokes() : shown.utilizationStrokes());
+  map.draw();
+}
+
+/**
+ * @param {Scene} shown
+ * @param {Record<string, string>} question
+ * @returns {Promise<{content: (string | Node)[], links: {src_guid: string, dst_guid: string}[], target?: Target}>}
+ */
+async function selection(shown, question) {
+  const [near, far, src, dst, id] = ["near", "far", "src", "dst", "job"].map((key) => view().get(key) ?? "");
+  if (id) {
+    const job = /** @type {Job} */ (await ask("job", { ...question, id }));
+    return { content: contents.job(job), links: job.fabrics[0]?.links ?? [] };
+  }
+  if (src && dst) {
+    const path = /** @type {Path} */ (await ask("path", { ...question, src, dst }));
+    return { content: contents.path(`${src} → ${dst}`, path), links: path.links };
+  }
+  if (!near) return { content: contents.overview(shown.layout, shown.busiest()), links: [] };
+  const answer = /** @type {Links} */ (await ask("links", { ...question, near, far: far ?? "" }));
+  // An adapter is not on the map, so it is shown by its links alone.
+  const adapter = { guid: answer.links[0]?.src_guid ?? "", name: near, tier: 0, hosts: [], x: 0, y: 0 };
+  const target = { near: shown.byGUID.get(adapter.guid) ?? adapter, far: shown.byGUID.get(far ?? "") };
+  return { content: contents.links(target, answer, Number(question.at)), links: answer.links, target };
+}
+
+/**
+ * @param {number} mine
+ * @param {Scene} shown
+ * @param {Record<string, string> & {fabric: string}} question
+ */
+async function showSelection(mine, shown, question) {
+  const chosen = await selection(shown, question).catch((error) => ({ content: [element("p", error.message)], links: [], target: undefined }));
+  const isWhole = !["near", "src", "job"].some((key) => view().has(key));
+  const addressFor = (/** @type {Finding} */ f) => {
+    const [near, far] = [f.guid, f.finding === "switch_down" ? "" : f.peer_guid].flatMap((guid) => shown.byGUID.get(guid) ?? []);
+    return near ? addressOf({ near, far }) : selecting({});
+  };
+  const show = () => {
+    if (mine !== turn) return;
+    const findings = isWhole || chosen.target ? contents.findingList(shown.findings(chosen.target), addressFor) : "";
+    panel.replaceChildren(isWhole ? "" : element("p", anchor(selecting({}), "← The whole fabric")), ...chosen.content, findings);
+    map.lit = shown.touchedBy(chosen.links);
+    paint(shown);
+  };
+  show();
+  if (mine === turn && chosen.target && shown.byGUID.has(chosen.target.near.guid)) map.reveal(chosen.target.near);
+  // Health is slower to work out, so it is asked for once the map stands.
+  if (health?.fabric !== question.fabric)
+    health = { fabric: question.fabric, answer: ask("health", { fabric: question.fabric }).catch((error) => error) };
+  const known = await health.answer;
+  if (known !== shown.health) {
+    shown.health = known;
+    show();
+  }
+}
+
+async function update() {
+  const mine = ++turn;
+  try {
+    const known = /** @type {Fabric[]} */ (await ask("fabrics", {}));
+    const fabric = known.find(({ name }) => name === view().get("fabric")) ?? known[0];
+    if (mine !== turn) return;
+    if (!fabric)
+      return tell(
+        "No fabric is stored yet",
+        'Load one with "ibnetdiscover | ibscope topology load -", or try "ibscope demo". This page looks again each minute.',
+      );
+    const question = { fabric: fabric.name, at: `${showControls(known, fabric)}` };
+    if (!scene || sceneKey !== question.fabric + question.at) {
+      const [layout, usage] = /** @type {[Layout, Usage[]]} */ (await Promise.all([ask("layout", question), ask("usage", question)]));
+      if (mine !== turn) return;
+      [scene, sceneKey] = [new Scene(layout, usage), question.fabric + question.at];
+      const names = new Set(layout.switches.flatMap((node) => [node.name, ...node.hosts]));
+      byID("names", HTMLElement).replaceChildren(...[...names].map((name) => new Option(name)));
+    }
+    notice.hidden = true;
+    await showSelection(mine, scene, question);
+  } catch (error) {
+    if (mine === turn)
+      tell(
+        "The database does not answer",
+        error instanceof Error ? error.message : "",
+        '"ibscope doctor" says what to mend. This page tries again each minute.',
+      );
+  }
+}
+
+/** @param {Record<string, string>} changes */
+const go = (changes) => location.assign(addressWith(changes));
+
+fabrics.onchange = () => location.assign(`#${new URLSearchParams({ fabric: fabrics.value })}`);
+colour.onchange = () => go({ colour: colour.value });
+slider.oninput = () => Object.assign(moment, { valueAsNumber: slider.valueAsNumber * 1000 });
+slider.onchange = () => go({ at: slider.value });
+moment.onchange = () => go({ at: `${moment.valueAsNumber / 1000 || ""}` });
+byID("live", HTMLButtonElement).onclick = () => go({ at: "" });
+byID("fit", HTMLButtonElement).onclick = () => map.moveTo(d3.zoomIdentity);
+byID("search", HTMLFormElement).onsubmit = (event) => {
+  event.preventDefault();
+  location.assign(selecting(scene?.search(words.value) ?? {}));
+};
+map.canvas.onclick = (event) => {
+  const target = map.targetAt([event.offsetX, event.offsetY]);
+  location.assign(target && scene ? addressOf(scene.busierWay(target)) : selecting({}));
+};
+map.canvas.onmouseleave = () => Object.assign(tip, { hidden: true });
+map.canvas.onmousemove = (event) => {
+  const target = map.targetAt([event.offsetX, event.offsetY]);
+  tip.hidden = !target;
+  map.canvas.style.cursor = target ? "pointer" : "grab";
+  if (!target || !scene) return;
+  const { near, far } = scene.busierWay(target);
+  tip.textContent = far ? `${near.name} → ${far.name}  ${percent(scene.loads.get(near.guid + far.guid))}` : near.name;
+  Object.assign(tip.style, { left: `${Math.min(event.offsetX + 14, map.canvas.clientWidth - tip.clientWidth)}px`, top: `${event.offsetY + 14}px` });
+};
+
+const [k = 1, x = 0, y = 0] = view().get("zoom")?.split("_").map(Number).filter(Number.isFinite) ?? [];
+map.moveTo(d3.zoomIdentity.translate(x, y).scale(k));
+map.zoom.on("end", ({ transform: t }) => {
+  const zoom = t.k === 1 && t.x === 0 && t.y === 0 ? "" : [t.k.toFixed(2), t.x.toFixed(0), t.y.toFixed(0)].join("_");
+  history.replaceState(null, "", addressWith({ zoom }));
+});
+addEventListener("hashchange", update);
+setInterval(() => {
+  [health, sceneKey] = [undefined, ""];
+  if (!document.hidden) update();
+}, 60000);
+update();

@@ -1,0 +1,147 @@
+// The side panel's contents, for each kind of selection.
+import { addressOf, selecting } from "./address.js";
+import { anchor, element, percent, rate, table } from "./dom.js";
+
+const shown = 8;
+
+/** @param {Link} link */
+const nameOf = (link) => `${link.src_name} [${link.src_port}] → ${link.dst_name} [${link.dst_port}]`;
+
+/** @param {string} ids Jobs that share both hosts are listed together. */
+const jobAnchors = (ids) => element("span", ...ids.split(",").flatMap((id) => [anchor(selecting({ job: id }), id), " "]));
+
+/**
+ * @param {Finding[] | Error | undefined} findings
+ * @param {(finding: Finding) => string} addressFor
+ */
+export function findingList(findings, addressFor) {
+  const title = element("h3", "Findings, now");
+  if (!Array.isArray(findings)) return element("section", title, element("p.dim", findings ? `Unknown: ${findings.message}` : "Checking…"));
+  const items = findings.slice(0, 50).map((f) => {
+    const isLink = f.guid && !["fabric_silent", "switch_down"].includes(f.finding);
+    const place = isLink ? `${f.name} [${f.port}]${f.peer_guid && ` – ${f.peer_name} [${f.peer_port}]`}` : f.finding === "switch_down" ? f.name : "";
+    const heading = anchor(addressFor(f), `${f.severity}${f.muted ? " (muted)" : ""}: ${f.finding.replaceAll("_", " ")}`);
+    return element(`div.finding.${f.severity}`, heading, element("div", place), element("div.dim", `${f.evidence}. ${f.next_step}.`));
+  });
+  const rest = findings.length - items.length;
+  return element("section", title, ...items, element("p.dim", rest > 0 ? `And ${rest} more.` : items.length ? "" : "None."));
+}
+
+/**
+ * @param {Layout} layout
+ * @param {(Target & {utilization: number})[]} busiest
+ */
+export function overview(layout, busiest) {
+  const hosts = new Set(layout.switches.flatMap((node) => node.hosts)).size;
+  const rows = busiest.slice(0, 10).map((s) => [anchor(addressOf(s), `${s.near.name} → ${s.far?.name}`), percent(s.utilization)]);
+  return [
+    element("h2", "The whole fabric"),
+    element("p.dim", `${layout.switches.length} switches, ${hosts} hosts`),
+    table("Busiest segments", ["Segment", "Load"], rows) || element("p", 'No segment was measured in this minute. "ibscope doctor" says why.'),
+  ];
+}
+
+/**
+ * @param {Moment[]} moments
+ * @param {number} at
+ */
+function history(moments, at) {
+  const x = d3.scaleLinear([at - 3540, at], [36, 345]);
+  const y = d3.scaleLinear([0, Math.max(1, d3.max(moments, (m) => m.utilization) ?? 0)], [86, 6]);
+  const picture = d3.create("svg").attr("viewBox", "0 0 352 106").attr("color", "#939bad");
+  picture.append("g").attr("transform", "translate(36)").call(d3.axisLeft(y).ticks(2, "%"));
+  picture
+    .append("g")
+    .attr("transform", "translate(0 86)")
+    .call(d3.axisBottom(d3.scaleUtc([(at - 3540) * 1000, at * 1000], x.range())).ticks(4, "%H:%M"));
+  for (const outwards of [false, true]) {
+    const known = new Map(moments.filter((m) => m.outwards === outwards).map((m) => [m.time, m.utilization]));
+    const line = d3.line(x, (/** @type {number} */ time) => y(known.get(time) ?? 0)).defined((time) => typeof known.get(time) === "number");
+    picture
+      .append("path")
+      .attr("d", line(d3.range(at - 3540, at + 1, 60)))
+      .attr("fill", "none")
+      .attr("stroke", outwards ? "#fdea45" : "#56b4e9")
+      .attr("stroke-width", outwards ? 2 : 1);
+  }
+  return element("section", element("h3", "The hour before: thick is out, thin is back"), picture.node() ?? "");
+}
+
+/** @param {Direction} direction */
+function users({ from, to, minutes, jobs, pairs }) {
+  const title = `Users, ${from} → ${to}, over ${minutes} min`;
+  const share = (/** @type {User} */ u) =>
+    percent(u.share) + (u.sampling_error === null ? "" : ` ±${(100 * Math.min(1, u.share * u.sampling_error)).toFixed(1)}`);
+  const nobody = (/** @type {User} */ u) => (u.small ? "small users" : u.method === "unexplained" ? "unknown" : "no job");
+  const jobRows = jobs
+    .filter((u) => u.share >= 0.001)
+    .slice(0, shown)
+    .map((u) => [u.job ? jobAnchors(u.job) : nobody(u), u.user, share(u), rate(u.bps), u.method]);
+  const pairRows = pairs
+    .filter((u) => u.to_host)
+    .slice(0, 4)
+    .map((u) => [`${u.from_host || "any"} → ${u.to_host}`, share(u), u.method]);
+  return [
+    table(title, ["Job", "User", "Share", "Rate", "Method"], jobRows) ||
+      element("p.dim", `${from} → ${to}: ${minutes ? "idle" : "not attributed yet"}.`),
+    table("Between hosts", ["Pair", "Share", "Method"], pairRows),
+  ];
+}
+
+/**
+ * @param {Target} target
+ * @param {Links} answer
+ * @param {number} at
+ */
+export function links({ near, far }, answer, at) {
+  const rows = d3
+    .sort(d3.range(0, answer.links.length, 2), (i) => answer.links[i]?.src_port)
+    .flatMap((i) => {
+      const [out, back] = [answer.links[i], answer.links[i + 1]];
+      return out && back
+        ? [[`[${out.src_port}] – ${out.dst_name} [${out.dst_port}]`, rate(out.capacity_bps), percent(out.utilization), percent(back.utilization)]]
+        : [];
+    });
+  return [
+    element("h2", far ? `${near.name} → ${far.name}` : near.name),
+    element("p.dim", far ? `${near.guid} → ${far.guid}` : near.guid),
+    history(answer.history, at),
+    ...(far ? answer.users.directions.flatMap(users) : []),
+    table("Links", ["Port", "Capacity", "Out", "Back"], rows),
+  ];
+}
+
+/**
+ * @param {string} title
+ * @param {Path} answer
+ */
+export function path(title, answer) {
+  const spread = answer.routing !== "tables";
+  const why = answer.routing === "adaptive" ? "the fabric routes adaptively" : "no forwarding tables are loaded";
+  const rows = (spread ? d3.sort(answer.links, (link) => -(link.utilization ?? 0)).slice(0, 12) : answer.hops).map((link) => [
+    nameOf(link),
+    rate(link.capacity_bps),
+    percent(link.utilization),
+  ]);
+  return [
+    element("h2", title),
+    element("p.dim", spread ? `Spread over all shortest paths, because ${why}.` : "By the forwarding tables."),
+    element("p", `Bottleneck: ${answer.bottleneck ? nameOf(answer.bottleneck) : "unknown"}`),
+    table(spread ? "Its busiest links" : "Hops", ["Link", "Capacity", "Load"], rows),
+  ];
+}
+
+/** @param {Job} answer */
+export function job({ job, fabrics: [here] }) {
+  return [
+    element("h2", `Job ${job.job}`),
+    element("p.dim", `${job.name} of ${job.user}, on ${job.hosts.length} hosts. The five minutes up to the one shown.`),
+    ...(here?.troubles.slice(0, shown).map((t) => element("div.finding.warning", nameOf(t.link), element("div.dim", t.evidence))) ?? []),
+    table(
+      "Links that it loaded most",
+      ["Link", "Rate", "Share", "Method"],
+      here?.links.slice(0, shown).map((l) => [nameOf(l), rate(l.bps), percent(l.share), l.method]) ?? [],
+    ),
+    table("Shared with", ["Job", "User", "Links"], here?.neighbours.slice(0, shown).map((n) => [jobAnchors(n.job), n.user, `${n.links}`]) ?? []),
+  ];
+}

@@ -1,0 +1,50 @@
+// What the API sends, as far as the page uses it.
+type Figure = number | null;
+type Fabric = { name: string; newest: number };
+type Switch = { guid: string; name: string; tier: number; hosts: string[]; x: number; y: number };
+type Segment = { a: number; b: number; links: number };
+type Layout = { snapshot: number; tiered: boolean; switches: Switch[]; segments: Segment[] };
+type Usage = { src_guid: string; dst_guid: string; utilization: Figure };
+type Link = Usage & { src_name: string; src_port: number; dst_name: string; dst_port: number; capacity_bps: Figure };
+type Finding = {
+  severity: string;
+  finding: string;
+  guid: string;
+  port: number;
+  name: string;
+  peer_guid: string;
+  peer_port: number;
+  peer_name: string;
+  evidence: string;
+  next_step: string;
+  muted: boolean;
+};
+type Health = { findings: Finding[]; unwatched: { guid: string; peer_guid: string }[] };
+type User = {
+  job: string;
+  user: string;
+  from_host: string;
+  to_host: string;
+  method: string;
+  small: boolean;
+  share: number;
+  bps: number;
+  sampling_error: Figure;
+};
+type Direction = { from: string; to: string; minutes: number; jobs: User[]; pairs: User[] };
+type Moment = { time: number; outwards: boolean; utilization: Figure };
+type Links = { links: Link[]; history: Moment[]; users: { directions: Direction[] } };
+type Path = { routing: string; hops: Link[]; links: Link[]; bottleneck: Link | null };
+type Job = {
+  job: { job: string; user: string; name: string; hosts: string[] };
+  fabrics: {
+    links: (Link & { bps: number; share: number; method: string })[];
+    troubles: { link: Link; evidence: string }[];
+    neighbours: { job: string; user: string; links: number }[];
+  }[];
+};
+
+// What the page keeps.
+type Stroke = { colour: string; width: number; rank: number; dashed?: boolean };
+type Point = [number, number];
+type Target = { near: Switch; far?: Switch };

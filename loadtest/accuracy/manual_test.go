@@ -1,0 +1,50 @@
+package accuracy_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/loadtest/demo"
+)
+
+var update = flag.Bool("update", false, "rewrite the sample outputs in the manual")
+
+// Other statements are run by the tests of their own topics.
+var queryAndOutput = regexp.MustCompile("(?s)```sql\n((?:SELECT|WITH).*?)```\n(?:\n```text\n(.*?)```\n)?")
+
+func TestEveryQueryInTheManualHasAnAnswer(t *testing.T) {
+	p := teststack.New(t)
+	p.StoreDemo(nil)
+	p.Load("demo", strings.ReplaceAll(demo.OwnDump(), "cn0042", "gpu0042"), "", time.Now())
+	pages, _ := filepath.Glob(testfiles.Root(t, "docs/*.md"))
+	queries := 0
+	for _, page := range pages {
+		text := testfiles.Read(t, page)
+		for _, match := range queryAndOutput.FindAllStringSubmatch(text, -1) {
+			var table strings.Builder
+			result := report.NewResultWriter(&table, report.AsTable)
+			require.NoError(t, p.Store.Query(t.Context(), match[1], result), match[1])
+			require.NoError(t, result.Close())
+			header, rows, _ := strings.Cut(table.String(), "\n")
+			assert.NotEmpty(t, rows, match[1])
+			if queries++; match[2] != "" && *update {
+				text = strings.Replace(text, match[0], "```sql\n"+match[1]+"```\n\n```text\n"+table.String()+"```\n", 1)
+				require.NoError(t, os.WriteFile(page, []byte(text), 0o600))
+			} else if shown, _, _ := strings.Cut(match[2], "\n"); shown != "" {
+				assert.Equal(t, strings.Fields(shown), strings.Fields(header))
+			}
+		}
+	}
+	assert.Greater(t, queries, 15)
+}
