@@ -5,6 +5,7 @@ env:
 
 vars:
   BIN: "{{.ROOT_DIR}}/.tools/bin"
+  WITH_TOOLS: 'PATH="{{.ROOT_DIR}}/.tools/bin:$PATH:{{.ROOT_DIR}}/.tools/conda/bin:/usr/sbin"'
 
 tasks:
   default:
@@ -16,9 +17,9 @@ tasks:
     cmds: [go build -o ibscope ./cmd/ibscope]
 
   test:
-    desc: Run every test, those on Apache Kafka included
-    deps: [tools:kafka]
-    cmds: [go test ./...]
+    desc: Run every test, with the tools that can be fetched
+    deps: [tools:kafka, tools:deploy]
+    cmds: ["{{.WITH_TOOLS}} go test ./..."]
 
   lint:
     desc: Type-check and lint all code, tests too
@@ -28,6 +29,12 @@ tasks:
       - GOOS=darwin go vet ./cmd/...
       - go vet ./...
       - "{{.BIN}}/golangci-lint run"
+      - cd internal/ui && npm ci --silent --no-audit --no-fund && npm run --silent check
+
+  release:
+    desc: Build the archives, packages and chart into dist
+    deps: [tools:deploy]
+    cmds: ["{{.WITH_TOOLS}} deploy/package/release.sh"]
 
   chaos:
     desc: "Inject 228 faults over four seeds. Other flags follow --, such as: task chaos -- -seeds 7 -deduplication=false"
@@ -54,10 +61,11 @@ tasks:
     cmds: [go test -v -run '^$' -bench . -benchtime 1x -timeout 1h ./loadtest/endurance]
 
   generate:
-    desc: Regenerate the Protobuf code, with protoc from the PATH
+    desc: Regenerate the dashboards, and the Protobuf code with protoc from the PATH
     env: {GOBIN: "{{.BIN}}"}
     vars: {PACKAGE: github.com/ibscope/ibscope/schema}
     cmds:
+      - go generate ./deploy/...
       - go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
       - go install github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.0
       - >-
@@ -70,6 +78,14 @@ tasks:
     run: once
     status: ["ls .tools/kafka/kafka_2.13-4*.jar"]
     cmds: ["mvn -q -B -f .ci/kafka.pom.xml dependency:copy-dependencies -DoutputDirectory={{.ROOT_DIR}}/.tools/kafka"]
+
+  tools:deploy:
+    desc: Fetch what checks and builds the chart and the packages, with micromamba
+    run: once
+    status: ["test -x .tools/conda/bin/helm", "test -x {{.BIN}}/nfpm"]
+    cmds:
+      - micromamba create -y -q -p {{.ROOT_DIR}}/.tools/conda -c conda-forge kubernetes-helm=4 kubernetes-server=1.34 etcd docker-compose actionlint
+      - GOBIN={{.BIN}} go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
   tools:lint:
     status: ["test -x {{.BIN}}/golangci-lint"]

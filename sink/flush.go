@@ -64,10 +64,10 @@ func (p *partition) deliver(ctx context.Context, plan store.Plan, repeat, faithf
 		repeat = true
 		return p.withRows(ctx, plan, func(rows *schema.Rows) (err error) {
 			if remembered {
-				err = p.store.InsertRows(ctx, plan, rows)
+				err = p.ledger.InsertRows(ctx, plan, rows)
 			}
 			if err == nil && check {
-				err = p.store.CompleteRows(ctx, plan, rows)
+				err = p.ledger.CompleteRows(ctx, plan, rows)
 			}
 			return err
 		})

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/ingest"
@@ -19,7 +18,6 @@ import (
 	"github.com/ibscope/ibscope/internal/files"
 	"github.com/ibscope/ibscope/internal/report"
 	"github.com/ibscope/ibscope/internal/service"
-	"github.com/ibscope/ibscope/internal/watch"
 	"github.com/ibscope/ibscope/loadtest/demo"
 	"github.com/ibscope/ibscope/sink"
 )
@@ -27,12 +25,12 @@ import (
 type demoCommand struct {
 	*cobra.Command
 	demo.Options
-	dump      string
-	once      bool
-	fabricMap *uiFlags
-	mapURL    string
-	logging   *processFlags
-	where     *serverFlags
+	dump, collector string
+	once            bool
+	fabricMap       *uiFlags
+	mapURL          string
+	logging         *processFlags
+	where           *serverFlags
 }
 
 func newDemoCommand() *cobra.Command {
@@ -40,17 +38,19 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Simulate a fabric, and show its busiest links",
 		Long: `Put an hour of simulated traffic through the whole pipeline, print the busiest links, and go on
-with live sFlow over UDP. Without --data, it starts afresh in a folder in the user's cache.`,
+with live sFlow over UDP. Without --data, it starts afresh in a folder in the user's cache.
+With --kafka, --clickhouse and --collector, it feeds an installation whose stages already run.`,
 		Example: `  ibscope demo
   ibscope demo --topology fabric.txt --data ./demo --once`,
 		Args: takes(0, 0),
 	}}
 	c.Flags().StringVar(&c.dump, "topology", "", "simulate the fabric in this ibnetdiscover `dump`, not a made-up fat tree")
+	c.Flags().StringVar(&c.collector, "collector", "127.0.0.1:6343", "with real servers: where to send live sFlow, as `host:port`")
 	c.Flags().BoolVar(&c.once, "once", false, "stop after the table")
 	c.Flags().Uint64Var(&c.Seed, "seed", 1, "the seed of the simulated jobs")
 	c.Flags().BoolVar(&c.Healthy, "healthy", false, "plant no faults")
 	addFabricFlag(c.Flags(), &c.Fabric, "demo", "the name to store the simulated fabric under")
-	c.logging, c.where = addLogFlags(c.Command, "warn"), addServerFlags(c.Command, embeddedOnly)
+	c.logging, c.where = addLogFlags(c.Command, "warn"), addServerFlags(c.Command, needsKafka|asksDatabase|createsData)
 	c.fabricMap = addUIFlags(c.Command)
 	c.RunE = func(*cobra.Command, []string) error { return c.run() }
 	return c.Command
@@ -65,7 +65,7 @@ func (c *demoCommand) run() error {
 	if err != nil {
 		return err
 	}
-	if c.where.data == "" {
+	if c.where.data == "" && len(c.where.kafka.Brokers)+len(c.where.clickHouse.Addresses) == 0 {
 		cache, err := os.UserCacheDir()
 		if err != nil {
 			return fmt.Errorf("%w; give --data", err)
@@ -80,6 +80,9 @@ func (c *demoCommand) run() error {
 }
 
 func (c *demoCommand) runOn(s servers, simulation *demo.Demo) error {
+	if s.stack == nil {
+		return c.feed(s, simulation)
+	}
 	worker := sink.DefaultConfig()
 	worker.BatchWait = time.Second
 	p, err := c.logging.newWorkerProcess(c.Command, s, worker)
@@ -144,17 +147,20 @@ Ask your own questions:
 	if err != nil {
 		return err
 	}
-	return service.Stages{
-		attributor.Run,
-		func(ctx context.Context) error {
-			return watch.Every(ctx, 10*time.Minute, func() {
-				if err := simulation.StoreJobs(ctx, p.store); err != nil && ctx.Err() == nil {
-					p.log.Warn("cannot store the jobs", zap.Error(err))
-				}
-			})
-		},
-		func(ctx context.Context) error { return simulation.SendLive(ctx, receiver) },
-	}.Run(ctx)
+	return service.Stages{attributor.Run, func(ctx context.Context) error { return simulation.RunLive(ctx, receiver.String(), p.store, p.log) }}.Run(ctx)
+}
+
+// feed leaves all the work to stages that run elsewhere.
+func (c *demoCommand) feed(s servers, simulation *demo.Demo) error {
+	p, err := c.logging.newProcess(c.Command, s)
+	if err != nil {
+		return err
+	}
+	if err := simulation.StoreHistory(c.Context(), p.kafka, p.store, p.log, c.ErrOrStderr()); err != nil || c.once {
+		return err
+	}
+	say(c.Command, "Sending live sFlow to "+c.collector+".")
+	return simulation.RunLive(c.Context(), c.collector, p.store, p.log)
 }
 
 // invocation returns what the user types to run this program.

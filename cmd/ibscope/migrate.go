@@ -14,6 +14,7 @@ import (
 	"github.com/ibscope/ibscope/internal/clients"
 	"github.com/ibscope/ibscope/internal/report"
 	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -43,6 +44,7 @@ type migrateCommand struct {
 	*cobra.Command
 	print, addPartitions bool
 	retention            store.Retention
+	cluster              schema.Cluster
 	topic                clients.TopicSettings
 	topicRetention       time.Duration
 	where                *serverFlags
@@ -56,11 +58,14 @@ func newMigrateCommand() *cobra.Command {
 that needs the right to create anything. It leaves out a server that it is not given.`,
 		Example: `  ibscope migrate --clickhouse db1:9000 --kafka kafka1:9092
   ibscope migrate --data ./data --keep-raw 30d
+  ibscope migrate --clickhouse db1:9000 --cluster main
   ibscope migrate --print > ibscope.sql`,
 		Args: takes(0, 0),
 	}}
 	flags := c.Flags()
 	flags.BoolVar(&c.print, "print", false, "print the SQL and the topic's settings, and change nothing")
+	flags.StringVar(&c.cluster.Name, "cluster", "", "make the tables on every server of the ClickHouse cluster with this `name`")
+	flags.BoolVar(&c.cluster.Replicated, "cluster-replicated", true, "replicate them; false is for shards of one server each, with no Keeper")
 	flags.Var((*days)(&c.retention.RawDays), "keep-raw", "how long to keep raw rows (at first 14d; unchanged if not given)")
 	flags.Var((*days)(&c.retention.MinuteDays), "keep-minutes", "how long to keep minutes (at first 100d; unchanged if not given)")
 	flags.Var((*days)(&c.retention.HourDays), "keep-hours", "how long to keep hours (at first 1826d; unchanged if not given)")
@@ -93,7 +98,7 @@ func (c *migrateCommand) run() error {
 }
 
 func (c *migrateCommand) printScript() error {
-	script, err := store.MigrationScript(c.where.clickHouse.Database, c.retention)
+	script, err := store.MigrationScript(c.where.clickHouse.Database, c.cluster, c.retention)
 	if err != nil {
 		return err
 	}
@@ -104,12 +109,12 @@ func (c *migrateCommand) printScript() error {
 	for _, name := range slices.Sorted(maps.Keys(c.topic.Configs)) {
 		create += fmt.Sprintf(" --config %s=%s", name, c.topic.Configs[name])
 	}
-	say(c.Command, fmt.Sprintf("-- For Kafka, with 3 replicas and min.insync.replicas=2 where there are 3 brokers:\n--   %s\n--\n-- For ClickHouse:\n\n%s", create, script))
+	say(c.Command, fmt.Sprintf("-- For Kafka, with 3 replicas and min.insync.replicas=2 where there are 3 brokers:\n--   %s\n--\n-- For ClickHouse, on each server:\n\n%s", create, script))
 	return nil
 }
 
 func (c *migrateCommand) migrateDatabase(ctx context.Context, db *store.Store) error {
-	applied, err := db.Migrate(ctx, c.retention)
+	applied, err := db.Migrate(ctx, c.cluster, c.retention)
 	if err != nil {
 		return err
 	}

@@ -36,8 +36,14 @@ func newVersionCommand() *cobra.Command {
 	return cmd
 }
 
-// version is what the Go toolchain stamped: a tag, or a commit's pseudo-version.
+// released is set by the linker, for a release.
+var released string
+
+// version is otherwise what the Go toolchain stamped: a tag, or a commit's pseudo-version.
 func version() string {
+	if released != "" {
+		return released
+	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
 		return build.Main.Version
 	}

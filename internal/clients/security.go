@@ -38,9 +38,12 @@ type TLS struct {
 	CAFile, CertFile, KeyFile string
 }
 
+// IsOn reports whether connections use TLS.
+func (t TLS) IsOn() bool { return t != TLS{} }
+
 // config returns nil for a plain connection.
 func (t TLS) config() (*tls.Config, error) {
-	if t == (TLS{}) {
+	if !t.IsOn() {
 		return nil, nil
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}

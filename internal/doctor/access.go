@@ -9,6 +9,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -53,12 +54,12 @@ func Roles() []Role {
 		{Name: "ingest", Topic: operations{kafka.ACLOperationTypeWrite}},
 		{
 			Name: "worker", Topic: operations{kafka.ACLOperationTypeRead}, Group: operations{kafka.ACLOperationTypeRead},
-			Grants: slices.Concat(grants("SELECT", "schema_migrations", "snapshots"), grants("SELECT", workerTables...), grants("INSERT", workerTables...)),
+			Grants: slices.Concat(grants("SELECT", "schema_migrations", "cluster_layout", "snapshots"), grants("SELECT", workerTables...), grants("INSERT", workerTables...)),
 		},
-		{Name: "topology", Grants: slices.Concat(grants("SELECT", "schema_migrations", "snapshots"), grants("INSERT", "snapshots", "topology_sweeps", "multicast_groups"))},
-		{Name: "jobs", Grants: slices.Concat(grants("SELECT", "schema_migrations", "job_runs", "jobs"), grants("INSERT", "job_runs"))},
+		{Name: "topology", Grants: slices.Concat(grants("SELECT", "schema_migrations", "cluster_layout", "snapshots"), grants("INSERT", "snapshots", "topology_sweeps", "multicast_groups"))},
+		{Name: "jobs", Grants: slices.Concat(grants("SELECT", "schema_migrations", "cluster_layout", "job_runs", "jobs"), grants("INSERT", "job_runs"))},
 		{Name: "attribute", Grants: slices.Concat(readAll, grants("INSERT", "link_user_minutes", "attributed_minutes", "tier_minutes"))},
-		{Name: "poll", Grants: grants("SELECT", "schema_migrations", "snapshots")},
+		{Name: "poll", Grants: grants("SELECT", "schema_migrations", "cluster_layout", "snapshots")},
 		{Name: "operator", Grants: slices.Concat(readAll, grants("INSERT", "mute_log", "threshold_log"))},
 		{Name: "analyst", Grants: readAll},
 		{Name: "doctor", Grants: readAll, Topic: operations{kafka.ACLOperationTypeRead}, Group: operations{kafka.ACLOperationTypeDescribe}},
@@ -82,10 +83,29 @@ func FindRole(name string) (Role, error) {
 	return Role{}, fmt.Errorf("role %q: use one of %s", name, strings.Join(names, ", "))
 }
 
+// onCluster adds what a role needs of the tables that hold each shard's own rows.
+func onCluster(role Role, cluster schema.Cluster) []Grant {
+	needed := slices.Clone(role.Grants)
+	for _, g := range role.Grants {
+		if g.Privilege != tableEngine && !slices.Contains([]string{"*", "schema_migrations", "cluster_layout", "jobs"}, g.Table) {
+			needed = append(needed, Grant{g.Privilege, g.Table + schema.LocalSuffix})
+		}
+	}
+	if cluster.Replicated {
+		needed = append(needed, Grant{"SYSTEM SYNC REPLICA", "*"})
+	}
+	return needed
+}
+
 // missingGrants returns the statements that would give this user the role's grants.
 func (e *examination) missingGrants(ctx context.Context, role Role) ([]string, error) {
 	var missing []string
-	for _, grant := range role.Grants {
+	needed := role.Grants
+	// A user who may not read the layout is told so below.
+	if cluster, err := e.Store.Cluster(ctx); err == nil && cluster.Name != "" {
+		needed = onCluster(role, cluster)
+	}
+	for _, grant := range needed {
 		granted, err := store.Value[uint8](ctx, e.Store, "CHECK GRANT "+grant.On(e.Store.Database()), nil)
 		if err != nil {
 			return nil, err

@@ -105,7 +105,7 @@ func setUp(ctx context.Context, ready endpoints, password string) error {
 		return err
 	}
 	defer db.Close()
-	if _, err := db.Migrate(ctx, store.Retention{}); err != nil {
+	if _, err := db.Migrate(ctx, schema.Cluster{}, store.Retention{}); err != nil {
 		return err
 	}
 	client, err := kafkaSettings.Open()

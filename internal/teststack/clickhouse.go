@@ -52,5 +52,13 @@ func (c *ClickHouse) AddUsers(xml string) {
 	c.Start()
 }
 
+// Reconfigure restarts the engine with other server settings.
+func (c *ClickHouse) Reconfigure(serverXML string) {
+	c.tb.Helper()
+	c.process.Stop()
+	c.config.Server = serverXML
+	c.Start()
+}
+
 // Kill is kill -9.
 func (c *ClickHouse) Kill() { c.process.Kill() }

@@ -21,6 +21,7 @@ import (
 	"github.com/ibscope/ibscope/internal/clients"
 	"github.com/ibscope/ibscope/internal/replay"
 	"github.com/ibscope/ibscope/loadtest/simulator"
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink"
 	"github.com/ibscope/ibscope/sink/store"
 )
@@ -71,7 +72,7 @@ func Open(tb testing.TB, brokers clients.Kafka, clickHouse clients.ClickHouse) *
 // Migrate creates the database and the topic.
 func (p *Pipeline) Migrate(partitions int) *Pipeline {
 	p.TB.Helper()
-	_, err := p.Store.Migrate(p.TB.Context(), store.Retention{})
+	_, err := p.Store.Migrate(p.TB.Context(), schema.Cluster{}, store.Retention{})
 	require.NoError(p.TB, err)
 	p.CreateTopic(partitions)
 	return p

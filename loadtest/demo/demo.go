@@ -79,7 +79,7 @@ func (d *Demo) StoreHistory(ctx context.Context, client *clients.KafkaClient, db
 		return err
 	}
 	d.simulator = simulator.New(d.simulation(start))
-	if err := errors.Join(d.storeTopology(ctx, db, start), d.StoreJobs(ctx, db)); err != nil {
+	if err := errors.Join(d.storeTopology(ctx, db, start), d.storeJobs(ctx, db)); err != nil {
 		return err
 	}
 
@@ -119,8 +119,8 @@ func (d *Demo) storeTopology(ctx context.Context, db *store.Store, from time.Tim
 	return db.SetMulticastGroups(ctx, d.options.Fabric, []topology.MulticastGroup{broadcast})
 }
 
-// StoreJobs says that the simulated jobs are still running. StoreHistory must come first.
-func (d *Demo) StoreJobs(ctx context.Context, db *store.Store) error {
+// storeJobs says that the simulated jobs are still running.
+func (d *Demo) storeJobs(ctx context.Context, db *store.Store) error {
 	list, err := jobs.Reader{Zone: time.UTC}.Read("jobs", strings.NewReader(d.simulator.Sacct()))
 	if err == nil {
 		_, err = db.LoadJobs(ctx, list, time.Now())
@@ -190,20 +190,25 @@ func (d *Demo) simulation(start time.Time) simulator.Config {
 	return config
 }
 
-// SendLive sends sFlow to a receiver in real time, until ctx ends. StoreHistory must come first.
-func (d *Demo) SendLive(ctx context.Context, receiver net.Addr) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "udp", receiver.String())
+// RunLive sends sFlow to a receiver in real time, and keeps the jobs running, until ctx ends.
+// StoreHistory must come first.
+func (d *Demo) RunLive(ctx context.Context, receiver string, db *store.Store, log *zap.Logger) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "udp", receiver)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	for clients.Sleep(ctx, 20*time.Millisecond) {
+	for jobsAt := time.Now(); clients.Sleep(ctx, 20*time.Millisecond); {
 		err := d.simulator.Advance(time.Now(), func(datagram simulator.Datagram) error {
 			_, err := conn.Write(datagram.Payload)
 			return err
 		})
+		if err == nil && time.Since(jobsAt) > 10*time.Minute {
+			jobsAt, err = time.Now(), d.storeJobs(ctx, db)
+		}
 		if err != nil && ctx.Err() == nil {
-			return err
+			log.Warn("cannot feed the installation; will go on", zap.Error(err))
+			clients.Sleep(ctx, time.Second)
 		}
 	}
 	return nil

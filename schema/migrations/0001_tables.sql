@@ -1,6 +1,7 @@
 -- oldest-binary: 1
 CREATE DATABASE IF NOT EXISTS {db};
 
+-- Each server of a cluster has its own.
 CREATE TABLE IF NOT EXISTS {db}.schema_migrations
 (
     version UInt32 COMMENT 'The migration''s number',
@@ -11,6 +12,19 @@ CREATE TABLE IF NOT EXISTS {db}.schema_migrations
 ENGINE = ReplacingMergeTree
 ORDER BY version
 COMMENT 'The migrations that have been applied';
+
+-- Each server of a cluster has its own.
+CREATE TABLE IF NOT EXISTS {db}.cluster_layout
+(
+    time DateTime64(6, 'UTC') DEFAULT now64(6) COMMENT 'When it was written, UTC. The latest row counts',
+    cluster String COMMENT 'The cluster''s name',
+    replicated Bool COMMENT 'Whether its tables are replicated',
+    shards Array(Array(String)) COMMENT 'Each shard''s replicas, as host:port',
+    pinned Array(UInt32) COMMENT 'The shard, from 0, of each Kafka partition that was in use when a shard was last added'
+)
+ENGINE = MergeTree
+ORDER BY time
+COMMENT 'Where writers find the shards. It is empty on a single server';
 
 -- GUIDs are stored as the views show them, so that a filter on one reaches the index.
 -- Each sort key leads with a coarse time, so that it serves filters on time and on a port alike.

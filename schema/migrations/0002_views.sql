@@ -353,13 +353,13 @@ SELECT
     fabric, time, duration_ms / 1000 AS seconds, if(polled, 'poller', 'agent') AS measured_by, agent, sub_agent, ifindex,
     guid, port, name, peer_guid, peer_port, peer_name, counter, increase, saturated
 FROM {db}.raw_errors AS e
-ASOF LEFT JOIN
+GLOBAL ASOF LEFT JOIN
 (
     SELECT
         fabric AS watched_fabric, guid AS watched_guid, port AS watched_port, since AS watched_from,
         max(time) AS watched_until
     FROM {db}.port_states
-    WHERE polled AND (fabric, guid) IN (SELECT fabric, guid FROM {db}.port_states WHERE NOT polled)
+    WHERE polled AND (fabric, guid) GLOBAL IN (SELECT fabric, guid FROM {db}.port_states WHERE NOT polled)
     GROUP BY fabric, guid, port, since
 ) AS w ON e.fabric = watched_fabric AND e.guid = watched_guid AND e.port = watched_port AND e.time > watched_from
 WHERE polled OR time - toIntervalMillisecond(duration_ms) >= watched_until
@@ -397,7 +397,7 @@ WITH
     current AS
     (
         SELECT * FROM {db}.snapshots
-        WHERE id IN (SELECT argMax(id, (valid_from, id)) FROM {db}.snapshots GROUP BY fabric)
+        WHERE id GLOBAL IN (SELECT argMax(id, (valid_from, id)) FROM {db}.snapshots GROUP BY fabric)
     ),
     node AS
     (
@@ -487,7 +487,7 @@ SELECT
         ELSE 'The port carries traffic but has no cable in the dump. Load a newer dump, or correct ifindex_offset'
     END AS remedy
 FROM {db}.raw_samples AS r
-WHERE time >= since AND (fabric, agent) IN (SELECT fabric, agent FROM {db}.raw_samples WHERE time >= since AND needs_mapping)
+WHERE time >= since AND (fabric, agent) GLOBAL IN (SELECT fabric, agent FROM {db}.raw_samples WHERE time >= since AND needs_mapping)
 GROUP BY fabric, agent, sub_agent, ifindex
 HAVING reason != 'link' AND countIf(needs_mapping) > 0
 )

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ibscope/ibscope/schema"
 )
@@ -77,35 +76,42 @@ func (p piece) token(plan Plan, round int) string {
 
 // InsertRows adds a batch to every table. After a failure, call it again with the same plan and
 // rows, which the tables that already have them ignore, and then call CompleteRows.
-func (s *Store) InsertRows(ctx context.Context, plan Plan, rows *schema.Rows) error {
-	for _, p := range pieces(plan, rows) {
-		if err := s.insert(ctx, p.table, p.token(plan, 0), p.columns); err != nil {
-			return err
-		}
-	}
-	if len(rows.States) == 0 {
-		return nil
-	}
-	return s.insert(ctx, "port_states", "", stateColumns(rows.States)) // Rows that come twice replace each other.
-}
-
-// CompleteRows looks for a partition's latest batch in every table, and adds it where it is missing.
-// A server that died between noting a token and keeping its rows ignores them under that token.
-func (s *Store) CompleteRows(ctx context.Context, plan Plan, rows *schema.Rows) error {
-	for _, p := range pieces(plan, rows) {
-		query := strings.Replace(sql(p.witnessSQL), "{table}", p.table, 1)
-		// Rows that are past their retention never show, so running out of tokens is no error.
-		for round := range tokensToTry {
-			found, err := Value[uint64](ctx, s, query, p.witness)
-			if err == nil && found > 0 {
-				break
-			}
-			if err == nil {
-				err = s.insert(ctx, p.table, p.token(plan, round), p.columns)
-			}
-			if err != nil {
+func (l Ledger) InsertRows(ctx context.Context, plan Plan, rows *schema.Rows) error {
+	return l.store.onShard(ctx, l.partition, func(server *Store) error {
+		for _, p := range pieces(plan, rows) {
+			if err := server.insert(ctx, p.table, p.token(plan, 0), p.columns); err != nil {
 				return err
 			}
+		}
+		if len(rows.States) == 0 {
+			return nil
+		}
+		return server.insert(ctx, "port_states", "", stateColumns(rows.States)) // Rows that come twice replace each other.
+	})
+}
+
+// CompleteRows looks for the partition's latest batch in every table, and adds it where it is missing.
+// A server that died between noting a token and keeping its rows ignores them under that token.
+func (l Ledger) CompleteRows(ctx context.Context, plan Plan, rows *schema.Rows) error {
+	return l.store.onShard(ctx, l.partition, func(server *Store) error {
+		for _, p := range pieces(plan, rows) {
+			if err := p.complete(ctx, server, plan); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// complete takes running out of tokens for no error, since rows that are past their retention never show.
+func (p piece) complete(ctx context.Context, server *Store, plan Plan) error {
+	for round := range tokensToTry {
+		found, err := selectOwn[count](ctx, server, p.table, sql(p.witnessSQL), p.witness)
+		if err != nil || found[0].N > 0 {
+			return err
+		}
+		if err := server.insert(ctx, p.table, p.token(plan, round), p.columns); err != nil {
+			return err
 		}
 	}
 	return nil

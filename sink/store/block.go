@@ -42,8 +42,13 @@ func project[Row, Value any](rows []Row, value func(*Row) Value) []Value {
 	return values
 }
 
-// insert sends the columns as one block. A table takes a token once, whatever the rows are.
+// insert is insertInto for the table that holds this server's own rows.
 func (s *Store) insert(ctx context.Context, table, token string, columns []column) error {
+	return s.insertInto(ctx, table+s.suffix, token, columns)
+}
+
+// insertInto sends the columns as one block. A table takes a token once, whatever the rows are.
+func (s *Store) insertInto(ctx context.Context, table, token string, columns []column) error {
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 		"insert_deduplication_token": token,
 		"insert_deduplicate":         token != "",
@@ -68,17 +73,20 @@ func (s *Store) insert(ctx context.Context, table, token string, columns []colum
 }
 
 // claim inserts a row under a token that every rival uses too, so that only the first one's stays.
-// It returns what read then finds, which is the winner's row.
-func claim[Row any](ctx context.Context, s *Store, table, token string, columns []column, read func() ([]Row, error)) ([]Row, error) {
-	// A server that died between noting a token and keeping its row has burnt that token.
-	// All rivals then move on to the same next one.
-	for round := range tokensToTry {
-		if err := s.insert(ctx, table, fmt.Sprintf("%s/%d", token, round), columns); err != nil {
-			return nil, err
+// It returns what the query then finds, which is the winner's row.
+func claim[Row any](ctx context.Context, s *Store, partition int, table, token string, columns []column, query string, params Params) (rows []Row, err error) {
+	err = s.onShard(ctx, partition, func(server *Store) (err error) {
+		// A server that died between noting a token and keeping its row has burnt that token.
+		// All rivals then move on to the same next one.
+		for round := range tokensToTry {
+			if err := server.insert(ctx, table, fmt.Sprintf("%s/%d", token, round), columns); err != nil {
+				return err
+			}
+			if rows, err = selectOwn[Row](ctx, server, table, query, params); err != nil || len(rows) > 0 {
+				return err
+			}
 		}
-		if rows, err := read(); err != nil || len(rows) > 0 {
-			return rows, err
-		}
-	}
-	return nil, fmt.Errorf("%s does not show the row that was just inserted", table)
+		return fmt.Errorf("%s does not show the row that was just inserted", table)
+	})
+	return rows, err
 }

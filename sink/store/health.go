@@ -20,7 +20,7 @@ type Mute struct {
 
 // SetMutes replaces the mutes for the same ports and findings. One that ends in the past ends them.
 func (s *Store) SetMutes(ctx context.Context, mutes []Mute) error {
-	return s.insert(ctx, "mute_log", "", []column{
+	return s.insertAtHome(ctx, "mute_log", []column{
 		columnOf("fabric", mutes, func(m *Mute) string { return m.Fabric }),
 		columnOf("guid", mutes, func(m *Mute) string { return m.GUID }),
 		columnOf("port", mutes, func(m *Mute) uint8 { return m.Port }),
@@ -33,13 +33,13 @@ func (s *Store) SetMutes(ctx context.Context, mutes []Mute) error {
 
 // SetThreshold changes one of link_health's thresholds. A nil value brings back its default.
 func (s *Store) SetThreshold(ctx context.Context, name string, value *float64) error {
-	return s.insert(ctx, "threshold_log", "", []column{cell("name", name), cell("value", value)})
+	return s.insertAtHome(ctx, "threshold_log", []column{cell("name", name), cell("value", value)})
 }
 
 // SetMulticastGroups replaces a fabric's multicast groups.
 func (s *Store) SetMulticastGroups(ctx context.Context, fabric string, groups []topology.MulticastGroup) error {
 	type group = topology.MulticastGroup
-	return s.insert(ctx, "multicast_groups", "", []column{
+	return s.insertAtHome(ctx, "multicast_groups", []column{
 		cell("fabric", fabric),
 		arrayCell("mgids", groups, func(g *group) string { return g.MGID.String() }),
 		arrayCell("mtus", groups, func(g *group) uint16 { return g.MTU }),
@@ -49,7 +49,7 @@ func (s *Store) SetMulticastGroups(ctx context.Context, fabric string, groups []
 
 // RecordSweep notes that a watcher swept the fabric just now. Failure is empty if that went well.
 func (s *Store) RecordSweep(ctx context.Context, fabric string, every time.Duration, failure string) error {
-	return s.insert(ctx, "topology_sweeps", "", []column{
+	return s.insertAtHome(ctx, "topology_sweeps", []column{
 		cell("fabric", fabric), cell("time", time.Now()), cell("every_s", uint32(every.Seconds())), cell("failure", failure),
 	})
 }

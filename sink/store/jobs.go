@@ -57,7 +57,7 @@ func (s *Store) LoadJobs(ctx context.Context, list []jobs.Job, seen time.Time) (
 	if len(rows) == 0 {
 		return news, nil
 	}
-	return news, s.insert(ctx, "job_runs", "", []column{
+	return news, s.insertAtHome(ctx, "job_runs", []column{
 		columnOf("job", rows, func(r *jobRow) string { return r.ID }),
 		columnOf("start", rows, func(r *jobRow) time.Time { return r.Start }),
 		columnOf("time", rows, func(r *jobRow) time.Time {

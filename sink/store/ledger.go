@@ -42,16 +42,16 @@ type Checkpoint struct {
 	State string `ch:"state"`
 }
 
-// Ledger is one Kafka partition's plans and checkpoint.
+// Ledger is one Kafka partition's plans and checkpoint, and the way to the shard that has them and its rows.
 type Ledger struct {
 	store     *Store
 	topic     string
-	partition uint32
+	partition int
 }
 
 // Ledger returns a partition's ledger.
 func (s *Store) Ledger(topic string, partition int) Ledger {
-	return Ledger{s, topic, uint32(partition)}
+	return Ledger{s, topic, partition}
 }
 
 func (l Ledger) params(number uint64) Params {
@@ -60,7 +60,7 @@ func (l Ledger) params(number uint64) Params {
 
 func (l Ledger) positionColumns(p Position) []column {
 	return []column{
-		cell("topic", l.topic), cell("partition", l.partition), cell("number", p.Number),
+		cell("topic", l.topic), cell("partition", uint32(l.partition)), cell("number", p.Number),
 		cell("to_offset", p.ToOffset), cell("last_checksum", p.LastChecksum), cell("last_unix_ms", p.LastUnixMs),
 	}
 }
@@ -74,7 +74,7 @@ func (l Ledger) Claim(ctx context.Context, plan Plan) error {
 		cell("last_snapshot", plan.LastSnapshot), cell("parts", plan.Parts),
 	)
 	token := fmt.Sprintf("%s/%d/%d", l.topic, l.partition, plan.Number)
-	plans, err := claim(ctx, l.store, "batch_plans", token, columns, func() ([]Plan, error) { return l.PlansFrom(ctx, plan.Number) })
+	plans, err := claim[Plan](ctx, l.store, l.partition, "batch_plans", token, columns, sql("plans"), l.params(plan.Number))
 	if err == nil && (len(plans) > 1 || plans[0].Token != plan.Token) {
 		return ErrSuperseded
 	}
@@ -83,19 +83,19 @@ func (l Ledger) Claim(ctx context.Context, plan Plan) error {
 
 // PlansFrom returns the plans with that number and above, in order.
 func (l Ledger) PlansFrom(ctx context.Context, number uint64) ([]Plan, error) {
-	return Select[Plan](ctx, l.store, sql("plans"), l.params(number))
+	return selectOnShard[Plan](ctx, l.store, l.partition, "batch_plans", sql("plans"), l.params(number))
 }
 
 // TokenRemembered reports whether every table is sure to remember a plan's token, if it saw it.
 // It leaves half the window for what other partitions insert while the retry is under way.
 func (l Ledger) TokenRemembered(ctx context.Context, plan Plan) (bool, error) {
-	parts, err := Value[uint64](ctx, l.store, sql("parts_since_plan"), l.params(plan.Number))
-	return parts < schema.DeduplicationWindow/2, err
+	parts, err := selectOnShard[count](ctx, l.store, l.partition, "batch_plans", sql("parts_since_plan"), l.params(plan.Number))
+	return err == nil && parts[0].N < schema.DeduplicationWindow/2, err
 }
 
 // Checkpoint returns the latest checkpoint, which is the zero value if there is none.
 func (l Ledger) Checkpoint(ctx context.Context) (Checkpoint, error) {
-	checkpoints, err := Select[Checkpoint](ctx, l.store, sql("checkpoint"), l.params(0))
+	checkpoints, err := selectOnShard[Checkpoint](ctx, l.store, l.partition, "checkpoints", sql("checkpoint"), l.params(0))
 	if err != nil || len(checkpoints) == 0 {
 		return Checkpoint{}, err
 	}
@@ -104,5 +104,7 @@ func (l Ledger) Checkpoint(ctx context.Context) (Checkpoint, error) {
 
 // SaveCheckpoint stores a checkpoint. One that comes late never replaces a newer one.
 func (l Ledger) SaveCheckpoint(ctx context.Context, position Position, state []byte) error {
-	return l.store.insert(ctx, "checkpoints", "", append(l.positionColumns(position), cell("state", state)))
+	return l.store.onShard(ctx, l.partition, func(server *Store) error {
+		return server.insert(ctx, "checkpoints", "", append(l.positionColumns(position), cell("state", state)))
+	})
 }

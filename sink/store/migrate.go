@@ -28,7 +28,7 @@ func (s *Store) pendingMigrations(ctx context.Context) ([]schema.Migration, erro
 	}
 	versions, err := Select[schemaVersion](ctx, s, sql("schema_version"), nil)
 	switch {
-	case hasCode(err, codeUnknownDatabase) || hasCode(err, codeUnknownTable):
+	case isMissing(err):
 		return migrations, nil
 	case err != nil:
 		return nil, err
@@ -48,44 +48,75 @@ func (s *Store) CheckSchema(ctx context.Context) error {
 }
 
 // Migrate brings the database up to date, and returns the migrations that it applied.
-func (s *Store) Migrate(ctx context.Context, retention Retention) ([]schema.Migration, error) {
+// A database that is on a cluster stays so, whether or not the cluster is given again.
+func (s *Store) Migrate(ctx context.Context, cluster schema.Cluster, retention Retention) ([]schema.Migration, error) {
+	if err := cluster.Check(); err != nil {
+		return nil, err
+	}
+	l, err := s.planLayout(ctx, cluster)
+	switch {
+	case err != nil:
+		return nil, err
+	case l.Cluster == "":
+		return s.migrateServer(ctx, schema.Cluster{}, retention)
+	}
+	return s.migrateCluster(ctx, l, retention)
+}
+
+// withoutDatabase returns a Store that works before the database exists.
+func (s *Store) withoutDatabase() (*Store, error) {
+	settings := s.settings
+	settings.Database = ""
+	conn, err := settings.Open()
+	return &Store{conn: conn, settings: settings}, err
+}
+
+func (s *Store) migrateServer(ctx context.Context, cluster schema.Cluster, retention Retention) ([]schema.Migration, error) {
 	pending, err := s.pendingMigrations(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// Our own connections select the database, which may not exist yet.
-	settings := s.settings
-	settings.Database = ""
-	server, err := settings.Open()
+	server, err := s.withoutDatabase()
 	if err != nil {
 		return nil, err
 	}
 	defer server.Close()
-	for _, statement := range statements(s.settings.Database, pending, retention) {
-		if err := server.Exec(ctx, statement); err != nil {
+	for _, statement := range statements(s.settings.Database, cluster, pending, retention) {
+		if err := server.conn.Exec(ctx, statement); err != nil {
 			return nil, fmt.Errorf("migrating, at %q: %w", firstLine(statement), err)
 		}
 	}
 	return pending, nil
 }
 
-// MigrationScript returns all that Migrate would run on an empty server.
-func MigrationScript(database string, retention Retention) (string, error) {
+// MigrationScript returns all that Migrate would run on an empty server, or on each one of a cluster.
+func MigrationScript(database string, cluster schema.Cluster, retention Retention) (string, error) {
 	migrations, err := schema.Migrations(database)
-	if err != nil {
+	if err := errors.Join(err, cluster.Check()); err != nil {
 		return "", err
 	}
-	return strings.Join(statements(database, migrations, retention), ";\n\n") + ";\n", nil
+	all := statements(database, cluster, migrations, retention)
+	if cluster.Name != "" {
+		shards := strings.NewReplacer("@cluster", "'"+cluster.Name+"'", "@tls", "false").Replace(sql("cluster"))
+		all = append(all, fmt.Sprintf("INSERT INTO `%s`.cluster_layout (cluster, replicated, shards)\nSELECT '%s', %t, groupArray(replicas) FROM (\n%s)",
+			database, cluster.Name, cluster.Replicated, shards))
+	}
+	return strings.Join(all, ";\n\n") + ";\n", nil
 }
 
-func statements(database string, migrations []schema.Migration, retention Retention) []string {
+func statements(database string, cluster schema.Cluster, migrations []schema.Migration, retention Retention) []string {
 	var all []string
-	for _, m := range migrations {
-		all = append(all, m.Statements...)
-		all = append(all, fmt.Sprintf("INSERT INTO `%s`.schema_migrations (version, name, oldest_binary) VALUES (%d, '%s', %d)",
-			database, m.Version, m.Name, m.OldestBinary))
+	add := func(statements ...string) {
+		for _, statement := range statements {
+			all = append(all, cluster.Statements(statement)...)
+		}
 	}
-	return append(all, retention.statements(database)...)
+	for _, m := range migrations {
+		add(m.Statements...)
+		add(fmt.Sprintf("INSERT INTO `%s`.schema_migrations (version, name, oldest_binary) VALUES (%d, '%s', %d)", database, m.Version, m.Name, m.OldestBinary))
+	}
+	add(retention.statements(database)...)
+	return all
 }
 
 func firstLine(statement string) string {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 )
@@ -22,6 +23,11 @@ func (r *Retention) tables() []tableRetention {
 		{"raw_packets", &r.RawDays}, {"link_user_minutes", &r.MinuteDays}, {"attributed_minutes", &r.HourDays}, {"job_runs", &r.HourDays},
 		{"tier_minutes", &r.HourDays},
 	}
+}
+
+// orElse fills in what is not given from what is in force, so that a new shard keeps rows as long as the others.
+func (r *Retention) orElse(kept Retention) Retention {
+	return Retention{cmp.Or(r.RawDays, kept.RawDays), cmp.Or(r.MinuteDays, kept.MinuteDays), cmp.Or(r.HourDays, kept.HourDays), cmp.Or(r.ErrorDays, kept.ErrorDays)}
 }
 
 // statements count from the end of a row's day, so that no row goes early.

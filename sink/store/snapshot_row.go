@@ -124,7 +124,7 @@ type snapshotRow struct {
 
 // Snapshot returns a stored snapshot.
 func (s *Store) Snapshot(ctx context.Context, id uint32) (*topology.Snapshot, error) {
-	rows, err := Select[snapshotRow](ctx, s, sql("snapshot"), Params{"id": id})
+	rows, err := selectOnShard[snapshotRow](ctx, s, home, "snapshots", sql("snapshot"), Params{"id": id})
 	if err != nil {
 		return nil, err
 	}

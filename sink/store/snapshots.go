@@ -17,13 +17,9 @@ type snapshotRef struct {
 	Token       string `ch:"token"`
 }
 
-func (s *Store) snapshotsFrom(ctx context.Context, id uint32) ([]snapshotRef, error) {
-	return Select[snapshotRef](ctx, s, sql("snapshot_refs"), Params{"id": id})
-}
-
 // SnapshotsAfter lists the snapshots with a higher id, in order. They become visible in that order.
 func (s *Store) SnapshotsAfter(ctx context.Context, id uint32) ([]enrich.SnapshotRef, error) {
-	refs, err := s.snapshotsFrom(ctx, id+1)
+	refs, err := selectOnShard[snapshotRef](ctx, s, home, "snapshots", sql("snapshot_refs"), Params{"id": id + 1})
 	return project(refs, func(r *snapshotRef) enrich.SnapshotRef {
 		return enrich.SnapshotRef{ID: r.ID, Fabric: r.Fabric, ValidFromMs: r.ValidFromMs}
 	}), err
@@ -79,7 +75,7 @@ func (s *Store) ReviseTopology(ctx context.Context, fabric string, at time.Time,
 		}
 		proposal.Snapshot.ID = id
 		columns := append(snapshotColumns(proposal.Snapshot, proposal.Changes), cell("token", token))
-		winners, err := claim(ctx, s, "snapshots", fmt.Sprint(id), columns, func() ([]snapshotRef, error) { return s.snapshotsFrom(ctx, id) })
+		winners, err := claim[snapshotRef](ctx, s, home, "snapshots", fmt.Sprint(id), columns, sql("snapshot_refs"), Params{"id": id})
 		if err != nil || winners[0].Token == token {
 			return proposal, err
 		}

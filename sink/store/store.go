@@ -6,6 +6,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"net"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -30,6 +31,10 @@ func sql(name string) string {
 type Store struct {
 	conn     driver.Conn
 	settings clients.ClickHouse
+	shards   shards
+	// These are set if the Store is for one server of a cluster.
+	suffix     string
+	replicated bool
 }
 
 // Open returns a Store. It dials nothing yet.
@@ -48,7 +53,15 @@ func Open(settings clients.ClickHouse) (*Store, error) {
 func (s *Store) Database() string { return s.settings.Database }
 
 // Close ends the connections.
-func (s *Store) Close() error { return s.conn.Close() }
+func (s *Store) Close() error {
+	errs := []error{s.conn.Close()}
+	for _, shard := range s.shards.all {
+		for _, replica := range shard.replicas {
+			errs = append(errs, replica.Close())
+		}
+	}
+	return errors.Join(errs...)
+}
 
 // Params are the values of a query's @name placeholders. They are sent as literals, never as SQL.
 type Params map[string]any
@@ -92,4 +105,13 @@ func IsAccessDenied(err error) bool { return hasCode(err, codeAccessDenied) }
 func hasCode(err error, code int32) bool {
 	exception, ok := errors.AsType[*clickhouse.Exception](err)
 	return ok && exception.Code == code
+}
+
+func isMissing(err error) bool {
+	return hasCode(err, codeUnknownDatabase) || hasCode(err, codeUnknownTable)
+}
+
+func isDialError(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
 }

@@ -27,9 +27,9 @@ func TestMigrationsAreSafeToRepeatAndEqualThePrintedScript(t *testing.T) {
 	require.ErrorIs(t, p.Store.CheckSchema(t.Context()), store.ErrNeedsMigration)
 	p.Migrate(1)
 	want := p.Query(definitionsSQL)
-	require.NoError(t, p.Store.InsertRows(t.Context(), store.Plan{Token: 1}, madeRows(10, time.Now())))
+	require.NoError(t, p.Store.Ledger("topic", 0).InsertRows(t.Context(), store.Plan{Token: 1}, madeRows(10, time.Now())))
 
-	applied, err := p.Store.Migrate(t.Context(), store.Retention{})
+	applied, err := p.Store.Migrate(t.Context(), schema.Cluster{}, store.Retention{})
 	require.NoError(t, err)
 	assert.Empty(t, applied)
 	p.Query("TRUNCATE TABLE schema_migrations")
@@ -38,7 +38,7 @@ func TestMigrationsAreSafeToRepeatAndEqualThePrintedScript(t *testing.T) {
 	assert.Equal(t, "10", p.Query("SELECT count() FROM port_samples"))
 
 	byHand := teststack.Unmigrated(t)
-	script, err := store.MigrationScript(byHand.ClickHouseSettings.Database, store.Retention{})
+	script, err := store.MigrationScript(byHand.ClickHouseSettings.Database, schema.Cluster{}, store.Retention{})
 	require.NoError(t, err)
 	for statement := range strings.SplitSeq(strings.TrimSuffix(script, ";\n"), ";\n") {
 		p.Query(statement)
@@ -52,11 +52,11 @@ func TestAnAdditiveUpgradeCanBeRolledBack(t *testing.T) {
 	p.Query("INSERT INTO schema_migrations (version, oldest_binary) VALUES (900, 1)")
 	p.Query("ALTER TABLE raw_samples ADD COLUMN added UInt8")
 	require.NoError(t, p.Store.CheckSchema(t.Context()))
-	require.NoError(t, p.Store.InsertRows(t.Context(), store.Plan{Token: 1}, madeRows(1, time.Now())))
+	require.NoError(t, p.Store.Ledger("topic", 0).InsertRows(t.Context(), store.Plan{Token: 1}, madeRows(1, time.Now())))
 
 	p.Query("INSERT INTO schema_migrations (version, oldest_binary) VALUES (901, 901)")
 	require.ErrorIs(t, p.Store.CheckSchema(t.Context()), store.ErrSchemaTooNew)
-	_, err := p.Store.Migrate(t.Context(), store.Retention{})
+	_, err := p.Store.Migrate(t.Context(), schema.Cluster{}, store.Retention{})
 	assert.ErrorIs(t, err, store.ErrSchemaTooNew)
 }
 
@@ -73,9 +73,9 @@ func TestRetention(t *testing.T) {
 	assert.Equal(t, store.Retention{RawDays: 14, MinuteDays: 100, HourDays: 1826, ErrorDays: 1826}, kept)
 
 	for age := range 6 {
-		require.NoError(t, p.Store.InsertRows(t.Context(), store.Plan{Token: uint64(age)}, madeRows(1, time.Now().AddDate(0, 0, -2*age))))
+		require.NoError(t, p.Store.Ledger("topic", 0).InsertRows(t.Context(), store.Plan{Token: uint64(age)}, madeRows(1, time.Now().AddDate(0, 0, -2*age))))
 	}
-	_, err = p.Store.Migrate(t.Context(), store.Retention{RawDays: 5})
+	_, err = p.Store.Migrate(t.Context(), schema.Cluster{}, store.Retention{RawDays: 5})
 	require.NoError(t, err)
 	p.Migrate(2)
 	kept, err = p.Store.Retention(t.Context())
@@ -116,19 +116,19 @@ func TestABatchThatTheServerForgotUnderItsTokenIsCompleted(t *testing.T) {
 	plan := store.Plan{Position: store.Position{Number: 2}, Token: 7}
 
 	// Deleting the rows leaves their tokens behind, as a badly timed kill -9 does.
-	require.NoError(t, p.Store.InsertRows(t.Context(), plan, rows))
-	require.NoError(t, p.Store.CompleteRows(t.Context(), plan, rows))
+	require.NoError(t, p.Store.Ledger("topic", 0).InsertRows(t.Context(), plan, rows))
+	require.NoError(t, p.Store.Ledger("topic", 0).CompleteRows(t.Context(), plan, rows))
 	whole := strings.Split(p.Query(totalsSQL), "\t")
 	for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_errors"} {
 		p.Query(fmt.Sprintf("DELETE FROM %s WHERE time >= %d", table, today.Unix()))
 	}
-	require.NoError(t, p.Store.InsertRows(t.Context(), store.Plan{Position: store.Position{Number: 1}, Token: 6}, earlier))
+	require.NoError(t, p.Store.Ledger("topic", 0).InsertRows(t.Context(), store.Plan{Position: store.Position{Number: 1}, Token: 6}, earlier))
 	before := p.Query(totalsSQL)
-	require.NoError(t, p.Store.InsertRows(t.Context(), plan, rows))
+	require.NoError(t, p.Store.Ledger("topic", 0).InsertRows(t.Context(), plan, rows))
 	require.Equal(t, before, p.Query(totalsSQL), "the server should ignore the token")
 
 	for range 2 {
-		require.NoError(t, p.Store.CompleteRows(t.Context(), plan, rows))
+		require.NoError(t, p.Store.Ledger("topic", 0).CompleteRows(t.Context(), plan, rows))
 		assert.Equal(t, p.Query(fmt.Sprintf("SELECT %[1]s + %[2]d, %[1]s + %[2]d, %[1]s + %[2]d, %[3]s + 3", whole[0], 6*2654435761, whole[3])), p.Query(totalsSQL))
 	}
 }
@@ -180,7 +180,7 @@ func BenchmarkInsert(b *testing.B) {
 	var plan store.Plan
 	for b.Loop() {
 		plan.Token++
-		require.NoError(b, p.Store.InsertRows(b.Context(), plan, rows))
+		require.NoError(b, p.Store.Ledger("topic", 0).InsertRows(b.Context(), plan, rows))
 	}
 	b.ReportMetric(float64(b.N*ports)/b.Elapsed().Seconds(), "samples/s")
 }

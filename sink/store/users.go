@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/attribution"
@@ -56,7 +57,7 @@ func (s *Store) StoreAttribution(ctx context.Context, m *AttributedMinute) error
 		part = attribution.Part
 		job  = attribution.JobUsage
 	)
-	err := s.insert(ctx, "link_user_minutes", "", []column{
+	err := s.insertAtHome(ctx, "link_user_minutes", []column{
 		columnOf("fabric", m.Links, func(*link) string { return m.Fabric }),
 		columnOf("time", m.Links, func(*link) int64 { return m.StartS }),
 		columnOf("worked_at", m.Links, func(*link) time.Time { return m.ReadAt }),
@@ -85,7 +86,7 @@ func (s *Store) StoreAttribution(ctx context.Context, m *AttributedMinute) error
 	if math.IsNaN(m.Misfit) || math.IsInf(m.Misfit, 0) {
 		misfit = nil
 	}
-	return s.insert(ctx, "attributed_minutes", "", []column{
+	return s.insertAtHome(ctx, "attributed_minutes", []column{
 		cell("fabric", m.Fabric), cell("time", m.StartS), cell("worked_at", m.ReadAt), cell("snapshot", m.Snapshot),
 		cell("measured_ms", m.MeasuredMs), cell("packets", m.Packets), cell("jobs_hash", m.JobsHash),
 		cell("by_tables", m.ByTables), cell("misfit", misfit),
@@ -102,5 +103,7 @@ func (s *Store) StoreAttribution(ctx context.Context, m *AttributedMinute) error
 // SummarizeTiers replaces a fabric's rows of tier_usage for some minutes, given by their starts.
 func (s *Store) SummarizeTiers(ctx context.Context, fabric string, startsS []int64) error {
 	params := Params{"fabric": fabric, "starts": startsS, "from": slices.Min(startsS), "last": slices.Max(startsS)}
-	return s.conn.Exec(ctx, sql("summarize_tiers"), params.arguments()...)
+	return s.onShard(ctx, home, func(server *Store) error {
+		return server.conn.Exec(ctx, strings.Replace(sql("summarize_tiers"), "{table}", "tier_minutes"+server.suffix, 1), params.arguments()...)
+	})
 }

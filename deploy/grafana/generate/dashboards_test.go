@@ -53,27 +53,7 @@ func read[T any](tb testing.TB, name string) (value T) {
 	return value
 }
 
-// browser is what Grafana would fill in.
-type browser struct {
-	from, until time.Time
-	variables   map[string]string
-}
-
-// expand does what the plugin's source does, for the macros that we use.
-func (b browser) expand(tb testing.TB, query string) string {
-	tb.Helper()
-	from, until := fmt.Sprintf("toDateTime(%d)", b.from.Unix()), fmt.Sprintf("toDateTime(%d)", b.until.Unix())
-	const pointsOnScreen = 500
-	interval := fmt.Sprint(60 * max(1, int(b.until.Sub(b.from).Minutes())/pointsOnScreen))
-	query = regexp.MustCompile(`\$__timeFilter\(([\w.]+)\)`).ReplaceAllString(query, "$1 >= "+from+" AND $1 <= "+until)
-	query = regexp.MustCompile(`\$__timeInterval\(([\w.]+)\)`).ReplaceAllString(query, "toStartOfInterval(toDateTime($1), INTERVAL "+interval+" second)")
-	query = strings.NewReplacer("$__fromTime", from, "$__toTime", until, "$__interval_s", interval).Replace(query)
-	for name, value := range b.variables {
-		query = strings.ReplaceAll(query, "${"+name+":singlequote}", "'"+value+"'")
-	}
-	require.NotContains(tb, query, "$")
-	return query
-}
+type browser struct{ teststack.Dashboard }
 
 type result struct {
 	columns []store.ResultColumn
@@ -96,7 +76,7 @@ func (r *result) Row(values []reflect.Value) error {
 func (b browser) ask(tb testing.TB, db *store.Store, query string) *result {
 	tb.Helper()
 	r := &result{}
-	require.NoError(tb, db.Query(tb.Context(), b.expand(tb, query)+"\nSETTINGS max_execution_time = 60", r), query)
+	require.NoError(tb, db.Query(tb.Context(), b.Expand(tb, query)+"\nSETTINGS max_execution_time = 60", r), query)
 	return r
 }
 
@@ -156,10 +136,10 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 		"host": {{"src": p.Query("SELECT dst_guid FROM links WHERE dst_host = 'cn0001'")}, {"src": faulty[2]}},
 	}
 	browse := func(page string, span time.Duration, place int) browser {
-		b := browser{time.Now().Add(-span), time.Now(), map[string]string{"fabric": "demo", "job": "4101"}}
-		maps.Copy(b.variables, places[""][place])
+		b := browser{teststack.Dashboard{From: time.Now().Add(-span), Until: time.Now(), Variables: map[string]string{"fabric": "demo", "job": "4101"}}}
+		maps.Copy(b.Variables, places[""][place])
 		if page == "host" {
-			maps.Copy(b.variables, places[page][place])
+			maps.Copy(b.Variables, places[page][place])
 		}
 		return b
 	}
@@ -168,7 +148,7 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 		for _, v := range file.Templating.List {
 			if b := browse(page.name, time.Hour, 0); v.Type == "query" {
 				r := b.ask(t, reader, v.Query)
-				assert.True(t, slices.ContainsFunc(r.rows, func(row map[string]string) bool { return row[r.columns[0].Name] == b.variables[v.Name] }), "%s: %s", page.name, v.Name)
+				assert.True(t, slices.ContainsFunc(r.rows, func(row map[string]string) bool { return row[r.columns[0].Name] == b.Variables[v.Name] }), "%s: %s", page.name, v.Name)
 			}
 		}
 		for _, panel := range file.Panels {
@@ -191,11 +171,11 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 	t.Run("truth", func(t *testing.T) {
 		// These minutes are over, attributed, and older than any planted outage of a switch.
 		b := browse("", 0, 0)
-		b.from = time.Now().Truncate(time.Minute).Add(-14 * time.Minute)
-		b.until = b.from.Add(4*time.Minute - time.Second)
+		b.From = time.Now().Truncate(time.Minute).Add(-14 * time.Minute)
+		b.Until = b.From.Add(4*time.Minute - time.Second)
 		rate := func(ports ...topology.Port) (bps float64) {
 			for _, port := range ports {
-				bps += float64(truth.Bytes(port, b.from, b.until.Add(time.Second))) * 8 / 240
+				bps += float64(truth.Bytes(port, b.From, b.Until.Add(time.Second))) * 8 / 240
 			}
 			return bps
 		}

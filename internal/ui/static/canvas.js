@@ -90,7 +90,7 @@ export class MapCanvas {
     )) {
       const stands = stroke.rank >= hot || crowding === 1 || (stroke.dashed && fewUnknown);
       const [from, to] = this.endsOf(segment);
-      context.globalAlpha = faded ? faint : stands ? 1 : Math.max(0.14, crowding);
+      context.globalAlpha = faded ? faint : stands ? 1 : Math.max(0.13, crowding / 2);
       context.strokeStyle = stroke.colour;
       context.lineWidth = faded || !stands ? 1 : crowding < 1 ? Math.max(1.5, stroke.width / 2) : stroke.width + (this.lit.size ? 1 : 0.3);
       context.setLineDash(stroke.dashed ? [4, 4] : []);

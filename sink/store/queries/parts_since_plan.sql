@@ -1,3 +1,3 @@
-SELECT sum(parts)
-FROM batch_plans
-WHERE planned_at >= (SELECT min(planned_at) FROM batch_plans WHERE topic = @topic AND partition = @partition AND number = @number)
+SELECT sum(parts) AS n
+FROM {table}
+WHERE planned_at >= (SELECT min(planned_at) FROM {table} WHERE topic = @topic AND partition = @partition AND number = @number)

@@ -2,7 +2,7 @@
 SELECT
     number, to_offset, last_checksum, last_unix_ms, token, from_offset, fresh,
     max_gap_ms, max_agents, max_ports, last_snapshot, parts
-FROM batch_plans
+FROM {table}
 WHERE topic = @topic AND partition = @partition AND number >= @number
 ORDER BY number, planned_at
 LIMIT 1 BY number

@@ -5,7 +5,7 @@ SELECT
     `links.kind`, `links.lanes`, `links.speed`, `links.former_bps`, `links.missing_since_ms`,
     `names.guid`, `names.name`,
     `agents.agent`, `agents.node`, `agents.sub_agent`, `agents.ifindex_offset`, `agents.ifindex`, `agents.port`
-FROM snapshots
+FROM {table}
 WHERE id = @id
 ORDER BY loaded_at
 LIMIT 1

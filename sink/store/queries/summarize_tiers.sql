@@ -1,4 +1,4 @@
-INSERT INTO tier_minutes (fabric, time, kind, src_tier, dst_tier, worked_at, links, bytes, bps, capacity_bps, max_link_utilization, links_by_tenth)
+INSERT INTO {table} (fabric, time, kind, src_tier, dst_tier, worked_at, links, bytes, bps, capacity_bps, max_link_utilization, links_by_tenth)
 SELECT
     fabric, time, kind, src_tier, dst_tier, now64(6), count(), sum(assumeNotNull(bytes)), sum(assumeNotNull(bytes) * 8 / seconds),
     if(count(capacity_bps) = count(), sum(capacity_bps), NULL), max(utilization),

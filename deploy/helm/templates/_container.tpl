@@ -1,0 +1,61 @@
+{{- define "ibscope.container" -}}
+{{- $image := .pod.root.Values.image }}
+{{- $env := dict "IBSCOPE_LOG_LEVEL" .pod.root.Values.logLevel }}
+{{- $secrets := deepCopy (.own.secrets | default dict) }}
+{{- range $name, $server := .servers }}
+{{- $prefix := print "IBSCOPE_" (upper $name) }}
+{{- $addresses := $server.brokers | default $server.addresses | default list }}
+{{- $_ := set $env $prefix (join "," $addresses) }}
+{{- range $key, $suffix := dict "topic" "_TOPIC" "group" "_GROUP" "sasl" "_SASL" "database" "_DATABASE" "user" "_USER" }}
+{{- $_ := set $env (print $prefix $suffix) (get $server $key) }}
+{{- end }}
+{{- if $server.existingSecret }}
+{{- $_ := set $secrets (print $prefix "_PASSWORD") (dict "name" $server.existingSecret "key" $server.passwordKey) }}
+{{- end }}
+{{- if $server.tls.enabled }}{{ $_ := set $env (print $prefix "_TLS") "true" }}{{ end }}
+{{- range $key, $suffix := dict "caKey" "_TLS_CA" "certKey" "_TLS_CERT" "keyKey" "_TLS_KEY" }}
+{{- if and $server.tls.existingSecret (get $server.tls $key) }}
+{{- $_ := set $env (print $prefix $suffix) (printf "/run/secrets/%s-tls/%s" $name (get $server.tls $key)) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- with .own.http }}{{ $_ := set $env "IBSCOPE_HTTP" (print ":" .) }}{{ end }}
+{{- $resources := deepCopy .pod.values.resources }}
+{{- if and .pod.device (ne .pod.device "privileged") }}
+{{- $_ := mergeOverwrite $resources (dict "limits" (dict .pod.device 1)) }}
+{{- end -}}
+- name: {{ .own.name }}
+  image: "{{ $image.repository }}:{{ $image.tag | default .pod.root.Chart.AppVersion | replace "+" "_" }}{{ if .pod.device }}-tools{{ end }}"
+  imagePullPolicy: {{ $image.pullPolicy }}
+  command: [ibscope]
+  args: {{ toJson .own.args }}
+  env:
+    {{- range $name, $value := mergeOverwrite $env (.own.env | default dict) (.pod.values.env | default dict) }}
+    {{- if $value }}
+    - {name: {{ $name }}, value: {{ toString $value | toJson }}}
+    {{- end }}
+    {{- end }}
+    {{- range $name, $reference := $secrets }}
+    - {name: {{ $name }}, valueFrom: {secretKeyRef: {{ toJson $reference }}}}
+    {{- end }}
+  {{- if .own.http }}
+  {{- $port := .own.portName | default "metrics" }}
+  ports: {{ toJson (prepend (.own.ports | default list) (dict "name" $port "containerPort" .own.http)) }}
+  livenessProbe: {httpGet: {path: /healthz, port: {{ $port }}}, periodSeconds: 20, timeoutSeconds: 5}
+  readinessProbe: {httpGet: {path: /readyz, port: {{ $port }}}, periodSeconds: 5, timeoutSeconds: 5}
+  {{- end }}
+  {{- if and .own.lingers (semverCompare ">=1.30.0-0" .pod.root.Capabilities.KubeVersion.Version) }}
+  # Datagrams keep coming until the service has heard that the pod is going.
+  lifecycle: {preStop: {sleep: {seconds: 5}}}
+  {{- end }}
+  resources: {{ toJson $resources }}
+  volumeMounts: {{ toJson .mounts }}
+  securityContext:
+    readOnlyRootFilesystem: true
+    {{- if eq (.pod.device | default "") "privileged" }}
+    privileged: true
+    {{- else }}
+    allowPrivilegeEscalation: false
+    capabilities: {drop: [ALL]}
+    {{- end }}
+{{- end }}

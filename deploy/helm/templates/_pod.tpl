@@ -1,0 +1,81 @@
+{{/*
+A pod's template. It takes:
+  root, name     the chart, and the component's name
+  values         the component's values
+  servers        kafka, clickhouse, both or neither
+  containers     each with name, args, env, and optionally secrets, ports and http
+  and optionally once, hostNetwork, device and claim.
+*/}}
+{{- define "ibscope.pod" -}}
+{{- $servers := dict }}
+{{- range .servers }}
+{{- $_ := set $servers . (mergeOverwrite (deepCopy (get $.root.Values .)) (get $.values . | default dict)) }}
+{{- end -}}
+metadata:
+  labels:
+    {{- include "ibscope.selector" (list .root .name) | nindent 4 }}
+  {{- with .values.podAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
+spec:
+  automountServiceAccountToken: false
+  # Service links would be variables that start with IBSCOPE_.
+  enableServiceLinks: false
+  {{- if .once }}
+  restartPolicy: Never
+  {{- else }}
+  # A receiver drains for up to 10 s, after its 5 s of leaving the service, and a worker for up to 8 s.
+  terminationGracePeriodSeconds: 30
+  {{- end }}
+  {{- if .hostNetwork }}
+  hostNetwork: true
+  dnsPolicy: ClusterFirstWithHostNet
+  {{- end }}
+  securityContext:
+    {{- if .device }}
+    # Only root may open the management device.
+    runAsUser: 0
+    {{- else }}
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    {{- end }}
+    seccompProfile: {type: RuntimeDefault}
+  {{- with .root.Values.image.pullSecrets }}
+  imagePullSecrets:
+    {{- range . }}
+    - name: {{ quote . }}
+    {{- end }}
+  {{- end }}
+  {{- with pick .values "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+  {{- if .spread }}
+  topologySpreadConstraints:
+    {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+    - topologyKey: {{ . }}
+      maxSkew: 1
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels:
+          {{- include "ibscope.selector" (list $.root $.name) | nindent 10 }}
+    {{- end }}
+  {{- end }}
+  {{- $volumes := list }}
+  {{- $mounts := list }}
+  {{- range $name, $server := $servers }}
+  {{- with $server.tls.existingSecret }}
+  {{- $volumes = append $volumes (dict "name" (print $name "-tls") "secret" (dict "secretName" .)) }}
+  {{- $mounts = append $mounts (dict "name" (print $name "-tls") "mountPath" (print "/run/secrets/" $name "-tls") "readOnly" true) }}
+  {{- end }}
+  {{- end }}
+  {{- with .claim }}
+  {{- $volumes = append $volumes (dict "name" "files" "persistentVolumeClaim" (dict "claimName" . "readOnly" true)) }}
+  {{- $mounts = append $mounts (dict "name" "files" "mountPath" "/files" "readOnly" true) }}
+  {{- end }}
+  volumes: {{ toJson $volumes }}
+  containers:
+    {{- range .containers }}
+    {{- include "ibscope.container" (dict "pod" $ "own" . "servers" $servers "mounts" $mounts) | nindent 4 }}
+    {{- end }}
+{{- end }}

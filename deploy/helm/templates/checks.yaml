@@ -1,0 +1,29 @@
+{{- /* What the schema cannot say, or could not say clearly. */}}
+{{- with .Values }}
+{{- if not .kafka.brokers }}{{ fail "set kafka.brokers, such as {kafka1:9092}" }}{{ end }}
+{{- if not .clickhouse.addresses }}{{ fail "set clickhouse.addresses, such as {db1:9000}" }}{{ end }}
+{{- range $name, $component := pick . "receiver" "worker" "migrate" }}
+{{- with mergeOverwrite (deepCopy $.Values.kafka) ($component.kafka | default dict) }}
+{{- if and (or .sasl .user) (not (and .sasl .user .existingSecret)) }}
+{{- fail (print "kafka.sasl, kafka.user and kafka.existingSecret go together, and " $name " lacks one") }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if gt (int (ternary .worker.autoscaling.maxReplicas .worker.replicas .worker.autoscaling.enabled)) (int .migrate.partitions) }}
+{{- fail "there would be more workers than migrate.partitions, and the extra ones would be idle" }}
+{{- end }}
+{{- range $name, $component := pick . "receiver" "worker" }}
+{{- if and $component.autoscaling.enabled (gt (int $component.replicas) (int $component.autoscaling.maxReplicas)) }}
+{{- fail (printf "%s.replicas is above %[1]s.autoscaling.maxReplicas" $name) }}
+{{- end }}
+{{- end }}
+{{- if and .ui.enabled (not (or .ui.existingSecret .ui.behindProxy)) }}
+{{- fail "the map needs ui.existingSecret for a password, or ui.behindProxy" }}
+{{- end }}
+{{- $seen := list }}
+{{- range .fabrics }}
+{{- $own := list (print "name " .name) (print "port " .port) }}
+{{- range $own }}{{ if has . $seen }}{{ fail (print "two fabrics have the " .) }}{{ end }}{{ end }}
+{{- $seen = concat $seen $own }}
+{{- end }}
+{{- end }}

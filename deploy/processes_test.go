@@ -1,0 +1,226 @@
+package deploy_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/loadtest/simulator"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+// site runs containers as processes, on Apache Kafka and ClickHouse. Each has a loopback address of its own.
+type site struct {
+	*teststack.Pipeline
+	t *testing.T
+	// names turns what only a container runtime would resolve into what is here.
+	names     []string
+	addresses map[string]string
+}
+
+func newSite(t *testing.T, network int, containers ...string) *site {
+	t.Helper()
+	t.Setenv("IBSCOPE_READER_PASSWORD", "reader")
+	server := teststack.StartClickHouse(t, "")
+	server.AddUsers(testfiles.Read(t, "grafana/clickhouse-reader.xml"))
+	s := &site{t: t, addresses: map[string]string{}, Pipeline: &teststack.Pipeline{TB: t, KafkaSettings: teststack.StartKafka(t, teststack.KafkaConfig{}).Settings}}
+	s.ClickHouseSettings = clients.ClickHouse{Addresses: server.Settings.Addresses, Database: "ibscope", Credentials: server.Settings.Credentials}
+	var err error
+	s.Store, err = store.Open(s.ClickHouseSettings)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = s.Store.Close() })
+	for i, name := range containers {
+		s.addresses[name] = fmt.Sprintf("127.%d.%d.%d", network, os.Getpid()%250, i+1)
+	}
+	s.names = []string{"kafka:9092", s.KafkaSettings.Brokers[0], "clickhouse:9000", server.Settings.Addresses[0]}
+	return s
+}
+
+func (s *site) container(name string, args []string, env map[string]string) *teststack.Process {
+	here := strings.NewReplacer(slices.Concat(s.names, []string{"=:", "=" + s.addresses[name] + ":"})...)
+	process := teststack.Ibscope(s.t)
+	for _, arg := range args {
+		process.With(here.Replace(arg))
+	}
+	for variable, value := range env {
+		process.Setenv(here.Replace(variable + "=" + value))
+	}
+	return process
+}
+
+func (s *site) awaitOK(name string, port int, path, password string) {
+	s.t.Helper()
+	teststack.Eventually(s.t, name+" answers "+path, func() bool {
+		request, err := http.NewRequestWithContext(s.t.Context(), http.MethodGet, fmt.Sprintf("http://%s:%d%s", s.addresses[name], port, path), nil)
+		require.NoError(s.t, err)
+		request.SetBasicAuth("anyone", password)
+		response, err := http.DefaultClient.Do(request)
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	})
+}
+
+// traffic is ten polls of the small tree, all within one minute.
+func traffic(t *testing.T, poller *simulator.Poller) (*simulator.Simulator, simulator.Config) {
+	t.Helper()
+	config := simulator.Config{Fabric: teststack.Fabric(t, teststack.SmallTree.Dump()), Start: time.Now(), Poll: 200 * time.Millisecond, Poller: poller}
+	if left := time.Minute - config.Start.Sub(config.Start.Truncate(time.Minute)); left < 6*time.Second {
+		config.Start = config.Start.Add(left)
+	}
+	config.TrafficFrom, config.TrafficUntil = config.Start.Add(2*config.Poll), config.Start.Add(8*config.Poll)
+	return simulator.New(config), config
+}
+
+func (s *site) requireBytesArrive(fabric string, poller *simulator.Poller) {
+	s.t.Helper()
+	source, config := traffic(s.t, poller)
+	conn, err := new(net.Dialer).DialContext(s.t.Context(), "udp", s.addresses["receiver"]+":6343")
+	require.NoError(s.t, err)
+	defer conn.Close()
+	require.NoError(s.t, source.Advance(config.Start.Add(10*config.Poll), func(d simulator.Datagram) error {
+		time.Sleep(time.Until(d.Arrival))
+		_, err := conn.Write(d.Payload)
+		return err
+	}))
+	truth := teststack.Truth(source, config.Fabric, config.Start, config.TrafficUntil)
+	teststack.Eventually(s.t, "link_usage has the simulator's bytes", func() bool {
+		stored := s.Query("SELECT src_guid, src_port, sum(bytes) FROM link_usage WHERE fabric = '" + fabric + "' GROUP BY ALL")
+		return len(teststack.Differences(truth, teststack.Numbers[uint64](s.t, stored))) == 0
+	})
+}
+
+type probe struct {
+	HTTPGet struct{ Path, Port string } `yaml:"httpGet"`
+}
+
+type chartContainer struct {
+	Command, Args []string
+	Env           []struct {
+		Name, Value string
+		ValueFrom   struct {
+			SecretKeyRef struct{ Name, Key string } `yaml:"secretKeyRef"`
+		} `yaml:"valueFrom"`
+	}
+	Ports []struct {
+		Name   string
+		Number int `yaml:"containerPort"`
+	}
+	Liveness  probe `yaml:"livenessProbe"`
+	Readiness probe `yaml:"readinessProbe"`
+}
+
+// runPod gives each container what a kubelet would, and calls its probes.
+func (s *site) runPod(name string, spec *yaml.Node, prepare func(*teststack.Process)) (running []*teststack.Process) {
+	var pod struct{ Containers []chartContainer }
+	require.NoError(s.t, spec.Decode(&pod))
+	secrets := map[string]string{"database/password": s.ClickHouseSettings.Password, "reader/password": "reader", "map/password": "look", "m-key/m-key": "0"}
+	for _, c := range pod.Containers {
+		require.Equal(s.t, []string{"ibscope"}, c.Command)
+		env := map[string]string{}
+		for _, v := range c.Env {
+			env[v.Name] = v.Value + secrets[v.ValueFrom.SecretKeyRef.Name+"/"+v.ValueFrom.SecretKeyRef.Key]
+			for i := range c.Args {
+				c.Args[i] = strings.ReplaceAll(c.Args[i], "$("+v.Name+")", env[v.Name])
+			}
+		}
+		process := s.container(name, c.Args, env)
+		if prepare(process); c.Ports == nil {
+			process.Succeeds()
+			continue
+		}
+		running = append(running, process.Launch())
+		for _, p := range []probe{c.Liveness, c.Readiness} {
+			require.Equal(s.t, c.Ports[0].Name, p.HTTPGet.Port)
+			process.HTTPAddress()
+			s.awaitOK(name, c.Ports[0].Number, p.HTTPGet.Path, "")
+		}
+	}
+	return running
+}
+
+func TestTheChartsContainersAsProcesses(t *testing.T) {
+	order := []string{"migrate", "receiver", "worker", "attribute", "ui", "load-compute", "host-poller-storage", "poller-storage"}
+	s, files, sysfs := newSite(t, 71, order...), t.TempDir(), t.TempDir()
+	source, _ := traffic(t, nil)
+	for name, text := range map[string]string{
+		files + "/fabric.txt": teststack.SmallTree.Dump(), files + "/agents.csv": source.AgentMap(),
+		sysfs + "/mlx5_0/node_guid": "0002:0000:0000:0001", sysfs + "/mlx5_0/ports/1/link_layer": "InfiniBand", sysfs + "/mlx5_0/ports/1/state": "4: ACTIVE",
+		sysfs + "/mlx5_0/ports/1/counters/port_xmit_data": "1", sysfs + "/mlx5_0/ports/1/counters/port_rcv_data": "1",
+	} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
+		require.NoError(t, os.WriteFile(name, []byte(text), 0o600))
+	}
+	s.names = append(s.names, "/files/", files+"/", "ibscope-receiver.default.svc", s.addresses["receiver"])
+	pods := workloads(t, "--values=testdata/processes.yaml")
+	require.Len(t, pods, len(order))
+	fabric := teststack.StartIBSim(t, testfiles.Root(t, "enrich/topology/testdata/fat-tree-2/ibnetdiscover.txt"))
+	fabric.Route()
+	var running []*teststack.Process
+	for _, name := range order {
+		running = append(running, s.runPod(name, pods[name], func(p *teststack.Process) {
+			if p.Setenv("IBSCOPE_SYSFS=" + sysfs); name == "poller-storage" {
+				fabric.Attach(p)
+			}
+		})...)
+	}
+	s.requireBytesArrive("compute", nil)
+	s.awaitOK("ui", 9340, "/api/layout?fabric=compute", "look")
+	teststack.Eventually(t, "both kinds of poller are heard", func() bool {
+		return s.Query("SELECT countIf(guid != '') > 0 AND countIf(guid = '') > 0 FROM port_samples WHERE fabric = 'storage' AND measured_by = 'poller'") == "1"
+	})
+	for _, process := range slices.Backward(running) {
+		process.Stop()
+	}
+}
+
+func TestTheComposeServicesAsProcesses(t *testing.T) {
+	order := []string{"migrate", "receiver", "worker", "attribute", "ui", "simulator"}
+	s := newSite(t, 72, order...)
+	var project struct {
+		Services map[string]struct {
+			Command     []string
+			Environment map[string]string
+			Volumes     []struct{ Type, Source string }
+		}
+	}
+	config := teststack.Command(t, testfiles.Tool(t, "docker-compose"), "-f", testfiles.Root(t, "deploy/compose/compose.yaml"), "config", "--format=json")
+	require.NoError(t, json.Unmarshal([]byte(config.Setenv("IBSCOPE_DB_PASSWORD="+s.ClickHouseSettings.Password).Succeeds()), &project))
+	for _, service := range project.Services {
+		for _, volume := range service.Volumes {
+			_, err := os.Stat(volume.Source)
+			assert.True(t, volume.Type != "bind" || err == nil, volume.Source)
+		}
+	}
+	s.names = append(s.names, "receiver:6343", s.addresses["receiver"]+":6343", "USER=ibscope_reader", "USER=ibscope_reader", "USER=ibscope", "USER="+s.ClickHouseSettings.User)
+	for _, name := range order {
+		switch process := s.container(name, project.Services[name].Command, project.Services[name].Environment); name {
+		case "migrate":
+			process.Succeeds()
+		case "simulator":
+			process.Launch().Await("Sending live sFlow")
+		default:
+			process.Launch()
+			s.awaitOK(name, 9343, "/readyz", "")
+		}
+	}
+	history := s.Query("SELECT max(time) FROM port_samples")
+	teststack.Eventually(t, "the simulator's live traffic comes", func() bool { return s.Query("SELECT max(time) FROM port_samples") > history })
+	assert.Equal(t, "384", s.Query("SELECT uniqExact(src_guid, src_port) FROM link_usage WHERE fabric = 'demo'"))
+	s.awaitOK("ui", 9340, "/api/links?fabric=demo&near=leaf01&far=spine01", "ibscope")
+	s.awaitOK("ui", 9340, "/api/health?fabric=demo", "ibscope")
+	s.Load("default", teststack.SmallTree.Dump(), "", time.Now().Add(-time.Minute))
+	s.requireBytesArrive("default", &simulator.Poller{Fabric: "default"})
+}

@@ -1,0 +1,17 @@
+kafka: {brokers: ["kafka:9092"]}
+clickhouse: {addresses: ["clickhouse:9000"], user: admin, existingSecret: database}
+migrate: {partitions: 2}
+ui:
+  enabled: true
+  existingSecret: map
+  clickhouse: {user: ibscope_reader, existingSecret: reader}
+poller: {env: {IBSCOPE_POLL_EVERY: 500ms}}
+hostPoller: {env: {IBSCOPE_POLL_EVERY: 500ms}}
+fabrics:
+  - name: compute
+    port: 6343
+    topology: {existingClaim: files, dump: fabric.txt, agents: agents.csv}
+  - name: storage
+    port: 6344
+    poller: {nodeSelector: {infiniband: "true"}, routing: adaptive, existingSecret: m-key}
+    hostPoller: {nodeSelector: {infiniband: "true"}}

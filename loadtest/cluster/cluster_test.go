@@ -1,0 +1,236 @@
+// Package cluster_test holds sharded and restored databases to what one server gives.
+package cluster_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/loadtest/simulator"
+	"github.com/ibscope/ibscope/schema"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+func TestMain(m *testing.M) { teststack.Main(m) }
+
+// join restarts servers as the cluster "main", with the replicas of each shard in turn.
+func join(replicas int, more string, servers ...*teststack.ClickHouse) {
+	var shards string
+	for shard := range slices.Chunk(servers, replicas) {
+		shards += "<shard>"
+		for _, server := range shard {
+			_, port, _ := net.SplitHostPort(server.Settings.Addresses[0])
+			shards += fmt.Sprintf("<replica><host>127.0.0.1</host><port>%s</port><user>%s</user><password>%s</password></replica>", port, server.Settings.User, server.Settings.Password)
+		}
+		shards += "</shard>"
+	}
+	for i, server := range servers {
+		server.Reconfigure(fmt.Sprintf("<remote_servers><main>%s</main></remote_servers><macros><shard>%d</shard><replica>r%d</replica></macros>%s", shards, i/replicas, i, more))
+	}
+}
+
+// scenario ends now, and has faults, packet samples and jobs, so that every view has rows.
+func scenario(t *testing.T) *teststack.Scenario {
+	t.Helper()
+	s := teststack.NewScenario(t, 0, func(c *simulator.Config) {
+		c.Start, c.Poll, c.TrafficUntil, c.Poller = time.Now().Add(-25*time.Minute), 5*time.Second, time.Time{}, &simulator.Poller{Fabric: "default"}
+		c.TrafficFrom, c.Sampling.AtHosts, c.Sampling.From = c.Start, 1<<22, time.Now().Add(-5*time.Minute)
+		c.Faults.Plant(c.Fabric, time.Now())
+	})
+	s.End = time.Now()
+	return s
+}
+
+// stranger is for a fabric with no snapshot, which unmapped_ports lists.
+func stranger(s *teststack.Scenario) *simulator.Simulator {
+	return simulator.New(simulator.Config{Fabric: s.Config.Fabric, Start: s.End.Add(-time.Minute), Poll: 20 * time.Second})
+}
+
+func complete(p *teststack.Pipeline, s *teststack.Scenario, at time.Time) {
+	p.Load("default", strings.ReplaceAll(s.Dump, "cn0003", "gpu3"), "", at)
+	p.LoadJobs(strings.ReplaceAll(s.Sacct(), "Unknown", fmt.Sprint(at.Unix())))
+	require.NoError(p.TB, p.Store.SetMutes(p.TB.Context(), []store.Mute{{Fabric: "default", Finding: "discards", Until: at.Add(time.Hour), Reason: "known"}}))
+	p.Attribute("", at.Add(-8*time.Minute), at)
+}
+
+var fraction = regexp.MustCompile(`\t\d+\.\d{7,}`)
+
+// rows rounds fractions, whose last digits depend on the order in which batches are added up.
+func rows(p *teststack.Pipeline, view string) []string {
+	lines := strings.Split(fraction.ReplaceAllStringFunc(p.Query("SELECT * FROM "+view), func(text string) string {
+		value, _ := strconv.ParseFloat(text[1:], 64)
+		return "\t" + strconv.FormatFloat(value, 'g', 6, 64)
+	}), "\n")
+	slices.Sort(lines)
+	return lines
+}
+
+func requireSameViews(t *testing.T, want, got *teststack.Pipeline) {
+	t.Helper()
+	views := strings.Fields(want.Query("SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'"))
+	require.Greater(t, len(views), 15)
+	for _, view := range views {
+		var a, b []string
+		// Some views are of now, which moves between the two questions.
+		for try := 0; try == 0 || try < 3 && !slices.Equal(a, b); try++ {
+			a, b = rows(want, view), rows(got, view)
+		}
+		assert.NotEmpty(t, a[0], view)
+		if assert.Len(t, b, len(a), view) {
+			for i := range a {
+				require.Equal(t, a[i], b[i], view)
+			}
+		}
+	}
+}
+
+func worker(t *testing.T, p *teststack.Pipeline) *teststack.Process {
+	t.Helper()
+	return teststack.Ibscope(t, "worker", "--http=off", "--batch-rows=300", "--batch-wait=200ms", "--checkpoint-every=1s").With(p.Flags("kafka", "clickhouse")...).Launch()
+}
+
+func TestTwoShardsGiveWhatOneServerDoes(t *testing.T) {
+	servers := []*teststack.ClickHouse{teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, "")}
+	join(1, "", servers[:2]...)
+	single, s := teststack.Unmigrated(t).Migrate(4), scenario(t)
+	// Both read the same topic. The cluster is reached through the shard that is not its first.
+	sharded := teststack.Open(t, single.KafkaSettings, servers[1].Settings)
+	sharded.KafkaSettings.Topic = single.Kafka.Topic
+	var err error
+	sharded.Kafka, err = sharded.KafkaSettings.Open()
+	require.NoError(t, err)
+	defer sharded.Kafka.Close()
+	migrate := func(args ...string) *teststack.Process {
+		return teststack.Ibscope(t, "migrate").With(args...).With(sharded.Flags("clickhouse")...)
+	}
+	assert.Contains(t, migrate("--cluster=other").Fails(), "knows no cluster other")
+	assert.Contains(t, migrate("--cluster=main", "--cluster-replicated=false", "--keep-raw=20d").Succeeds(), "raw rows 20 days")
+	for _, p := range []*teststack.Pipeline{single, sharded} {
+		p.Load("default", s.Dump, s.AgentMap(), s.Config.Start)
+	}
+	single.StartWorker()
+	single.Send("default", s.Simulator, s.End)
+	single.Send("elsewhere", stranger(s), s.End)
+
+	stored := func() uint64 {
+		return teststack.Numbers[uint64](t, sharded.Query("SELECT count() FROM raw_samples"))[""]
+	}
+	running := worker(t, sharded)
+	for _, server := range servers[:2] {
+		before := stored()
+		teststack.Eventually(t, "rows come", func() bool { return stored() > before })
+		server.Kill()
+		running.Kill()
+		server.Start()
+		running = worker(t, sharded)
+	}
+	single.AwaitStored()
+	require.Less(t, stored(), teststack.Numbers[uint64](t, single.Query("SELECT count() FROM raw_samples"))[""], "the kills must come mid-run")
+	sharded.AwaitStored()
+	assert.NotEqual(t, "0", sharded.Query("SELECT count() FROM (SELECT 1 FROM rollup_minutes GROUP BY src_guid, src_port HAVING uniq(_shard_num) = 2)"), "links with an end on each shard")
+	complete(single, s, s.End)
+	complete(sharded, s, s.End)
+	requireSameViews(t, single, sharded)
+	for _, question := range [][]string{{"top", "--segments"}, {"who", "leaf01", "spine01"}, {"who", "--job=4101"}, {"path", "cn0001", "cn0009"}, {"doctor", "--as=worker"}} {
+		teststack.Ibscope(t, question...).With(sharded.Flags("clickhouse")...).Succeeds()
+	}
+	requireDashboardsAndRecipesRun(t, sharded)
+
+	running.Stop()
+	join(1, "", servers...)
+	migrate().Succeeds()
+	require.NoError(t, single.Kafka.GrowTopic(t.Context(), 8))
+	worker(t, sharded)
+	// A producer takes a moment to hear of new partitions.
+	teststack.Eventually(t, "the new shard has rows", func() bool {
+		single.Send("later", stranger(s), s.End)
+		return sharded.Query("SELECT max(_shard_num) FROM raw_samples") == "3"
+	})
+	assert.Equal(t, "0\t[1]\n1\t[2]\n2\t[1]\n3\t[2]", sharded.Query("SELECT partition, groupUniqArray(_shard_num) FROM batch_plans WHERE partition < 4 GROUP BY partition ORDER BY partition"))
+	sharded.ClickHouseSettings.Addresses = servers[2].Settings.Addresses
+	assert.Contains(t, migrate().Succeeds(), "raw rows 20 days")
+}
+
+// requireDashboardsAndRecipesRun is for ClickHouse's refusal of some subqueries on distributed tables.
+func requireDashboardsAndRecipesRun(t *testing.T, p *teststack.Pipeline) {
+	t.Helper()
+	view := teststack.Dashboard{From: time.Now().Add(-time.Hour), Until: time.Now(), Variables: map[string]string{"fabric": "default", "job": "4101"}}
+	ends := strings.Fields(p.Query("SELECT src_guid, src_port, dst_guid FROM links WHERE kind = 'switch' LIMIT 1"))
+	view.Variables["src"], view.Variables["port"], view.Variables["dst"] = ends[0], ends[1], ends[2]
+	for name, query := range teststack.DashboardQueries(t) {
+		t.Run(name, func(t *testing.T) { (&teststack.Pipeline{TB: t, Store: p.Store}).Query(view.Expand(t, query)) })
+	}
+	for _, match := range regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(testfiles.Read(t, testfiles.Root(t, "docs/recipes.md")), -1) {
+		t.Run("recipe", func(t *testing.T) { (&teststack.Pipeline{TB: t, Store: p.Store}).Query(match[1]) })
+	}
+}
+
+func TestZooKeeperAcceptsTheReplicatedTables(t *testing.T) {
+	const jar = "/usr/share/java/zookeeper.jar"
+	if _, err := os.Stat(jar); err != nil {
+		testfiles.Missing(t, "ZooKeeper, as "+jar)
+	}
+	address := teststack.FreeAddress(t)
+	_, port, _ := net.SplitHostPort(address)
+	config := testfiles.Write(t, "zoo.cfg", fmt.Sprintf("dataDir=%s\nclientPortAddress=127.0.0.1\nclientPort=%s\nadmin.enableServer=false\nforceSync=no\n", t.TempDir(), port))
+	teststack.Command(t, testfiles.Tool(t, "java"), "-cp", jar, "org.apache.zookeeper.server.ZooKeeperServerMain", config).Launch()
+	servers := []*teststack.ClickHouse{teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, "")}
+	teststack.Eventually(t, "ZooKeeper listens", func() bool {
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+	join(2, "<zookeeper><node><host>127.0.0.1</host><port>"+port+"</port></node></zookeeper>", servers...)
+	p := teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, servers[0].Settings)
+	_, err := p.Store.Migrate(t.Context(), schema.Cluster{Name: "main"}, store.Retention{})
+	require.ErrorContains(t, err, "must be replicated")
+	for range 2 {
+		_, err = p.Store.Migrate(t.Context(), schema.Cluster{Name: "main", Replicated: true}, store.Retention{})
+		require.NoError(t, err)
+	}
+	assert.Equal(t, "1", p.Query("SELECT countIf(engine LIKE 'Replicated%') = countIf(engine = 'Distributed') AND countIf(engine = 'Distributed') > 10 FROM system.tables WHERE database = currentDatabase()"))
+	assert.Contains(t, p.Query("SHOW CREATE TABLE rollup_hours_local"), " replicated_deduplication_window = 20000")
+}
+
+func TestABackupRestoresToTheSameAnswers(t *testing.T) {
+	folder := t.TempDir()
+	allowed := "<backups><allowed_path>" + folder + "</allowed_path></backups>"
+	before, s := teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, teststack.StartClickHouse(t, allowed).Settings).Migrate(2), scenario(t)
+	before.Load("default", s.Dump, s.AgentMap(), s.Config.Start)
+	running := before.StartWorker()
+	before.Send("elsewhere", stranger(s), s.End)
+	before.Send("default", s.Simulator, s.End.Add(-2*time.Minute))
+	before.AwaitStored()
+	running.Stop()
+	complete(before, s, s.End)
+	before.Query(fmt.Sprintf("BACKUP DATABASE %s TO File('%s/b')", before.Store.Database(), folder))
+
+	after := *before
+	after.ClickHouseSettings.Addresses = teststack.StartClickHouse(t, allowed).Settings.Addresses
+	teststack.Ibscope(t, "sql", fmt.Sprintf("RESTORE DATABASE %s FROM File('%s/b')", before.Store.Database(), folder)).
+		With(after.Flags("clickhouse")...).With("--clickhouse-database=default").Succeeds()
+	var err error
+	after.Store, err = store.Open(after.ClickHouseSettings)
+	require.NoError(t, err)
+	defer after.Store.Close()
+	requireSameViews(t, before, &after)
+
+	// What the lost database had stored since the backup is read from Kafka again.
+	running = before.StartWorker()
+	before.Send("default", s.Simulator, s.End)
+	before.AwaitStored()
+	running.Stop()
+	defer after.StartWorker().Stop()
+	teststack.Eventually(t, "the restored database catches up", func() bool { return slices.Equal(rows(before, "link_usage_hourly"), rows(&after, "link_usage_hourly")) })
+	assert.Equal(t, rows(before, "port_samples"), rows(&after, "port_samples"))
+}
