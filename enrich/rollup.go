@@ -2,7 +2,6 @@ package enrich
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/ibscope/ibscope/schema"
 )
@@ -14,37 +13,50 @@ const (
 	busyUtilization = 0.8
 )
 
-// rollup spreads samples over the periods that they cover, and adds up those of one batch.
-type rollup struct {
-	periodMs int64
-	// rows holds a port's transmit row at the index in places, and its receive row after it.
+// Rollup spreads samples over the minutes and hours that they cover, and adds them up for as many
+// batches as it is given. The zero value is empty. It is not safe for concurrent use.
+type Rollup struct {
+	// rows holds a port's transmit row for a minute at the index in places, and its receive row after it.
 	rows   []schema.LinkUsage
-	places map[rollupKey]int
+	places map[rollupKey]int32
 }
 
 type rollupKey struct {
 	attachment *schema.Attachment
 	agent      *schema.Agent
 	ifIndex    uint32
-	period     uint32
+	minute     uint32
 }
 
-func (r *rollup) reset(periodMs int64) {
-	if r.places == nil {
-		r.places = map[rollupKey]int{}
-	}
+// Len returns how many rows for minutes it holds.
+func (r *Rollup) Len() int { return len(r.rows) }
+
+// Reset empties it and keeps its memory.
+func (r *Rollup) Reset() {
 	clear(r.places)
-	r.periodMs, r.rows = periodMs, r.rows[:0]
+	r.rows = r.rows[:0]
 }
 
-func (r *rollup) add(sample *schema.PortSample) {
+// Add takes the samples that are on links.
+func (r *Rollup) Add(samples []schema.PortSample) {
+	if r.places == nil {
+		r.places = map[rollupKey]int32{}
+	}
+	for i := range samples {
+		if samples[i].Mapping == schema.MappedToLink && !samples[i].LinkAbsent {
+			r.add(&samples[i])
+		}
+	}
+}
+
+func (r *Rollup) add(sample *schema.PortSample) {
 	startMs := sample.EndMs - int64(sample.DurationMs)
 	tx := direction{sample.TxBytes, sample.TxPackets, sample.Known&schema.KnownTxBytes != 0, sample.Known&schema.KnownTxPackets != 0}
 	rx := direction{sample.RxBytes, sample.RxPackets, sample.Known&schema.KnownRxBytes != 0, sample.Known&schema.KnownRxPackets != 0}
-	for period := startMs / r.periodMs; period*r.periodMs < sample.EndMs; period++ {
+	for period := startMs / minuteMs; period*minuteMs < sample.EndMs; period++ {
 		part := slice{
-			fromMs:  uint64(max(period*r.periodMs, startMs) - startMs),
-			toMs:    uint64(min((period+1)*r.periodMs, sample.EndMs) - startMs),
+			fromMs:  uint64(max(period*minuteMs, startMs) - startMs),
+			toMs:    uint64(min((period+1)*minuteMs, sample.EndMs) - startMs),
 			wholeMs: uint64(sample.DurationMs),
 		}
 		place := r.place(sample, period)
@@ -57,14 +69,14 @@ func (r *rollup) add(sample *schema.PortSample) {
 	}
 }
 
-func (r *rollup) place(sample *schema.PortSample, period int64) int {
+func (r *Rollup) place(sample *schema.PortSample, period int64) int32 {
 	key := rollupKey{sample.Attachment, sample.Agent, sample.IfIndex, uint32(period)}
 	place, found := r.places[key]
 	if !found {
-		place = len(r.rows)
+		place = int32(len(r.rows))
 		r.places[key] = place
 		tx := schema.LinkUsage{
-			Fabric: sample.Agent.Fabric, StartS: period * r.periodMs / 1000,
+			Fabric: sample.Agent.Fabric, StartS: period * minuteMs / 1000,
 			Src: &sample.Attachment.Port, Dst: &sample.Attachment.Peer, Kind: sample.Attachment.Kind,
 			Source: schema.AgentTx, Observer: observer(sample.Origin),
 		}
@@ -78,10 +90,31 @@ func (r *rollup) place(sample *schema.PortSample, period int64) int {
 	return place
 }
 
-// finish returns the rows in which anything was measured.
-func (r *rollup) finish() []schema.LinkUsage {
-	r.rows = slices.DeleteFunc(r.rows, func(row schema.LinkUsage) bool { return row.ByteMs|row.PacketMs|row.WaitMs == 0 })
-	return r.rows
+// Fill gives rows its minutes and hours, leaving out those in which nothing was measured.
+// An hour is the sum of its minutes, since their shares of a sample add up exactly.
+func (r *Rollup) Fill(rows *schema.Rows) {
+	type hourKey struct {
+		src      *schema.Port
+		source   schema.Source
+		observer uint32
+		startS   int64
+	}
+	places := make(map[hourKey]int32, len(r.rows)/2)
+	rows.Minutes, rows.Hours = make([]schema.LinkUsage, 0, len(r.rows)), make([]schema.LinkUsage, 0, len(r.rows)/2)
+	for i := range r.rows {
+		minute := &r.rows[i]
+		if minute.ByteMs|minute.PacketMs|minute.WaitMs == 0 {
+			continue
+		}
+		rows.Minutes = append(rows.Minutes, *minute)
+		key := hourKey{minute.Src, minute.Source, minute.Observer, minute.StartS - minute.StartS%(hourMs/1000)}
+		if place, found := places[key]; found {
+			rows.Hours[place].Add(minute)
+		} else {
+			places[key], rows.Hours = int32(len(rows.Hours)), append(rows.Hours, *minute)
+			rows.Hours[places[key]].StartS = key.startS
+		}
+	}
 }
 
 // observer is the FNV-1a hash of an origin. It is stored, so it must never change.

@@ -12,19 +12,13 @@ type Topologies func(id uint32) (*Mapper, error)
 
 // RowBuilder turns batches into rows, reusing its memory. The zero value is ready.
 // It is not safe for concurrent use.
-type RowBuilder struct {
-	rows    schema.Rows
-	minutes rollup
-	hours   rollup
-}
+type RowBuilder struct{ rows schema.Rows }
 
-// Build returns the batch's rows, which are valid until the next call.
-// They depend on the batch and the history alone.
+// Build returns the batch's rows, all but the rollups. They are valid until the next call,
+// and depend on the batch and the history alone.
 func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies Topologies) (*schema.Rows, error) {
 	b.rows.Samples, b.rows.Errors, b.rows.States = b.rows.Samples[:0], b.rows.Errors[:0], b.rows.States[:0]
-	b.rows.Packets = b.rows.Packets[:0]
-	b.minutes.reset(minuteMs)
-	b.hours.reset(hourMs)
+	b.rows.Packets, b.rows.Minutes, b.rows.Hours = b.rows.Packets[:0], nil, nil
 
 	finder := mapperFinder{history: history, topologies: topologies}
 	for i := range batch.Intervals {
@@ -41,13 +35,8 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 			TxBytes: interval.Traffic[counters.TxBytes], RxBytes: interval.Traffic[counters.RxBytes],
 			TxPackets: interval.Traffic[counters.TxPackets], RxPackets: interval.Traffic[counters.RxPackets],
 			XmitWaitTicks: interval.Traffic[counters.XmitWait], CapacityBps: cmp.Or(attachment.CapacityBps, interval.IfSpeed),
+			LinkAbsent: (attachment.Missing || interval.Down) && interval.Traffic[counters.TxBytes]|interval.Traffic[counters.RxBytes] == 0,
 		})
-		// A link that is down or missing is not an idle one, and must not add its capacity to its segment's.
-		absent := (attachment.Missing || interval.Down) && interval.Traffic[counters.TxBytes]|interval.Traffic[counters.RxBytes] == 0
-		if mapping == schema.MappedToLink && !absent {
-			b.minutes.add(&b.rows.Samples[i])
-			b.hours.add(&b.rows.Samples[i])
-		}
 	}
 	for _, change := range batch.Errors {
 		sample := &b.rows.Samples[change.Interval]
@@ -74,7 +63,6 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 		}
 		b.rows.Packets = mapper.appendPacket(b.rows.Packets, packet)
 	}
-	b.rows.Minutes, b.rows.Hours = b.minutes.finish(), b.hours.finish()
 	return &b.rows, nil
 }
 

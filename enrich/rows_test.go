@@ -31,6 +31,7 @@ type stage struct {
 	tracker   *counters.Tracker
 	batch     counters.Batch
 	builder   enrich.RowBuilder
+	rollup    enrich.Rollup
 }
 
 func newStage(tb testing.TB, tree simulator.FatTree) *stage {
@@ -52,6 +53,14 @@ func (s *stage) build(tb testing.TB) *schema.Rows {
 	if err != nil {
 		tb.Fatal(err)
 	}
+	s.rollup.Reset()
+	s.rollup.Add(rows.Samples)
+	return rows
+}
+
+func (s *stage) buildWithRollups(tb testing.TB) *schema.Rows {
+	rows := s.build(tb)
+	s.rollup.Fill(rows)
 	return rows
 }
 
@@ -115,7 +124,7 @@ func TestRollupsSpreadInProportionAndLoseNoByte(t *testing.T) {
 	for range 2000 {
 		interval := firstSpinePort(epochMs+random.Int64N(7_200_000), 1+random.Uint32N(900_000), random.Uint64()>>random.IntN(64))
 		s.batch.Intervals = []counters.Interval{interval}
-		rows := s.build(t)
+		rows := s.buildWithRollups(t)
 		for periodMs, parts := range map[int64][]schema.LinkUsage{60_000: rows.Minutes, 3_600_000: rows.Hours} {
 			var total uint64
 			for _, part := range parts {
@@ -134,7 +143,7 @@ func TestARateAboveCapacityIsNotClamped(t *testing.T) {
 	s := newStage(t, smallTree)
 	s.batch.Intervals = []counters.Interval{firstSpinePort(epochMs+10_000, 10_000, 500e9), firstSpinePort(epochMs+30_000, 20_000, 100e9)}
 	s.batch.Intervals[1].Agent = s.batch.Intervals[0].Agent
-	minutes := s.build(t).Minutes
+	minutes := s.buildWithRollups(t).Minutes
 	require.Len(t, minutes, 1)
 	assert.InDelta(t, 2, minutes[0].PeakUtilization, 1e-12)
 	assert.EqualValues(t, 10_000, minutes[0].BusyMs)
@@ -146,7 +155,7 @@ func TestWhatCannotBeMappedIsKept(t *testing.T) {
 	s.batch.Intervals[0].Agent.Fabric, s.batch.Intervals[0].IfSpeed = "mistyped", 100e9
 	s.batch.Intervals[1].Agent.IP = netip.MustParseAddr("10.9.9.9")
 	s.batch.Intervals[2].IfIndex = math.MaxUint32
-	rows := s.build(t)
+	rows := s.buildWithRollups(t)
 	for i, want := range []schema.Mapping{schema.NoSnapshot, schema.UnknownAgent, schema.NoSuchPort} {
 		assert.Equal(t, want, rows.Samples[i].Mapping)
 		assert.EqualValues(t, 7+i, rows.Samples[i].TxBytes)

@@ -98,6 +98,9 @@ type PortSample struct {
 	Snapshot   uint32
 	Mapping    Mapping
 	Known      Known
+	// LinkAbsent marks a link that is down or missing. It is not an idle one, and must not add its
+	// capacity to its segment's.
+	LinkAbsent bool
 
 	TxBytes, RxBytes     uint64
 	TxPackets, RxPackets uint64
@@ -122,6 +125,13 @@ type LinkUsage struct {
 	CapacityBits    float64
 	PeakUtilization float64
 	BusyMs          uint32
+}
+
+// Add takes in another part of the same period.
+func (u *LinkUsage) Add(part *LinkUsage) {
+	u.Bytes, u.Packets, u.XmitWaitTicks = u.Bytes+part.Bytes, u.Packets+part.Packets, u.XmitWaitTicks+part.XmitWaitTicks
+	u.ByteMs, u.PacketMs, u.WaitMs, u.RatedMs = u.ByteMs+part.ByteMs, u.PacketMs+part.PacketMs, u.WaitMs+part.WaitMs, u.RatedMs+part.RatedMs
+	u.CapacityBits, u.PeakUtilization, u.BusyMs = u.CapacityBits+part.CapacityBits, max(u.PeakUtilization, part.PeakUtilization), u.BusyMs+part.BusyMs
 }
 
 // PortError is an error counter that rose or is stuck.

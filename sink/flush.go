@@ -19,7 +19,7 @@ const attemptTimeout = time.Minute
 
 // flush plans the open batch, stores it, and opens the next.
 func (p *partition) flush(ctx context.Context) error {
-	p.plan.Token, p.plan.Parts = rand.Uint64(), daysCovered(&p.open)
+	p.plan.Token, p.plan.Parts = rand.Uint64(), p.noteDays()
 	err := p.retry(ctx, func(ctx context.Context) (err error) {
 		p.plan.LastSnapshot, err = p.catalog.latest(ctx)
 		return err
@@ -37,7 +37,12 @@ func (p *partition) flush(ctx context.Context) error {
 		p.log.Warn("refusing new agents or ports past --max-agents or --max-ports; known ones carry on",
 			zap.Uint64("samples", refused), zap.Int("ports", p.tracker.Ports()))
 	}
-	p.stored = p.plan.Position
+	if p.stored = p.plan.Position; p.plan.RollsUp {
+		wait := p.config.RollupWait
+		if late := time.Since(p.rollUpAt); late > 0 {
+			p.rollUpAt = p.rollUpAt.Add(late.Truncate(wait) + wait)
+		}
+	}
 	p.begin(p.stored.ToOffset, false)
 	return nil
 }
@@ -45,7 +50,8 @@ func (p *partition) flush(ctx context.Context) error {
 // deliver stores the open batch under a plan. Repeat says that some of it may be stored already,
 // and faithful that it is the very batch that was planned.
 func (p *partition) deliver(ctx context.Context, plan store.Plan, repeat, faithful bool) error {
-	return p.retry(ctx, func(ctx context.Context) error {
+	added := false
+	err := p.retry(ctx, func(ctx context.Context) error {
 		if err := p.ledger.Claim(ctx, plan); err != nil {
 			return err
 		}
@@ -63,15 +69,36 @@ func (p *partition) deliver(ctx context.Context, plan store.Plan, repeat, faithf
 		check := repeat && faithful
 		repeat = true
 		return p.withRows(ctx, plan, func(rows *schema.Rows) (err error) {
+			if !added {
+				added = true
+				p.pending.Add(rows.Samples)
+			}
+			if plan.RollsUp {
+				p.pending.Fill(rows)
+				defer func() { rows.Minutes, rows.Hours = nil, nil }()
+			}
+			started := time.Now()
 			if remembered {
 				err = p.ledger.InsertRows(ctx, plan, rows)
 			}
 			if err == nil && check {
 				err = p.ledger.CompleteRows(ctx, plan, rows)
 			}
+			if err == nil {
+				p.metrics.countRows(rows, time.Since(started))
+			}
 			return err
 		})
 	})
+	if err == nil && plan.RollsUp {
+		p.dropPending()
+	}
+	return err
+}
+
+func (p *partition) dropPending() {
+	p.pending.Reset()
+	clear(p.pendingDays)
 }
 
 // withRows builds the open batch's rows for send.
@@ -89,12 +116,7 @@ func (p *partition) withRows(ctx context.Context, plan store.Plan, send func(*sc
 		if err != nil {
 			return err
 		}
-		started := time.Now()
-		if err := send(rows); err != nil {
-			return err
-		}
-		p.metrics.countRows(rows, time.Since(started))
-		return nil
+		return send(rows)
 	}
 }
 
@@ -115,21 +137,22 @@ func (p *partition) retry(ctx context.Context, attempt func(context.Context) err
 	}
 }
 
-// daysCovered bounds the parts that a batch adds to a table, none being partitioned more finely.
-func daysCovered(batch *counters.Batch) uint32 {
+// noteDays adds the open batch's days to the pending ones. Their number bounds the parts that a batch
+// adds to a table, none being partitioned more finely.
+func (p *partition) noteDays() uint32 {
 	const dayMs = 24 * 60 * 60 * 1000
-	days, last := map[int64]bool{}, int64(-1)
-	for i := range batch.Intervals {
-		for _, ms := range [...]int64{batch.Intervals[i].StartMs(), batch.Intervals[i].EndMs} {
-			if day := ms / dayMs; day != last {
-				days[day], last = true, day
-			}
+	last := int64(-1)
+	note := func(ms int64) {
+		if day := ms / dayMs; day != last {
+			p.pendingDays[day], last = true, day
 		}
 	}
-	for i := range batch.Packets {
-		if day := batch.Packets[i].TimeMs / dayMs; day != last {
-			days[day], last = true, day
-		}
+	for i := range p.open.Intervals {
+		note(p.open.Intervals[i].StartMs())
+		note(p.open.Intervals[i].EndMs)
 	}
-	return uint32(max(1, len(days)))
+	for i := range p.open.Packets {
+		note(p.open.Packets[i].TimeMs)
+	}
+	return uint32(max(1, len(p.pendingDays)))
 }

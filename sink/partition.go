@@ -10,6 +10,7 @@ import (
 	"github.com/segmentio/kafka-go"
 	"go.uber.org/zap"
 
+	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/counters"
 	"github.com/ibscope/ibscope/internal/clients"
 	"github.com/ibscope/ibscope/schema"
@@ -44,6 +45,11 @@ type partition struct {
 	openedAt time.Time
 	datagram schema.Datagram
 
+	// pending is what is in the raw table and not yet in the rollups, on the days in pendingDays.
+	pending     enrich.Rollup
+	pendingDays map[int64]bool
+	rollUpAt    time.Time
+
 	checkpointed   uint64
 	checkpointedAt time.Time
 	warnedAt       time.Time
@@ -53,7 +59,9 @@ func newPartition(w *Worker, generation *kafka.Generation, assignment kafka.Part
 	return &partition{
 		Worker: w, id: assignment.ID, label: strconv.Itoa(assignment.ID), log: w.log.With(zap.Int("partition", assignment.ID)),
 		reader: w.kafka.Reader(assignment.ID), ledger: w.store.Ledger(w.kafka.Topic, assignment.ID),
-		generation: generation, committed: assignment.Offset,
+		generation: generation, committed: assignment.Offset, pendingDays: map[int64]bool{},
+		// Partitions take turns, so that their rollups do not all hold up the raw rows at once.
+		rollUpAt: time.Now().Add(w.config.RollupWait * time.Duration(1+assignment.ID*5%8) / 8),
 	}
 }
 
@@ -98,12 +106,14 @@ func (p *partition) consume(reading, draining context.Context) error {
 	for {
 		p.commit()
 		readErr := p.fill(reading)
-		if p.plan.ToOffset > p.plan.FromOffset {
+		idle := p.plan.ToOffset == p.plan.FromOffset
+		p.plan.RollsUp = idle || readErr != nil || p.rollupIsDue()
+		if !idle || p.pending.Len() > 0 {
 			if err := p.flush(draining); err != nil {
 				return err
 			}
 		}
-		if readErr != nil || time.Since(p.checkpointedAt) >= p.config.CheckpointEvery {
+		if p.pending.Len() == 0 && (readErr != nil || time.Since(p.checkpointedAt) >= p.config.CheckpointEvery) {
 			p.checkpoint(draining)
 		}
 		if readErr != nil {
@@ -111,6 +121,12 @@ func (p *partition) consume(reading, draining context.Context) error {
 			return readErr
 		}
 	}
+}
+
+// rollupIsDue also bounds the memory for a backlog, in which minutes pass quickly.
+func (p *partition) rollupIsDue() bool {
+	const rowsForTwoMinutes = 4
+	return time.Now().After(p.rollUpAt) || p.pending.Len() > max(p.config.BatchRows, rowsForTwoMinutes*p.tracker.Ports())
 }
 
 // begin opens the batch after the stored one.
@@ -121,7 +137,8 @@ func (p *partition) begin(offset int64, fresh bool) {
 	p.tracker.Settings = p.config.Counters
 	p.open.Reset()
 	p.plan = store.Plan{
-		Position: store.Position{Number: p.stored.Number + 1, ToOffset: offset}, FromOffset: offset, Fresh: fresh,
+		Position:   store.Position{Number: p.stored.Number + 1, ToOffset: offset, LastChecksum: p.stored.LastChecksum, LastUnixMs: p.stored.LastUnixMs},
+		FromOffset: offset, Fresh: fresh,
 		MaxGapMs:  p.config.Counters.MaxGap.Milliseconds(),
 		MaxAgents: uint32(p.config.Counters.MaxAgents), MaxPorts: uint32(p.config.Counters.MaxPorts),
 	}
@@ -137,7 +154,7 @@ func (p *partition) fill(ctx context.Context) error {
 			return false
 		}
 		if p.plan.ToOffset == p.plan.FromOffset {
-			p.openedAt = time.Now()
+			p.openedAt, p.plan.LastUnixMs = time.Now(), 0
 		}
 		p.plan.ToOffset, p.plan.LastChecksum = message.Offset+1, crc32.ChecksumIEEE(message.Value)
 		p.plan.LastUnixMs = max(p.plan.LastUnixMs, message.Time.UnixMilli())
@@ -171,10 +188,10 @@ func (p *partition) observe(message clients.Message) error {
 	return err
 }
 
-// commit may fail without harm, so it is only tried again later.
+// commit tells the group what is in every table. It may fail without harm, so it is only tried again later.
 func (p *partition) commit() {
 	offset := p.plan.FromOffset
-	if offset == p.committed {
+	if offset == p.committed || p.pending.Len() > 0 {
 		return
 	}
 	if err := p.generation.CommitOffsets(map[string]map[int]int64{p.kafka.Topic: {p.id: offset}}); err != nil {
@@ -184,7 +201,7 @@ func (p *partition) commit() {
 	p.committed = offset
 }
 
-// checkpoint saves the baselines while no batch is open. A failure only means more to read again.
+// checkpoint saves the baselines while no batch is open and no rollup pending. A failure only means more to read again.
 func (p *partition) checkpoint(ctx context.Context) {
 	p.checkpointedAt = time.Now()
 	if p.checkpointed == p.stored.Number || p.plan.Fresh {

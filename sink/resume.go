@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"hash/crc32"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/counters"
 	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -27,6 +29,7 @@ func (p *partition) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.dropPending()
 	p.stored, p.checkpointed, p.checkpointedAt = checkpoint.Position, checkpoint.Number, time.Now()
 	needed := checkpoint.ToOffset
 	if len(plans) > 0 {
@@ -117,8 +120,22 @@ func (p *partition) replay(ctx context.Context, plans []store.Plan, first int64)
 	if len(plans) == 0 {
 		return nil
 	}
+	last := len(plans) - 1
+	// The plans from here on are not known to be in the rollups.
+	unrolled := last
+	for unrolled > 0 && !plans[unrolled-1].RollsUp {
+		unrolled--
+	}
 	next := 0
+	var failure error
 	enter := func() {
+		if next > unrolled {
+			p.noteDays()
+			failure = cmp.Or(failure, p.withRows(ctx, plans[next-1], func(rows *schema.Rows) error {
+				p.pending.Add(rows.Samples)
+				return nil
+			}))
+		}
 		plan := plans[next]
 		if plan.Fresh {
 			p.tracker = counters.NewTracker(p.config.Counters)
@@ -129,20 +146,20 @@ func (p *partition) replay(ctx context.Context, plans []store.Plan, first int64)
 		p.open.Reset()
 		next++
 	}
-	last := plans[len(plans)-1]
-	err := p.reader.Read(ctx, max(plans[0].FromOffset, first), last.ToOffset, func(message clients.Message) {
-		for next < len(plans) && message.Offset >= plans[next].FromOffset {
+	err := p.reader.Read(ctx, max(plans[0].FromOffset, first), plans[last].ToOffset, func(message clients.Message) {
+		for next <= last && message.Offset >= plans[next].FromOffset {
 			enter()
 		}
 		_ = p.observe(message) // It was counted the first time.
 	})
-	if err != nil {
-		return err
-	}
-	for next < len(plans) {
+	for err == nil && next <= last {
 		enter()
 	}
-	return p.deliver(ctx, last, true, plans[0].FromOffset >= first)
+	if err := cmp.Or(err, failure); err != nil {
+		return err
+	}
+	p.noteDays()
+	return p.deliver(ctx, plans[last], true, plans[0].FromOffset >= first)
 }
 
 // incident makes loud what cannot be exact.

@@ -39,20 +39,23 @@ type Config struct {
 	// A partition's batch is stored when it has BatchRows rows, or is BatchWait old.
 	BatchRows int
 	BatchWait time.Duration
+	// RollupWait is how long a busy partition adds up minutes and hours before it stores them.
+	// Storing them with every batch would cost several times what the raw rows do.
+	RollupWait time.Duration
 	// CheckpointEvery bounds how much a new owner of a partition has to read again.
 	CheckpointEvery time.Duration
 }
 
 // DefaultConfig returns the settings that suit most sites.
 func DefaultConfig() Config {
-	return Config{Counters: counters.DefaultSettings(), BatchRows: 50_000, BatchWait: 2 * time.Second, CheckpointEvery: time.Minute}
+	return Config{Counters: counters.DefaultSettings(), BatchRows: 50_000, BatchWait: 1500 * time.Millisecond, RollupWait: 30 * time.Second, CheckpointEvery: time.Minute}
 }
 
 func (c Config) check() error {
 	if c.Counters.MaxGap < time.Second || c.Counters.MaxGap > 24*time.Hour {
 		return errors.New("the longest gap must be from 1s to 24h")
 	}
-	if min(c.BatchRows, c.Counters.MaxAgents, c.Counters.MaxPorts) < 1 || min(c.BatchWait, c.CheckpointEvery) <= 0 {
+	if min(c.BatchRows, c.Counters.MaxAgents, c.Counters.MaxPorts) < 1 || min(c.BatchWait, c.RollupWait, c.CheckpointEvery) <= 0 {
 		return errors.New("a worker's limits, batch size and times must be above zero")
 	}
 	return nil

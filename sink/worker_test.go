@@ -116,10 +116,10 @@ func TestANewerMessageHoldsItsPartitionAndNoOther(t *testing.T) {
 	})
 }
 
-// failRollups makes the server refuse every batch after its raw rows.
-func (r run) failRollups() (mend func()) {
-	r.Query("ALTER TABLE rollup_minutes ADD CONSTRAINT fails CHECK src_port = 0")
-	return func() { r.Query("ALTER TABLE rollup_minutes DROP CONSTRAINT fails") }
+// refuse makes the server refuse every insert into a table.
+func (r run) refuse(table string) (mend func()) {
+	r.Query("ALTER TABLE " + table + " ADD CONSTRAINT fails CHECK fabric = ''")
+	return func() { r.Query("ALTER TABLE " + table + " DROP CONSTRAINT fails") }
 }
 
 func awaitFailures(t *testing.T, w *teststack.Worker, count float64) {
@@ -129,7 +129,7 @@ func awaitFailures(t *testing.T, w *teststack.Worker, count float64) {
 
 func TestAWorkerStopsReadingWhileItCannotStore(t *testing.T) {
 	r := newRun(t, teststack.New(t))
-	mend := r.failRollups()
+	mend := r.refuse("raw_samples")
 	r.sendUntil(30)
 	w := r.StartWorker(func(c *sink.Config) { c.BatchRows = 100 })
 	awaitFailures(t, w, 6)
@@ -144,7 +144,7 @@ func TestARetryKeepsItsSettingsAndItsSnapshot(t *testing.T) {
 	r := newRun(t, teststack.New(t), func(c *simulator.Config) {
 		c.Faults.Silences = []simulator.Silence{{Node: c.Fabric.Nodes[0].GUID, From: c.Start.Add(5 * time.Minute), Until: c.Start.Add(15 * time.Minute)}}
 	})
-	mend := r.failRollups()
+	mend := r.refuse("rollup_minutes")
 	r.sendUntil(30)
 	first := r.StartWorker(func(c *sink.Config) { c.BatchWait = 2 * time.Second })
 	awaitFailures(t, first, 4)
@@ -162,7 +162,7 @@ func TestARetryOlderThanTheWindowIsLoudAndDoublesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, teststack.New(t))
 	r.Query("ALTER TABLE raw_samples MODIFY SETTING non_replicated_deduplication_window = 0")
-	mend := r.failRollups()
+	mend := r.refuse("rollup_minutes")
 	r.sendUntil(30)
 	// Another topic's batches seem to have pushed every token out.
 	r.Query("INSERT INTO batch_plans (topic, number, parts, planned_at) SELECT 'other', 1, 20000, now() + 3600")

@@ -80,6 +80,6 @@ Every flag can be a variable too: --max-gap is IBSCOPE_MAX_GAP.`,
 	addGroup("The stages apart", newMigrateCommand(), newPollCommand(), newIngestCommand(), newWorkerCommand(), newAttributeCommand())
 	addGroup("What the counters are joined with", newTopologyCommand(), newJobsCommand())
 	addGroup("Questions", newTopCommand(), newHealthCommand(), newWhoCommand(), newPathCommand(), newUICommand(), newSQLCommand(), newDoctorCommand())
-	root.AddCommand(newVersionCommand())
+	root.AddCommand(newLoadtestCommand(), newVersionCommand())
 	return root
 }

@@ -32,8 +32,8 @@ var (
 )
 
 const (
-	// settle is how long after its end a minute is first attributed. Most of its rows are stored by then.
-	settle = 20 * time.Second
+	// settle is how long after its end a minute is first attributed. A poll and a rollup have passed by then.
+	settle = 45 * time.Second
 	// recent is how far back each round looks. Config.Back is looked at once in that time.
 	recent = time.Hour
 )

@@ -62,3 +62,6 @@ func (c *ClickHouse) Reconfigure(serverXML string) {
 
 // Kill is kill -9.
 func (c *ClickHouse) Kill() { c.process.Kill() }
+
+// PID returns the engine's process id.
+func (c *ClickHouse) PID() int { return c.process.PID }

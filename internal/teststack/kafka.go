@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,8 @@ type KafkaConfig struct {
 	Properties []string
 	// FormatArguments go to the storage tool.
 	FormatArguments []string
+	// Optimized lets Java use its best compiler, which starts slower.
+	Optimized bool
 }
 
 // Kafka is an Apache Kafka broker that is its own controller.
@@ -60,6 +63,9 @@ func StartKafka(tb testing.TB, config KafkaConfig) *Kafka {
 	k := &Kafka{Settings: clients.Kafka{Brokers: []string{plain}, Topic: schema.DefaultTopic, Group: clients.DefaultGroup}, tb: tb, java: []string{
 		testfiles.Tool(tb, "java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", filepath.Join(jars, "*"),
 	}}
+	if config.Optimized {
+		k.java = slices.DeleteFunc(k.java, func(arg string) bool { return strings.Contains(arg, "TieredStop") })
+	}
 	listeners, advertised, protocols := "CONTROLLER://"+controller, "CONTROLLER://"+controller, "CONTROLLER:PLAINTEXT"
 	for _, l := range append(config.Listeners, KafkaListener{Name: "PLAINTEXT", Protocol: "PLAINTEXT", Address: plain}) {
 		listeners += "," + l.Name + "://" + l.Address
@@ -91,3 +97,6 @@ func (k *Kafka) Start() {
 
 // Kill is kill -9.
 func (k *Kafka) Kill() { k.process.Kill() }
+
+// PID returns the broker's process id.
+func (k *Kafka) PID() int { return k.process.Process.Pid }

@@ -41,7 +41,11 @@ func schedule(seed uint64, count int) []fault {
 // run returns how the tables differ from what Kafka holds, after the faults.
 func run(t *testing.T, seed uint64, planned []fault, deduplicate bool) []string {
 	t.Helper()
-	r := newRig(t, seed)
+	var workerFlags []string
+	if !deduplicate {
+		workerFlags = []string{"--rollup-wait=1ms"} // So that any batch that is sent twice shows in every table.
+	}
+	r := newRig(t, seed, workerFlags...)
 	if !deduplicate {
 		for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
 			r.Query("ALTER TABLE " + table + " MODIFY SETTING non_replicated_deduplication_window = 0")

@@ -60,9 +60,9 @@ type worker struct {
 	databaseProxy string
 }
 
-func newRig(t *testing.T, seed uint64) *rig {
+func newRig(t *testing.T, seed uint64, workerFlags ...string) *rig {
 	t.Helper()
-	r := &rig{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 1)), outages: map[string]int{}, started: time.Now()}
+	r := &rig{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 1)), outages: map[string]int{}, started: time.Now(), workerFlags: workerFlags}
 	behindProxy := teststack.FreeAddress(t)
 	r.brokerProxy = teststack.StartProxy(t, behindProxy, r.trap.watchKafka).Address
 	r.kafka = teststack.StartKafka(t, teststack.KafkaConfig{Listeners: []teststack.KafkaListener{
@@ -106,7 +106,7 @@ func (r *rig) startReceiver(i int) {
 }
 
 func (r *rig) startWorker(i int) {
-	r.workers[i].Process = teststack.Ibscope(r.t, "worker", "--batch-wait=900ms", "--checkpoint-every=4s").
+	r.workers[i].Process = teststack.Ibscope(r.t, "worker", "--batch-wait=600ms", "--rollup-wait=1500ms", "--checkpoint-every=4s").
 		With(r.flags(r.workers[i].databaseProxy, "kafka", "clickhouse")...).With(r.workerFlags...).Launch()
 	r.workers[i].HTTPAddress()
 }

@@ -14,6 +14,8 @@ type FatTree struct {
 	Cables int
 	// Rate is every link's, such as 4xHDR.
 	Rate string
+	// MorePods is how many more such trees stand beside it, with no cable between them.
+	MorePods int
 }
 
 type madeNode struct {
@@ -33,7 +35,7 @@ type madePort struct {
 func (t FatTree) Dump() string {
 	var nodes []*madeNode
 	add := func(isSwitch bool, base topology.GUID, description string) *madeNode {
-		nodes = append(nodes, &madeNode{isSwitch: isSwitch, guid: base + topology.GUID(0x10*len(nodes)), lid: len(nodes) + 1, description: description})
+		nodes = append(nodes, &madeNode{isSwitch: isSwitch, guid: base + topology.GUID(0x10*len(nodes)), lid: 1 + len(nodes)%(topology.FirstMulticastLID-1), description: description})
 		return nodes[len(nodes)-1]
 	}
 	cable := func(a, b *madeNode) {
@@ -42,10 +44,10 @@ func (t FatTree) Dump() string {
 	}
 	const switchBase, adapterBase = 0x0200_00ff_fe10_0000, 0x0200_00ff_fe80_0000 // Locally administered.
 	spines := make([]*madeNode, t.Spines)
-	for i := range spines {
-		spines[i] = add(true, switchBase, fmt.Sprintf("MF0;spine%02d:MQM8700/U1", i+1))
-	}
-	for i := range t.Leaves {
+	for i := range t.Leaves * (1 + t.MorePods) {
+		for s := 0; s < t.Spines && i%t.Leaves == 0; s++ {
+			spines[s] = add(true, switchBase, fmt.Sprintf("MF0;spine%02d:MQM8700/U1", i/t.Leaves*t.Spines+s+1))
+		}
 		leaf := add(true, switchBase, fmt.Sprintf("MF0;leaf%02d:MQM8700/U1", i+1))
 		for h := range t.HostsPerLeaf {
 			cable(leaf, add(false, adapterBase, fmt.Sprintf("cn%04d mlx5_0", i*t.HostsPerLeaf+h+1)))

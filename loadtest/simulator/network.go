@@ -17,8 +17,9 @@ type direction struct {
 	*condition
 	capacityBps uint64
 	// loads is each job's bytes a millisecond when it is at its busiest.
-	loads []load
-	flows []*flow
+	loads    []load
+	flows    []*flow
+	restless restless
 	// lid is the sending port's.
 	lid uint16
 }

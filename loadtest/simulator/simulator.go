@@ -26,6 +26,9 @@ type Config struct {
 	TrafficFrom, TrafficUntil time.Time
 	// SteadyUtilization, if set, replaces the jobs with that load on every link.
 	SteadyUtilization float64
+	// Restless replaces the jobs with a rate for each link that changes every second, and has agents
+	// poll a little late at random. It is as hard to compress as real counters, and quick at any size.
+	Restless bool
 	// JobSizes, if set, gives each job's number of hosts. The jobs are then scattered, take the
 	// patterns in turn, and have rates that differ a hundredfold.
 	JobSizes []int
@@ -77,11 +80,16 @@ func New(config Config) *Simulator {
 	}
 	s := &Simulator{config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), network: newNetwork(config.Fabric)}
 	s.dice = rand.New(rand.NewPCG(config.Seed, 1))
-	if config.SteadyUtilization > 0 {
+	switch {
+	case config.Restless:
+		for _, d := range s.network.byPort {
+			d.loadRestlessly(config.Seed)
+		}
+	case config.SteadyUtilization > 0:
 		for _, d := range s.network.byPort {
 			d.loadSteadily(config.SteadyUtilization)
 		}
-	} else {
+	default:
 		s.network.loadWithJobs(config, s.random)
 	}
 	s.applyLinkFaults()
@@ -130,6 +138,9 @@ func (s *Simulator) Advance(until time.Time, emit func(Datagram) error) error {
 		}
 		if !now.Before(until) {
 			break
+		}
+		if s.config.Restless {
+			now = now.Add(s.upTo(min(s.config.Poll/50, s.config.Poll-a.phase)))
 		}
 		for _, payload := range s.poll(a, now) {
 			s.send(a, payload, now)
@@ -194,7 +205,7 @@ func (s *Simulator) trafficMs(t time.Time) int64 {
 
 func (s *Simulator) offered(d *direction, t time.Time) uint64 {
 	ms := s.trafficMs(t)
-	var bytes uint64
+	bytes := d.restless.upTo(ms)
 	for _, l := range d.loads {
 		bytes += uint64(l.bytesPerMs*l.job.work(ms)) &^ 3
 	}

@@ -229,6 +229,7 @@ CREATE TABLE IF NOT EXISTS {db}.batch_plans
     last_checksum UInt32 COMMENT 'The CRC-32 of its last message, which shows a replaced topic',
     last_unix_ms Int64 COMMENT 'The Kafka timestamp of its last message, in Unix milliseconds' CODEC(Delta, ZSTD),
     fresh Bool COMMENT 'Whether it starts with no baselines',
+    rolls_up Bool COMMENT 'Whether it adds to the rollups all the batches since the last that did',
     max_gap_ms Int64 COMMENT 'The worker''s longest interval, in milliseconds',
     max_agents UInt32 COMMENT 'The worker''s limit on agents',
     max_ports UInt32 COMMENT 'The worker''s limit on ports',

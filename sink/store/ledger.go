@@ -27,7 +27,9 @@ type Plan struct {
 	Token      uint64 `ch:"token"`
 	FromOffset int64  `ch:"from_offset"`
 	// Fresh marks a batch that starts with no baselines.
-	Fresh        bool   `ch:"fresh"`
+	Fresh bool `ch:"fresh"`
+	// RollsUp marks a batch that adds to the rollups itself and all since the last such batch.
+	RollsUp      bool   `ch:"rolls_up"`
 	MaxGapMs     int64  `ch:"max_gap_ms"`
 	MaxAgents    uint32 `ch:"max_agents"`
 	MaxPorts     uint32 `ch:"max_ports"`
@@ -69,7 +71,7 @@ func (l Ledger) positionColumns(p Position) []column {
 // The batch before it must be wholly stored. It is safe to repeat.
 func (l Ledger) Claim(ctx context.Context, plan Plan) error {
 	columns := append(l.positionColumns(plan.Position),
-		cell("token", plan.Token), cell("from_offset", plan.FromOffset), cell("fresh", plan.Fresh),
+		cell("token", plan.Token), cell("from_offset", plan.FromOffset), cell("fresh", plan.Fresh), cell("rolls_up", plan.RollsUp),
 		cell("max_gap_ms", plan.MaxGapMs), cell("max_agents", plan.MaxAgents), cell("max_ports", plan.MaxPorts),
 		cell("last_snapshot", plan.LastSnapshot), cell("parts", plan.Parts),
 	)

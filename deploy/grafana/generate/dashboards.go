@@ -38,9 +38,9 @@ func pages() []page {
 
 func fabricPage() page {
 	return page{"fabric", "Fabric", "How busy the fabric is, and where", nil, []panel{
-		series("Throughput", "What hosts send, and how much of it goes up each tier. It needs attribution to run.", "fabric_throughput", units.BitsPerSecondSI, half),
+		series("Throughput", "What hosts send, and how much of it goes up each tier. It needs attribution to run.", "fabric_throughput", units.BitsPerSecondSI),
 		stacked(series("Links between switches, by utilization", "How many link directions ran in each band. Those of unknown capacity are left out.",
-			"fabric_distribution", units.Short, half)),
+			"fabric_distribution", units.Short)),
 		listing("Busiest segments", "Mean utilization over the range, in one direction. Peak is that of any one link between two samples.", "busiest_segments", half, toSegment),
 		listing("Busiest links", "Mean utilization over the range, in one direction. Peak is the highest between two samples.", "busiest_links", half, toLink),
 		listing("Open findings", findingsTitle, "open_findings", whole, toLink),
@@ -49,10 +49,10 @@ func fabricPage() page {
 
 func segmentPage() page {
 	return page{"segment", "Segment", "All the links from one switch to another", []variable{choice("src", "From", "switches"), choice("dst", "To", "neighbours")}, []panel{
-		series("Utilization", "All the segment's links together, each way.", "segment_utilization", units.PercentUnit, half),
-		series("Balance", "Each parallel link, in the chosen direction. Lines far apart mean uneven routes.", "segment_balance", units.PercentUnit, half),
+		series("Utilization", "All the segment's links together, each way.", "segment_utilization", units.PercentUnit),
+		series("Balance", "Each parallel link, in the chosen direction. Lines far apart mean uneven routes.", "segment_balance", units.PercentUnit),
 		listing("Users", "Who sent the bytes in the chosen direction."+methods, "segment_users", half, toJob),
-		stacked(series("Jobs over time", "Each job's rate in the chosen direction, with its method.", "segment_jobs", units.BitsPerSecondSI, half)),
+		stacked(series("Jobs over time", "Each job's rate in the chosen direction, with its method.", "segment_jobs", units.BitsPerSecondSI)),
 		listing("Parallel links", "Each link, each way. Share is its part of its direction's bytes.", "segment_links", whole, toLink),
 	}}
 }
@@ -60,14 +60,14 @@ func segmentPage() page {
 func linkPage() page {
 	dashed := map[string]string{"fill": "dash"}
 	return page{"link", "Link", "One cable", []variable{choice("src", "From", "nodes"), choice("port", "Port", "ports")}, []panel{
-		series("Rate against capacity", "Both directions. A gap is time that no sample covers.", "link_rates", units.BitsPerSecondSI, half).
+		series("Rate against capacity", "Both directions. A gap is time that no sample covers.", "link_rates", units.BitsPerSecondSI).
 			DisplayName("${__field.labels.direction} ${__field.name}").
 			OverrideByRegexp(".*capacity.*", []property{{Id: "custom.lineStyle", Value: dashed}, {Id: "custom.fillOpacity", Value: 0}}),
 		series("Waits", "The share of time in which the sender had data and could not send. It rests on the threshold xmit_wait_tick_ns, and needs the poller.",
-			"link_waits", units.PercentUnit, half),
+			"link_waits", units.PercentUnit),
 		listing("Users", "Who sent the bytes that left the chosen port."+methods, "link_users", half, toJob),
-		stacked(series("Jobs over time", "Each job's rate out of the chosen port, with its method.", "link_jobs", units.BitsPerSecondSI, half)),
-		bars(series("Errors", "Each counter that rose, at either end. A stuck counter hides new errors.", "link_errors", units.Short, half)),
+		stacked(series("Jobs over time", "Each job's rate out of the chosen port, with its method.", "link_jobs", units.BitsPerSecondSI)),
+		bars(series("Errors", "Each counter that rose, at either end. A stuck counter hides new errors.", "link_errors", units.Short)),
 		listing("Host pairs", "Who talked to whom out of the chosen port. It needs packet samples.", "link_pairs", half, toJob),
 		listing("Topology changes", "Every change to this cable and to the chosen node, whatever the time range.", "link_changes", whole),
 	}}
@@ -75,8 +75,8 @@ func linkPage() page {
 
 func nodePanels() []panel {
 	return []panel{
-		series("Sent", "Each port's utilization, outwards.", "node_sent", units.PercentUnit, half),
-		series("Received", "Each port's utilization, inwards.", "node_received", units.PercentUnit, half),
+		series("Sent", "Each port's utilization, outwards.", "node_sent", units.PercentUnit),
+		series("Received", "Each port's utilization, inwards.", "node_received", units.PercentUnit),
 		listing("Ports", "Each port as it is now, with its mean rates over the range.", "node_ports", whole, toLink),
 		listing("Errors", "The counters that rose in the range, at either end of these links.", "node_errors", whole, toLink),
 	}
@@ -85,7 +85,7 @@ func nodePanels() []panel {
 func jobPage() page {
 	jobs := choice("job", "Job", "jobs").Refresh(dashboard.VariableRefreshOnTimeRangeChanged)
 	return page{"job", "Job", "One job's traffic, links and neighbours", []variable{jobs}, []panel{
-		series("Traffic", "Measured at the links of the hosts that the job had to itself.", "job_traffic", units.BitsPerSecondSI, half),
+		series("Traffic", "Measured at the links of the hosts that the job had to itself.", "job_traffic", units.BitsPerSecondSI),
 		listing("Runs", "The job, as the scheduler told it.", "job_runs", half),
 		listing("Hottest links", "The links that it loaded most, in its last five minutes within the range, and its share of each."+methods, "job_links", half, toLink),
 		listing("Neighbours", "Other jobs on its links in those five minutes, and their bytes there.", "job_neighbours", half, toJob),
@@ -95,7 +95,7 @@ func jobPage() page {
 func healthPage() page {
 	return page{"health", "Health", "Which links are unhealthy, and why", nil, []panel{
 		listing("Open findings", findingsTitle, "open_findings", whole, toLink),
-		bars(series("Errors", "Events of each counter, over the whole fabric.", "fabric_errors", units.Short, half)),
+		bars(series("Errors", "Events of each counter, over the whole fabric.", "fabric_errors", units.Short)),
 		listing("Ports with the most errors", "By events in the range. A stuck counter hides new errors.", "worst_ports", half, toLink),
 		listing("Link ends that are watched", "An end that is silent or unwatched is unknown, not healthy.", "watched_ports", half),
 		listing("Mutes", "Set with \"ibscope health mute\".", "mutes", half),
@@ -125,6 +125,7 @@ func pipelinePage() page {
 	}}
 }
 
+//nolint:staticcheck // File provisioning and the sidecar take this schema, and not yet its successor everywhere.
 func (p page) dashboard() *dashboard.DashboardBuilder {
 	others := dashboard.NewDashboardLinkBuilder("ibscope").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{"ibscope"}).KeepTime(true).IncludeVars(false)
 	b := dashboard.NewDashboardBuilder("ibscope: "+p.title).Uid("ibscope-"+p.name).Description(p.description).Tags([]string{"ibscope"}).

@@ -57,9 +57,9 @@ func listing(title, description, query string, width uint32, drills ...drill) pa
 	return p
 }
 
-func graph(title, description, unit string, width uint32) *timeseries.PanelBuilder {
+func graph(title, description, unit string) *timeseries.PanelBuilder {
 	legend := common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)
-	p := timeseries.NewPanelBuilder().Title(title).Description(description).Span(width).Height(height).Unit(unit).Min(0).Legend(legend).FillOpacity(8)
+	p := timeseries.NewPanelBuilder().Title(title).Description(description).Span(half).Height(height).Unit(unit).Min(0).Legend(legend).FillOpacity(8)
 	if unit == units.PercentUnit {
 		p.AxisSoftMax(1) // Soft, so that a rate above capacity shows.
 	}
@@ -69,8 +69,8 @@ func graph(title, description, unit string, width uint32) *timeseries.PanelBuild
 var labelColumn = regexp.MustCompile(`(?m)^GROUP BY time, (\w+)$`)
 
 // series takes a query that gives time, a label and values. The label names each line.
-func series(title, description, query, unit string, width uint32) *timeseries.PanelBuilder {
-	return graph(title, description, unit, width).Datasource(clickHouse).WithTarget(newTarget(query, asSeries)).Interval("1m").
+func series(title, description, query, unit string) *timeseries.PanelBuilder {
+	return graph(title, description, unit).Datasource(clickHouse).WithTarget(newTarget(query, asSeries)).Interval("1m").
 		DisplayName("${__field.labels." + labelColumn.FindStringSubmatch(sql(query))[1] + "}")
 }
 
@@ -82,7 +82,7 @@ func bars(p *timeseries.PanelBuilder) panel { return stacked(p).DrawStyle(common
 
 // metric takes pairs of a legend and its PromQL.
 func metric(title, description, unit string, lines ...string) panel {
-	p, id := graph(title, description, unit, half).Datasource(metrics), 'A'
+	p, id := graph(title, description, unit).Datasource(metrics), 'A'
 	for line := range slices.Chunk(lines, 2) {
 		p.WithTarget(prometheus.NewDataqueryBuilder().RefId(string(id)).LegendFormat(line[0]).Expr(line[1]))
 		id++

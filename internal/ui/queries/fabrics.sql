@@ -1,5 +1,5 @@
 -- The newest minute is the last that is over and has had time to be stored.
-SELECT toString(fabric) AS name, toInt64(least(newest, toStartOfMinute(now() - 85))) AS newest
+SELECT toString(fabric) AS name, toInt64(least(newest, toStartOfMinute(now() - 110))) AS newest
 FROM (SELECT DISTINCT fabric FROM snapshots) AS known
 LEFT JOIN
 (

@@ -1,0 +1,125 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+//go:embed queries/totals.sql
+var totalsSQL string
+
+const (
+	// patience is how long after the last datagram the rows may take.
+	patience = 45 * time.Second
+	// mostLagGrowth is within what one batch more or less makes.
+	mostLagGrowth = 1.0
+)
+
+// Result is how an installation took a load.
+type Result struct {
+	Fabric           string  `json:"fabric"`
+	SamplesPerSecond float64 `json:"samples_per_second"`
+	Seconds          float64 `json:"seconds"`
+	Samples          uint64  `json:"samples"`
+	// MissingRows is how many are not stored, and WrongTotals how many ports' bytes differ from the
+	// truth, in the raw table or a rollup.
+	MissingRows int64 `json:"missing_rows"`
+	WrongTotals int   `json:"wrong_totals"`
+	// The latencies are from a datagram to its row in a query's answer, in seconds.
+	MedianLatency float64 `json:"median_latency_seconds"`
+	P99Latency    float64 `json:"p99_latency_seconds"`
+	// LagGrowth is how far the median latency of the run's last quarter is above that of its first.
+	LagGrowth float64 `json:"lag_growth_seconds"`
+	// Held says that nothing was lost or wrong, and that the lag did not grow.
+	Held bool `json:"held"`
+}
+
+// Run stores the topology under a fabric's name, sends the load to a receiver that puts it on that
+// fabric, and checks the database.
+func (l *Load) Run(ctx context.Context, collector string, db *store.Store, fabric string, messages io.Writer) (Result, error) {
+	began := time.Now()
+	l.Begin(began)
+	preparing := time.Since(began)
+	update, err := l.Update(fabric)
+	if err == nil {
+		_, err = db.LoadTopology(ctx, update)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	_, _ = fmt.Fprintf(messages, "Sending %.0f samples a second for %s\n", l.Rate(), l.Duration)
+	l.Begin(time.Now().Add(time.Second + 2*preparing))
+
+	var latencies []time.Duration
+	both, running := errgroup.WithContext(ctx)
+	both.Go(func() error {
+		_, err := l.Send(running, collector)
+		return err
+	})
+	both.Go(func() (err error) {
+		waiting, cancel := context.WithDeadline(running, l.end().Add(patience))
+		defer cancel()
+		latencies, err = l.watch(waiting, db, fabric)
+		return err
+	})
+	if err := both.Wait(); err != nil {
+		return Result{}, err
+	}
+	quarter := len(latencies) / 4
+	r := Result{
+		Fabric: fabric, SamplesPerSecond: l.Rate(), Seconds: l.Duration.Seconds(), Samples: l.Samples(),
+		MedianLatency: quantile(latencies, 0.5), P99Latency: quantile(latencies, 0.99),
+		LagGrowth: quantile(latencies[len(latencies)-quarter:], 0.5) - quantile(latencies[:quarter], 0.5),
+	}
+	for clients.Sleep(ctx, 3*time.Second) {
+		if r.MissingRows, r.WrongTotals, err = l.Compare(ctx, db, fabric); err != nil || r.WrongTotals == 0 || time.Since(l.end()) > patience {
+			break
+		}
+	}
+	r.Held = r.MissingRows == 0 && r.WrongTotals == 0 && r.LagGrowth <= mostLagGrowth
+	return r, cmp.Or(err, ctx.Err())
+}
+
+type totalRow struct {
+	Place string `ch:"place"`
+	GUID  string `ch:"guid"`
+	Port  uint8  `ch:"port"`
+	Bytes uint64 `ch:"bytes"`
+	Rows  uint64 `ch:"rows"`
+}
+
+// Compare holds what each port sent, in the raw table and both rollups, to the simulator's truth.
+func (l *Load) Compare(ctx context.Context, db *store.Store, fabric string) (missingRows int64, wrongTotals int, err error) {
+	const places = 3
+	rows, err := store.Select[totalRow](ctx, db, totalsSQL, store.Params{"fabric": fabric, "from": l.start.Unix() - 60})
+	// A port's first sample gives no row.
+	missingRows, wrongTotals = int64(l.Samples())-int64(l.Ports), places*l.Ports
+	for _, row := range rows {
+		if missingRows -= int64(row.Rows); row.Port != 0 && row.Bytes == l.source.Bytes(store.PortOf(row.GUID, row.Port), l.start, l.end()) {
+			wrongTotals--
+		}
+	}
+	return missingRows, wrongTotals, err
+}
+
+// Write gives the verdict first.
+func (r Result) Write(w io.Writer) error {
+	var page terminal.Page
+	page.Line("%s %.0f samples a second for %.0f s.", map[bool]string{true: "HELD", false: "DID NOT HOLD"}[r.Held], r.SamplesPerSecond, r.Seconds)
+	page.Line("Of %d samples, %d rows are missing, and %d totals differ from the truth.", r.Samples, r.MissingRows, r.WrongTotals)
+	page.Line("From datagram to row: median %.1f s, 99th percentile %.1f s, and %+.1f s from the first quarter to the last.", r.MedianLatency, r.P99Latency, r.LagGrowth)
+	if r.MedianLatency == 0 {
+		page.Line("No row came. The receiver must put these datagrams on fabric %s, as with --listen %[1]s=:6344.", r.Fabric)
+	}
+	return page.Flush(w)
+}
