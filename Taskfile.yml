@@ -24,6 +24,8 @@ tasks:
   lint:
     desc: Type-check and lint all code, tests too
     deps: [tools:lint]
+    # A cache that checkouts share gives one the other's paths, and with them false findings.
+    env: {GOLANGCI_LINT_CACHE: "{{.ROOT_DIR}}/.tools/lint-cache"}
     cmds:
       - go build ./...
       - GOOS=darwin go vet ./cmd/...
