@@ -55,8 +55,13 @@ tasks:
         done
 
   bench:
+    desc: "Measure ibscope beside its peers, for an hour. Other flags follow --, such as: task bench -- -bench Steady -repeats 1"
+    deps: [tools:kafka, tools:peers]
+    cmds: ["{{.WITH_TOOLS}} go test ./loadtest/bench -v -run '^$' -bench . -benchtime 1x -timeout 3h {{.CLI_ARGS}}"]
+
+  bench:stages:
     desc: Run the benchmarks of single stages
-    cmds: [go test -p 1 -run '^$' -bench . ./enrich/... ./ingest/... ./sink/... ./cmd/...]
+    cmds: [go test -p 1 -run '^$' -bench . ./enrich/... ./ingest/... ./sink/... ./cmd/... ./internal/... ./loadtest/accuracy]
 
   endurance:
     desc: Measure memory under a flood, and memory and disk over a simulated week
@@ -88,6 +93,13 @@ tasks:
     cmds:
       - micromamba create -y -q -p {{.ROOT_DIR}}/.tools/conda -c conda-forge kubernetes-helm=4 kubernetes-server=1.34 etcd docker-compose actionlint
       - GOBIN={{.BIN}} go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+
+  tools:peers:
+    desc: Build goflow2, and install sfacctd with apt
+    status: ["test -x {{.BIN}}/goflow2", "{{.WITH_TOOLS}} command -v sfacctd"]
+    cmds:
+      - GOBIN={{.BIN}} go install github.com/netsampler/goflow2/v2/cmd/goflow2@v2.2.7
+      - "{{.WITH_TOOLS}} command -v sfacctd || $([ $(id -u) = 0 ] || echo sudo) apt-get install -y --no-install-recommends pmacct"
 
   tools:lint:
     status: ["test -x {{.BIN}}/golangci-lint"]

@@ -10,9 +10,10 @@ import (
 
 // Mapper puts intervals on the ports of one snapshot. It is safe for concurrent use.
 type Mapper struct {
-	snapshot    uint32
-	resolver    *topology.Resolver
-	attachments map[topology.Port]*schema.Attachment
+	snapshot uint32
+	resolver *topology.Resolver
+	// attachments has each node's ports side by side, as its samples come.
+	attachments map[topology.GUID][]schema.Attachment
 	byLID       map[uint16]*topology.Node
 }
 
@@ -22,18 +23,20 @@ func NewMapper(snapshot *topology.Snapshot) *Mapper {
 	m := &Mapper{
 		snapshot:    snapshot.ID,
 		resolver:    topology.NewResolver(fabric, snapshot.Agents),
-		attachments: make(map[topology.Port]*schema.Attachment, 2*len(fabric.Links)),
+		attachments: make(map[topology.GUID][]schema.Attachment, len(fabric.Nodes)),
 		byLID:       map[uint16]*topology.Node{},
 	}
 	for _, node := range fabric.Nodes {
 		port := schema.Port{GUID: node.GUID.String(), Name: node.Name, Tier: node.Tier}
+		ports := make([]schema.Attachment, node.Ports)
 		for i := range node.Ports {
 			port.Number = i + 1
-			m.attachments[topology.Port{Node: node.GUID, Number: port.Number}] = &schema.Attachment{Port: port}
+			ports[i].Port = port
 		}
+		m.attachments[node.GUID] = ports
 	}
 	for _, link := range fabric.Links {
-		a, b := m.attachments[link.A.Port], m.attachments[link.B.Port]
+		a, b := m.attachment(link.A.Port), m.attachment(link.B.Port)
 		a.Peer, a.Kind, a.CapacityBps = b.Port, string(link.Kind), link.Rate.CapacityBps()
 		b.Peer, b.Kind, b.CapacityBps = a.Port, a.Kind, a.CapacityBps
 		a.Missing, b.Missing = link.IsMissing(), link.IsMissing()
@@ -46,6 +49,10 @@ func NewMapper(snapshot *topology.Snapshot) *Mapper {
 		}
 	}
 	return m
+}
+
+func (m *Mapper) attachment(port topology.Port) *schema.Attachment {
+	return &m.attachments[port.Node][port.Number-1]
 }
 
 var unattached = &schema.Attachment{}
@@ -63,7 +70,7 @@ func (m *Mapper) locate(iface counters.Interface) (*schema.Attachment, schema.Ma
 	if node == nil {
 		return unattached, mapping
 	}
-	attachment := m.attachments[topology.Port{Node: node.GUID, Number: number}]
+	attachment := m.attachment(topology.Port{Node: node.GUID, Number: number})
 	if attachment.Kind == "" {
 		return attachment, schema.NoLink
 	}

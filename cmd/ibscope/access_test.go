@@ -133,7 +133,9 @@ func TestServersThatDemandTLSAndCredentialsWithTheLeastRights(t *testing.T) {
 	teststack.Eventually(t, "all is stored", func() bool { return analyse("SELECT count() FROM port_samples") == fmt.Sprint(64*21) })
 	teststack.RequireSame(t, traffic.truth(), teststack.Numbers[uint64](t, analyse(teststack.TotalsSQL["port_samples, sent"])), "raw rows")
 	assert.Zero(t, teststack.Metric(t, worker, "ibscope_worker_insert_errors_total"))
-	assert.Contains(t, s.ibscope("top").With(s.databaseAs("analyst")...).Succeeds(), "Busiest links")
+	teststack.Eventually(t, "top has the rollups", func() bool {
+		return strings.Contains(s.ibscope("top").With(s.databaseAs("analyst")...).Succeeds(), "Busiest links")
+	})
 	assert.Contains(t, s.ibscope("sql", "TRUNCATE TABLE raw_samples").With(s.databaseAs("analyst")...).Fails(), "Not enough privileges")
 	s.ibscope("doctor").With(s.kafkaAs("doctor", "scram-sha-512")...).With(s.databaseAs("doctor")...).Succeeds()
 

@@ -49,7 +49,14 @@ topic of their own.`,
 			if err := s.store.SetMutes(cmd.Context(), []store.Mute{{Fabric: fabric, Until: time.Now().AddDate(50, 0, 0), Reason: "a load test"}}); err != nil {
 				return err
 			}
-			result, err := made.Run(cmd.Context(), *collector, s.store, fabric, cmd.ErrOrStderr())
+			if err := made.Prepare(cmd.Context(), s.store, fabric); err != nil {
+				return err
+			}
+			cmd.PrintErrf("Sending %.0f samples a second for %s\n", made.Rate(), made.Duration)
+			result, err := made.Run(cmd.Context(), *collector, s.store, fabric)
+			if err == nil {
+				err = made.Judge(cmd.Context(), s.store, &result)
+			}
 			if err != nil {
 				return err
 			}

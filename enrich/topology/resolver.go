@@ -77,6 +77,8 @@ func (x nameIndex) findHost(host string) []*Node {
 type Resolver struct {
 	names nameIndex
 	rules map[ruleKey]resolvedRule
+	// Few maps have these, and each doubles the look-ups.
+	hasSubAgents, hasIfIndexes bool
 }
 
 type resolvedRule struct {
@@ -93,7 +95,9 @@ func NewResolver(fabric *Fabric, rules []AgentRule) *Resolver {
 		if nodes := r.names.find(rule.Node); len(nodes) == 1 {
 			resolved.node = nodes[0]
 		}
-		r.rules[rule.key()] = resolved
+		key := rule.key()
+		r.rules[key] = resolved
+		r.hasSubAgents, r.hasIfIndexes = r.hasSubAgents || key.subAgent != AnySubAgent, r.hasIfIndexes || key.ifIndex != anyIfIndex
 	}
 	return r
 }
@@ -123,6 +127,9 @@ func (r *Resolver) Resolve(i Interface) (*Node, uint8, schema.Mapping) {
 		{i.Agent, subAgent, ifIndex}, {i.Agent, AnySubAgent, ifIndex},
 		{i.Agent, subAgent, anyIfIndex}, {i.Agent, AnySubAgent, anyIfIndex},
 	} {
+		if key.subAgent != AnySubAgent && !r.hasSubAgents || key.ifIndex != anyIfIndex && !r.hasIfIndexes {
+			continue
+		}
 		switch rule, found := r.rules[key]; {
 		case !found:
 		case rule.node == nil:

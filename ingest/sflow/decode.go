@@ -2,18 +2,17 @@ package sflow
 
 import (
 	"bytes"
+	"encoding/binary"
 	"net/netip"
 	"strings"
-
-	goflow "github.com/netsampler/goflow2/v2/decoders/sflow"
 
 	"github.com/ibscope/ibscope/schema"
 )
 
 // Decoder decodes datagrams. The zero value is ready. It is not safe for concurrent use.
 //
-// It walks the framing itself and gives goflow2 single records of checked length, because goflow2
-// lets one odd sample cost the rest of a datagram, and trusts the counts that it reads.
+// It walks the framing itself, because goflow2 lets one odd sample cost the rest of a datagram, and
+// trusts the counts that it reads. It also reads the counter records, for which goflow2 would allocate.
 type Decoder struct {
 	// Stats is the caller's to read and reset.
 	Stats      Stats
@@ -134,10 +133,10 @@ func (dec *Decoder) decodeCounterSample(r reader, expanded bool, d *schema.Datag
 		sample := sampleFor(d, index, generic != nil, infiniBand != nil)
 		sample.Sequence = sequence
 		if generic != nil {
-			dec.decodeInterface(generic, sample)
+			decodeInterface((*[interfaceRecordBytes]byte)(generic), sample)
 		}
 		if infiniBand != nil {
-			decodeInfiniBand(reader{rest: infiniBand}, sample)
+			decodeInfiniBand((*[infiniBandRecordBytes]byte)(infiniBand), sample)
 		}
 		if reading != nil {
 			dec.decodeReading(reader{rest: reading}, sample)
@@ -161,23 +160,16 @@ func sampleFor(d *schema.Datagram, ifIndex uint32, hasInterface, hasInfiniBand b
 	return sample
 }
 
-func (dec *Decoder) decodeInterface(body []byte, sample *schema.CounterSample) {
-	dec.record.Reset()
-	dec.record.Write(body[:interfaceRecordBytes])
-	record, err := goflow.DecodeCounterRecord(&goflow.RecordHeader{DataFormat: interfaceRecord}, &dec.record)
-	c, ok := record.Data.(goflow.IfCounters)
-	if err != nil || !ok {
-		dec.Stats.Skipped[ShortRecord]++
-		return
-	}
+func decodeInterface(body *[interfaceRecordBytes]byte, sample *schema.CounterSample) {
+	word := func(i int) uint32 { return binary.BigEndian.Uint32(body[4*i:]) }
+	long := func(i int) uint64 { return binary.BigEndian.Uint64(body[4*i:]) }
 	sample.HasInterface = true
-	sample.IfType, sample.IfStatus = c.IfType, c.IfStatus
-	if c.IfSpeed != schema.Unknown {
-		sample.IfSpeed = c.IfSpeed
+	sample.IfType, sample.IfStatus = word(1), word(5)
+	if speed := long(2); speed != schema.Unknown {
+		sample.IfSpeed = speed
 	}
-	sample.InOctets, sample.OutOctets = c.IfInOctets, c.IfOutOctets
-	sample.InPackets = sumPackets(c.IfInUcastPkts, c.IfInMulticastPkts, c.IfInBroadcastPkts)
-	sample.OutPackets = sumPackets(c.IfOutUcastPkts, c.IfOutMulticastPkts, c.IfOutBroadcastPkts)
+	sample.InOctets, sample.InPackets = long(6), sumPackets(word(8), word(9), word(10))
+	sample.OutOctets, sample.OutPackets = long(14), sumPackets(word(16), word(17), word(18))
 }
 
 func sumPackets(unicast, multicast, broadcast uint32) uint64 {
@@ -192,16 +184,16 @@ func sumPackets(unicast, multicast, broadcast uint32) uint64 {
 	return uint64(unicast)
 }
 
-func decodeInfiniBand(r reader, sample *schema.CounterSample) {
+func decodeInfiniBand(body *[infiniBandRecordBytes]byte, sample *schema.CounterSample) {
 	sample.HasInfiniband = true
-	sample.PortXmitPkts, sample.PortRcvPkts = r.uint64(), r.uint64()
-	for range schema.StandardErrorCounters {
-		count := uint64(r.uint32())
-		if count == unsupported32 {
-			count = schema.Unknown
+	sample.PortXmitPkts, sample.PortRcvPkts = binary.BigEndian.Uint64(body[:]), binary.BigEndian.Uint64(body[8:])
+	var counts [schema.StandardErrorCounters]uint64
+	for i := range counts {
+		if counts[i] = uint64(binary.BigEndian.Uint32(body[16+4*i:])); counts[i] == unsupported32 {
+			counts[i] = schema.Unknown
 		}
-		sample.Errors = append(sample.Errors, count)
 	}
+	sample.Errors = append(sample.Errors, counts[:]...)
 }
 
 func (dec *Decoder) decodeHost(r reader, d *schema.Datagram) {

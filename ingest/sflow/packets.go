@@ -1,7 +1,10 @@
 package sflow
 
 import (
+	"bytes"
 	"encoding/binary"
+
+	goflow "github.com/netsampler/goflow2/v2/decoders/sflow"
 
 	"github.com/ibscope/ibscope/schema"
 )
@@ -40,7 +43,7 @@ func (dec *Decoder) decodeFlowSample(r reader, expanded bool, d *schema.Datagram
 		s.Ifindex = index
 	}
 	for records := r.uint32(); records > 0 && !r.short; records-- {
-		if tag, body := r.element(); !r.short && !decodeFlowRecord(tag, reader{rest: body}, s) {
+		if tag, body := r.element(); !r.short && !dec.decodeFlowRecord(tag, reader{rest: body}, s) {
 			dec.Stats.Skipped[UnknownRecord]++
 		}
 	}
@@ -56,7 +59,7 @@ func (dec *Decoder) decodeFlowSample(r reader, expanded bool, d *schema.Datagram
 }
 
 // decodeFlowRecord takes the shorter forms of the GRH and BTH records that some agents send.
-func decodeFlowRecord(tag uint32, r reader, s *schema.PacketSample) bool {
+func (dec *Decoder) decodeFlowRecord(tag uint32, r reader, s *schema.PacketSample) bool {
 	switch {
 	case tag == lrhRecord && len(r.rest) >= 16:
 		r.uint32()
@@ -69,15 +72,24 @@ func decodeFlowRecord(tag uint32, r reader, s *schema.PacketSample) bool {
 	case tag == bthRecord && len(r.rest) >= 8:
 		s.HasTransport, s.Pkey, s.QueuePair = true, r.uint32()&0xffff, r.uint32()&0xffffff
 	case tag == rawHeaderRecord:
-		protocol, frameBytes, _ := r.uint32(), r.uint32(), r.uint32()
-		header := r.bytes(r.uint32())
-		if s.Length = frameBytes; protocol == infiniBandProtocol && len(header) >= 8 {
-			decodeHeaders(header, s)
-		}
+		dec.decodeRawHeader(r.rest, s)
 	default:
 		return false
 	}
 	return true
+}
+
+func (dec *Decoder) decodeRawHeader(body []byte, s *schema.PacketSample) {
+	dec.record = *bytes.NewBuffer(body)
+	record, err := goflow.DecodeFlowRecord(&goflow.RecordHeader{DataFormat: rawHeaderRecord}, &dec.record)
+	raw, ok := record.Data.(goflow.SampledHeader)
+	if err != nil || !ok {
+		return
+	}
+	// goflow2's OriginalLength is that of the header, and its HeaderData includes the padding.
+	if s.Length = raw.FrameLength; raw.Protocol == infiniBandProtocol && raw.OriginalLength >= 8 && int(raw.OriginalLength) <= len(raw.HeaderData) {
+		decodeHeaders(raw.HeaderData[:raw.OriginalLength], s)
+	}
 }
 
 func decodeHeaders(header []byte, s *schema.PacketSample) {

@@ -1,16 +1,19 @@
 package sflow_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/netip"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
+	goflow "github.com/netsampler/goflow2/v2/decoders/sflow"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
@@ -197,6 +200,23 @@ func TestEncodingRoundTrips(t *testing.T) {
 	want.HostName = "cn0001"
 	got, _ := decode(t, sflow.Append(nil, want))
 	requireEqual(t, want, got)
+}
+
+func TestGoflow2ReadsTheInterfaceRecordAsWeDo(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{1})
+	for range 1000 {
+		body := make([]byte, 88)
+		_, _ = random.Read(body)
+		record, err := goflow.DecodeCounterRecord(&goflow.RecordHeader{DataFormat: 1}, bytes.NewBuffer(body))
+		require.NoError(t, err)
+		c := record.Data.(goflow.IfCounters)
+		got, _ := decode(t, datagramOf(portSample(5, element(1, body))))
+		requireEqual(t, wantDatagram(&schema.CounterSample{
+			Ifindex: 5, Sequence: 6, HasInterface: true, IfType: c.IfType, IfSpeed: c.IfSpeed, IfStatus: c.IfStatus, InOctets: c.IfInOctets, OutOctets: c.IfOutOctets,
+			InPackets:  uint64(c.IfInUcastPkts + c.IfInMulticastPkts + c.IfInBroadcastPkts),
+			OutPackets: uint64(c.IfOutUcastPkts + c.IfOutMulticastPkts + c.IfOutBroadcastPkts),
+		}), got)
+	}
 }
 
 func BenchmarkDecode(b *testing.B) {

@@ -51,7 +51,7 @@ func (c ClickHouse) options() (*clickhouse.Options, error) {
 		DialTimeout:  10 * time.Second,
 		MaxOpenConns: 64,
 		MaxIdleConns: 8,
-		// A pooled connection would otherwise keep a buffer the size of its largest insert.
-		FreeBufOnConnRelease: true,
+		// Sending column by column keeps each pooled connection's buffer small.
+		MaxCompressionBuffer: 64 << 10,
 	}, nil
 }

@@ -49,6 +49,7 @@ type Kafka struct {
 	tb         testing.TB
 	java       []string
 	properties string
+	logs       string
 	process    *Process
 }
 
@@ -60,7 +61,7 @@ func StartKafka(tb testing.TB, config KafkaConfig) *Kafka {
 		testfiles.Missing(tb, `Apache Kafka 4, which "task tools:kafka" fetches`)
 	}
 	plain, controller := FreeAddress(tb), FreeAddress(tb)
-	k := &Kafka{Settings: clients.Kafka{Brokers: []string{plain}, Topic: schema.DefaultTopic, Group: clients.DefaultGroup}, tb: tb, java: []string{
+	k := &Kafka{Settings: clients.Kafka{Brokers: []string{plain}, Topic: schema.DefaultTopic, Group: clients.DefaultGroup}, tb: tb, logs: tb.TempDir(), java: []string{
 		testfiles.Tool(tb, "java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", filepath.Join(jars, "*"),
 	}}
 	if config.Optimized {
@@ -75,7 +76,7 @@ func StartKafka(tb testing.TB, config KafkaConfig) *Kafka {
 	k.properties = testfiles.Write(tb, "server.properties", strings.Join(append([]string{
 		"process.roles=broker,controller", "node.id=1", "controller.quorum.voters=1@" + controller, "controller.listener.names=CONTROLLER",
 		"listeners=" + listeners, "advertised.listeners=" + advertised, "listener.security.protocol.map=" + protocols,
-		"log.dirs=" + tb.TempDir(), "auto.create.topics.enable=false", "log.cleaner.enable=false",
+		"log.dirs=" + k.logs, "auto.create.topics.enable=false", "log.cleaner.enable=false",
 		"offsets.topic.replication.factor=1", "offsets.topic.num.partitions=1", "group.initial.rebalance.delay.ms=0",
 		"broker.session.timeout.ms=4000", "broker.heartbeat.interval.ms=500",
 	}, config.Properties...), "\n"))
@@ -100,3 +101,14 @@ func (k *Kafka) Kill() { k.process.Kill() }
 
 // PID returns the broker's process id.
 func (k *Kafka) PID() int { return k.process.Process.Pid }
+
+// Bytes returns what a topic's messages take on disk.
+func (k *Kafka) Bytes(topic string) (total int64) {
+	segments, _ := filepath.Glob(filepath.Join(k.logs, topic+"-*", "*.log"))
+	for _, segment := range segments {
+		info, err := os.Stat(segment)
+		require.NoError(k.tb, err)
+		total += info.Size()
+	}
+	return total
+}

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,69 +18,90 @@ import (
 	"github.com/ibscope/ibscope/loadtest/load"
 )
 
-var ownRates = flag.String("rates", "100000,200000,250000,300000,350000,400000,500000", "the samples a second to try on ibscope, in rising order")
+var ownRates = flag.String("rates", "100000,200000,250000,300000,350000", "the samples a second to try on ibscope, in rising order")
 
-func rates(tb testing.TB, list string) (all []int) {
-	tb.Helper()
-	for text := range strings.SplitSeq(list, ",") {
-		rate, err := strconv.Atoi(text)
-		require.NoError(tb, err)
-		all = append(all, rate)
-	}
-	return all
-}
-
-// wholePipeline sends as many ports as samples a second, from UDP to ClickHouse.
-func wholePipeline(b *testing.B, broker *teststack.Kafka, ports int, f *figures) (held bool) {
-	i, made := install(b, broker), newLoad(b, ports, *hold)
-	receiver, worker := i.startReceiver(), i.startWorker()
+// wholePipeline sends a load from UDP to ClickHouse.
+func wholePipeline(b *testing.B, broker *teststack.Kafka, made *load.Load, f *figures) (held bool) {
+	i := install(b, broker)
+	defer i.clickHouse.Kill()
+	receiver, worker := startReceiver(i.Pipeline), i.startWorker()
+	defer receiver.Kill()
+	defer worker.Kill()
+	require.NoError(b, made.Prepare(b.Context(), i.Store, fabric))
 	pids := map[string]int{"receiver": receiver.Process.Pid, "worker": worker.Process.Pid, "Kafka": broker.PID(), "ClickHouse": i.clickHouse.PID(), "sender": os.Getpid()}
-	before := map[string]float64{}
+	spent := map[string]float64{}
 	for name, pid := range pids {
-		before[name] = cpuSeconds(b, pid)
+		spent[name] = -cpuSeconds(b, pid)
 	}
-	result, err := made.Run(b.Context(), receiver.SFlowAddress(), i.Store, fabric, io.Discard)
-	if !errors.Is(err, load.ErrSenderBehind) {
-		require.NoError(b, err)
+	result, err := made.Run(b.Context(), receiver.SFlowAddress(), i.Store, fabric)
+	if errors.Is(err, load.ErrSenderBehind) {
+		fmt.Println(made.Rate(), "samples a second:", err)
+		return false
 	}
-	fmt.Printf("  %+v %v\n", result, err)
+	require.NoError(b, err)
 	at := fmt.Sprintf("at %.0f samples/s, ", made.Rate())
-	for _, name := range []string{"sender", "receiver", "Kafka", "worker", "ClickHouse"} {
-		f.add(at+name+" CPU, µs a sample, with set-up and checks", (cpuSeconds(b, pids[name])-before[name])*1e6/float64(made.Samples()))
+	for _, name := range slices.Sorted(maps.Keys(pids)) {
+		f.add(at+name+" CPU, µs a sample", (spent[name]+cpuSeconds(b, pids[name]))*1e6/float64(made.Samples()))
 	}
+	require.NoError(b, made.Judge(b.Context(), i.Store, &result))
+	require.NoError(b, result.Write(os.Stdout))
+	f.add(at+"median latency, s", result.MedianLatency)
 	f.add(at+"99th percentile of latency, s", result.P99Latency)
 	f.add(at+"receiver's peak memory, MiB", teststack.MemoryMiB(b, pids["receiver"], "VmHWM"))
 	f.add(at+"worker's peak memory, MiB", teststack.MemoryMiB(b, pids["worker"], "VmHWM"))
-	receiver.Kill()
-	worker.Kill()
-	i.clickHouse.Kill()
 	return result.Held
 }
 
-// highest climbs the rates until one is not held, then repeats the last that was, and steps down if a repeat fails.
-func highest(rates []int, holds func(rate int) bool) int {
-	held := 0
-	for held < len(rates) && holds(rates[held]) {
-		held++
+// highest returns the samples a second of the highest load that holds in every repeat, or 0.
+// It climbs until one fails, and then steps down for as long as a repeat does.
+func highest(b *testing.B, list string, holds func(*load.Load) bool) float64 {
+	var made *load.Load
+	rates := strings.Split(list, ",")
+	recorded := -1
+	try := func(step int) bool {
+		if step != recorded {
+			ports, err := strconv.Atoi(rates[step])
+			require.NoError(b, err)
+			made, recorded = newLoad(b, ports, time.Second, *hold), step
+			made.Record()
+		}
+		return holds(made)
 	}
-	for again := 1; held > 0 && again < *repeats; again++ {
-		if !holds(rates[held-1]) {
-			held, again = held-1, 0
+	step := -1
+	for step+1 < len(rates) && try(step+1) {
+		step++
+	}
+	for held := 1; step >= 0 && held < *repeats; held++ {
+		if !try(step) {
+			step, held = step-1, -1
 		}
 	}
-	if held == 0 {
+	if step < 0 {
 		return 0
 	}
-	return rates[held-1]
+	ports, _ := strconv.Atoi(rates[step])
+	return newLoad(b, ports, time.Second, *hold).Rate()
 }
 
-func BenchmarkPipeline(b *testing.B) {
-	broker, f := startKafka(b), &figures{}
-	defer f.print()
-	tried := rates(b, *ownRates)
-	best := highest(tried, func(rate int) bool { return wholePipeline(b, broker, rate, f) })
-	for again := 1; again < *repeats && best != tried[0]; again++ {
-		wholePipeline(b, broker, tried[0], f)
+// BenchmarkSteady is 100,000 ports, each polled every second.
+func BenchmarkSteady(b *testing.B) {
+	broker, f, made := startKafka(b), newFigures(b), newLoad(b, 100_000, time.Second, *hold)
+	made.Record()
+	for range *repeats {
+		require.True(b, wholePipeline(b, broker, made, f))
 	}
-	f.add("highest rate held from UDP into ClickHouse, thousand samples/s", newLoad(b, max(1, best), time.Minute).Rate()/1000*float64(min(1, best)))
+}
+
+func BenchmarkHighestRate(b *testing.B) {
+	broker, f := startKafka(b), newFigures(b)
+	for _, peer := range peers {
+		b.Run(peer.name, func(b *testing.B) {
+			best := highest(b, *peerRates, func(made *load.Load) bool { return intoKafka(b, broker, peer, made).held })
+			f.add(peer.name+" from UDP into Kafka, thousand samples/s", best/1000)
+		})
+	}
+	b.Run("ibscope", func(b *testing.B) {
+		best := highest(b, *ownRates, func(made *load.Load) bool { return wholePipeline(b, broker, made, f) })
+		f.add("ibscope from UDP into ClickHouse, thousand samples/s", best/1000)
+	})
 }

@@ -4,16 +4,23 @@ package bench_test
 import (
 	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibscope/ibscope/ingest"
+	"github.com/ibscope/ibscope/ingest/sflow"
 	"github.com/ibscope/ibscope/internal/testfiles"
 	"github.com/ibscope/ibscope/internal/teststack"
 	"github.com/ibscope/ibscope/loadtest/load"
+	"github.com/ibscope/ibscope/loadtest/simulator"
+	"github.com/ibscope/ibscope/schema"
 )
 
 var (
@@ -31,10 +38,19 @@ type figures struct {
 	values map[string][]float64
 }
 
+// newFigures prints them when the benchmark ends: straight out, since its log is cut at ten lines.
+func newFigures(tb testing.TB) *figures {
+	f := &figures{values: map[string][]float64{}}
+	tb.Cleanup(func() {
+		for _, name := range f.names {
+			values := f.values[name]
+			fmt.Printf("%-76s %9.4g  (%.4g to %.4g, of %d)\n", name, f.median(name), slices.Min(values), slices.Max(values), len(values))
+		}
+	})
+	return f
+}
+
 func (f *figures) add(name string, value float64) {
-	if f.values == nil {
-		f.values = map[string][]float64{}
-	}
 	if f.values[name] == nil {
 		f.names = append(f.names, name)
 	}
@@ -45,14 +61,13 @@ func (f *figures) median(name string) float64 {
 	return slices.Sorted(slices.Values(f.values[name]))[len(f.values[name])/2]
 }
 
-// print writes straight out, since a benchmark's log is cut at ten lines.
-func (f *figures) print() {
-	for _, name := range f.names {
-		values := f.values[name]
-		fmt.Printf("%-66s %10.4g  (%.4g to %.4g, of %d)\n", name, f.median(name), slices.Min(values), slices.Max(values), len(values))
-	}
+func seconds(work func()) float64 {
+	began := time.Now()
+	work()
+	return time.Since(began).Seconds()
 }
 
+// cpuSeconds returns a process's own time, on all its threads.
 func cpuSeconds(tb testing.TB, pid int) float64 {
 	tb.Helper()
 	_, stat, _ := strings.Cut(testfiles.Read(tb, fmt.Sprintf("/proc/%d/stat", pid)), ") ")
@@ -63,9 +78,23 @@ func cpuSeconds(tb testing.TB, pid int) float64 {
 	return (user + system) / ticksPerSecond
 }
 
-func newLoad(tb testing.TB, ports int, duration time.Duration) *load.Load {
+// family returns a process and its children.
+func family(pid int) []int {
+	pids := []int{pid}
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			number, _ := strconv.Atoi(child)
+			pids = append(pids, number)
+		}
+	}
+	return pids
+}
+
+func newLoad(tb testing.TB, ports int, every, duration time.Duration) *load.Load {
 	tb.Helper()
-	made, err := load.New(load.Config{Ports: ports, Every: time.Second, Duration: duration})
+	made, err := load.New(load.Config{Ports: ports, Every: every, Duration: duration})
 	require.NoError(tb, err)
 	return made
 }
@@ -87,8 +116,8 @@ func install(tb testing.TB, broker *teststack.Kafka) installation {
 	return installation{teststack.Open(tb, broker.Settings, server.Settings).Migrate(partitions), server}
 }
 
-func (i installation) startReceiver() *teststack.Process {
-	receiver := teststack.Ibscope(i.TB, "ingest", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--fabric", fabric).With(i.Flags("kafka")...).Launch()
+func startReceiver(p *teststack.Pipeline) *teststack.Process {
+	receiver := teststack.Ibscope(p.TB, "ingest", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--fabric", fabric).With(p.Flags("kafka")...).Launch()
 	receiver.HTTPAddress()
 	return receiver
 }
@@ -97,4 +126,38 @@ func (i installation) startWorker() *teststack.Process {
 	worker := teststack.Ibscope(i.TB, "worker", "--http=127.0.0.1:0").With(i.Flags("kafka", "clickhouse")...).Launch()
 	worker.Await("joined the consumer group")
 	return worker
+}
+
+// fillTopic leaves a backlog in Kafka, which a Feeder will not do.
+func (i installation) fillTopic(source *simulator.Simulator, until time.Time) {
+	producer, batch := ingest.NewProducer(i.Kafka), &ingest.Batch{}
+	flush := func() {
+		require.Zero(i.TB, producer.Send(i.TB.Context(), batch, func(err error) { require.NoError(i.TB, err) }))
+		batch = &ingest.Batch{}
+	}
+	var decoder sflow.Decoder
+	var d schema.Datagram
+	require.NoError(i.TB, source.Advance(until, func(sent simulator.Datagram) error {
+		decoder.Decode(sent.Payload, sent.Agent, &d)
+		if d.Fabric, d.ReceivedUnixMs = fabric, sent.Arrival.UnixMilli(); !batch.HasRoomFor(&d) {
+			flush()
+		}
+		batch.Add(&d)
+		return nil
+	}))
+	flush()
+	require.NoError(i.TB, producer.Close())
+}
+
+func (i installation) number(query string) float64 {
+	return teststack.Numbers[float64](i.TB, i.Query(query))[""]
+}
+
+// settle waits until ClickHouse has stopped merging.
+func (i installation) settle() {
+	for quiet := 0; quiet < 3; time.Sleep(time.Second) {
+		if quiet++; i.number("SELECT count() FROM system.merges") > 0 {
+			quiet = 0
+		}
+	}
 }

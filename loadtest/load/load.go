@@ -2,17 +2,11 @@
 package load
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"time"
 
-	"golang.org/x/net/ipv4"
-
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/clients"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/schema"
 )
@@ -40,6 +34,8 @@ type Load struct {
 	// These are set by Begin.
 	source *simulator.Simulator
 	start  time.Time
+	// recorded is set by Record.
+	recorded []timedDatagram
 }
 
 // New makes the fabric.
@@ -79,58 +75,10 @@ func (l *Load) Begin(start time.Time) *simulator.Simulator {
 	return l.source
 }
 
+// BeginSoon is Begin with a start that leaves time to build the agents.
+func (l *Load) BeginSoon() {
+	const perPort = 8 * time.Microsecond
+	l.Begin(time.Now().Add(200*time.Millisecond + time.Duration(l.Ports)*perPort))
+}
+
 func (l *Load) end() time.Time { return l.start.Add(l.Duration) }
-
-// Update returns the topology to store. Begin must come first.
-func (l *Load) Update(fabric string) (topology.Update, error) {
-	agents, err := topology.ReadAgentMap("agents", strings.NewReader(l.source.AgentMap()))
-	return topology.Update{FabricName: fabric, ValidFrom: time.Now(), Dump: l.dump, Agents: agents}, err
-}
-
-// ErrSenderBehind means that this machine could not make the load in time, so the run says nothing.
-var ErrSenderBehind = errors.New("the sender could not keep up; give it a machine of its own, or fewer ports")
-
-// Send sends the run in real time, from several sockets, and returns how many datagrams that was.
-// Begin must come first.
-func (l *Load) Send(ctx context.Context, collector string) (datagrams int, err error) {
-	const sockets, tick, mostBehind = 16, 5 * time.Millisecond, 2 * time.Second
-	var conns [sockets]*ipv4.PacketConn
-	var waiting [sockets][]ipv4.Message
-	for i := range conns {
-		conn, err := new(net.Dialer).DialContext(ctx, "udp", collector)
-		if err != nil {
-			return 0, err
-		}
-		defer conn.Close()
-		conns[i] = ipv4.NewPacketConn(conn.(*net.UDPConn))
-	}
-	// A sender that fell behind catches up in small steps, since a burst would be its own fault.
-	for until := l.start; until.Before(l.end()); {
-		if until = until.Add(tick); until.After(l.end()) {
-			until = l.end()
-		}
-		if !clients.Sleep(ctx, time.Until(until)) {
-			return datagrams, ctx.Err()
-		}
-		if time.Since(until) > mostBehind {
-			return datagrams, ErrSenderBehind
-		}
-		err := l.source.Advance(until, func(d simulator.Datagram) error {
-			i := d.Agent.As16()[15] % sockets
-			waiting[i] = append(waiting[i], ipv4.Message{Buffers: [][]byte{d.Payload}})
-			return nil
-		})
-		for i, conn := range conns {
-			for rest := waiting[i]; len(rest) > 0 && err == nil; {
-				var sent int
-				sent, err = conn.WriteBatch(rest, 0)
-				rest = rest[max(0, sent):]
-			}
-			datagrams, waiting[i] = datagrams+len(waiting[i]), waiting[i][:0]
-		}
-		if err != nil {
-			return datagrams, fmt.Errorf("sending to %s: %w", collector, err)
-		}
-	}
-	return datagrams, nil
-}

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/clients"
 	"github.com/ibscope/ibscope/internal/terminal"
 	"github.com/ibscope/ibscope/sink/store"
@@ -44,22 +45,18 @@ type Result struct {
 	Held bool `json:"held"`
 }
 
-// Run stores the topology under a fabric's name, sends the load to a receiver that puts it on that
-// fabric, and checks the database.
-func (l *Load) Run(ctx context.Context, collector string, db *store.Store, fabric string, messages io.Writer) (Result, error) {
-	began := time.Now()
-	l.Begin(began)
-	preparing := time.Since(began)
-	update, err := l.Update(fabric)
+// Prepare stores the topology under a fabric's name.
+func (l *Load) Prepare(ctx context.Context, db *store.Store, fabric string) error {
+	agents, err := topology.ReadAgentMap("agents", strings.NewReader(l.Begin(time.Now()).AgentMap()))
 	if err == nil {
-		_, err = db.LoadTopology(ctx, update)
+		_, err = db.LoadTopology(ctx, topology.Update{FabricName: fabric, ValidFrom: time.Now(), Dump: l.dump, Agents: agents})
 	}
-	if err != nil {
-		return Result{}, err
-	}
-	_, _ = fmt.Fprintf(messages, "Sending %.0f samples a second for %s\n", l.Rate(), l.Duration)
-	l.Begin(time.Now().Add(time.Second + 2*preparing))
+	return err
+}
 
+// Run sends the load to a receiver that puts it on the fabric, and times its rows. Judge must follow.
+func (l *Load) Run(ctx context.Context, collector string, db *store.Store, fabric string) (Result, error) {
+	l.BeginSoon()
 	var latencies []time.Duration
 	both, running := errgroup.WithContext(ctx)
 	both.Go(func() error {
@@ -76,18 +73,22 @@ func (l *Load) Run(ctx context.Context, collector string, db *store.Store, fabri
 		return Result{}, err
 	}
 	quarter := len(latencies) / 4
-	r := Result{
+	return Result{
 		Fabric: fabric, SamplesPerSecond: l.Rate(), Seconds: l.Duration.Seconds(), Samples: l.Samples(),
 		MedianLatency: quantile(latencies, 0.5), P99Latency: quantile(latencies, 0.99),
 		LagGrowth: quantile(latencies[len(latencies)-quarter:], 0.5) - quantile(latencies[:quarter], 0.5),
-	}
+	}, ctx.Err()
+}
+
+// Judge completes a Result from what is stored. It waits a while for the last rollups.
+func (l *Load) Judge(ctx context.Context, db *store.Store, r *Result) (err error) {
 	for clients.Sleep(ctx, 3*time.Second) {
-		if r.MissingRows, r.WrongTotals, err = l.Compare(ctx, db, fabric); err != nil || r.WrongTotals == 0 || time.Since(l.end()) > patience {
+		if r.MissingRows, r.WrongTotals, err = l.Compare(ctx, db, r.Fabric); err != nil || r.WrongTotals == 0 || time.Since(l.end()) > patience {
 			break
 		}
 	}
 	r.Held = r.MissingRows == 0 && r.WrongTotals == 0 && r.LagGrowth <= mostLagGrowth
-	return r, cmp.Or(err, ctx.Err())
+	return cmp.Or(err, ctx.Err())
 }
 
 type totalRow struct {

@@ -7,40 +7,10 @@ import (
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
 // tokensToTry is how many times in a row a server may die on the same insert.
 const tokensToTry = 4
-
-// column is a named column of an insert, which is made when its turn comes.
-type column struct {
-	name     string
-	appendTo func(driver.BatchColumn) error
-}
-
-// columnOf takes one value from each row.
-func columnOf[Row, Value any](name string, rows []Row, value func(*Row) Value) column {
-	return column{name, func(to driver.BatchColumn) error { return to.Append(project(rows, value)) }}
-}
-
-// cell is a column of a one-row insert.
-func cell[Value any](name string, value Value) column {
-	return column{name, func(to driver.BatchColumn) error { return to.Append([]Value{value}) }}
-}
-
-// arrayCell is a column of a one-row insert that holds one value from each element.
-func arrayCell[Element, Value any](name string, elements []Element, value func(*Element) Value) column {
-	return cell(name, project(elements, value))
-}
-
-func project[Row, Value any](rows []Row, value func(*Row) Value) []Value {
-	values := make([]Value, len(rows))
-	for i := range rows {
-		values[i] = value(&rows[i])
-	}
-	return values
-}
 
 // insert is insertInto for the table that holds this server's own rows.
 func (s *Store) insert(ctx context.Context, table, token string, columns []column) error {
@@ -53,17 +23,15 @@ func (s *Store) insertInto(ctx context.Context, table, token string, columns []c
 		"insert_deduplication_token": token,
 		"insert_deduplicate":         token != "",
 		"async_insert":               0,
-		// The server builds dictionaries far faster than the client library does.
-		"low_cardinality_allow_in_native_format": 0,
 	}))
 	names := project(columns, func(c *column) string { return "`" + c.name + "`" })
 	batch, err := s.conn.PrepareBatch(ctx, fmt.Sprintf("INSERT INTO %s (%s)", table, strings.Join(names, ", ")))
 	if err != nil {
 		return fmt.Errorf("inserting into %s: %w", table, err)
 	}
-	for i, c := range columns {
-		if err := c.appendTo(batch.Column(i)); err != nil {
-			return errors.Join(fmt.Errorf("inserting into %s.%s: %w", table, c.name, err), batch.Abort())
+	for i, to := range batch.Columns() {
+		if err := columns[i].fill(to); err != nil {
+			return errors.Join(fmt.Errorf("inserting into %s.%s: %w", table, to.Name(), err), batch.Abort())
 		}
 	}
 	if err := batch.Send(); err != nil {

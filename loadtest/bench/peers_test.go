@@ -1,0 +1,124 @@
+package bench_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/ingest/sflow"
+	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/loadtest/load"
+)
+
+var peerRates = flag.String("peer-rates", "40000,50000,60000,70000,80000,100000,120000", "the samples a second to try on the peers, in rising order")
+
+// collector is a program that takes sFlow into Kafka.
+type collector struct {
+	name string
+	// messages is how many it writes for a full datagram.
+	messages int
+	start    func(*teststack.Pipeline) (process *teststack.Process, address string)
+}
+
+var (
+	peers       = []collector{{"goflow2", 1, startGoflow2}, {"sfacctd", sflow.SamplesPerDatagram, startSfacctd}}
+	ownReceiver = collector{"ibscope", 1, func(p *teststack.Pipeline) (*teststack.Process, string) {
+		receiver := startReceiver(p)
+		return receiver, receiver.SFlowAddress()
+	}}
+)
+
+// startGoflow2 uses the only mode that keeps counters. It flushes each second, so that its lag can be seen.
+func startGoflow2(p *teststack.Pipeline) (*teststack.Process, string) {
+	address := teststack.FreeAddress(p.TB)
+	process := teststack.Command(p.TB, testfiles.Tool(p.TB, "goflow2"), "-listen", "sflow://"+address+"?count=2", "-addr", teststack.FreeAddress(p.TB),
+		"-produce", "raw", "-format", "json", "-transport", "kafka", "-transport.kafka.brokers", p.Kafka.Brokers[0],
+		"-transport.kafka.topic", p.Kafka.Topic, "-transport.kafka.flushfreq", "1s").Launch()
+	awaitListener(p.TB, address)
+	return process, address
+}
+
+// startSfacctd gives it the one plugin that it cannot run without, which gets no flows here.
+func startSfacctd(p *teststack.Pipeline) (*teststack.Process, string) {
+	address := teststack.FreeAddress(p.TB)
+	host, port, _ := net.SplitHostPort(address)
+	brokerHost, brokerPort, _ := net.SplitHostPort(p.Kafka.Brokers[0])
+	config := testfiles.Write(p.TB, "sfacctd.conf", strings.Join([]string{
+		"sfacctd_ip: " + host, "sfacctd_port: " + port, "sfacctd_pipe_size: 16777216", "plugins: print", "print_output_file: " + os.DevNull,
+		"sfacctd_counter_output: json", "sfacctd_counter_kafka_topic: " + p.Kafka.Topic,
+		"sfacctd_counter_kafka_broker_host: " + brokerHost, "sfacctd_counter_kafka_broker_port: " + brokerPort, "",
+	}, "\n"))
+	process := teststack.Command(p.TB, testfiles.Tool(p.TB, "sfacctd"), "-f", config).Launch()
+	process.Await("waiting for sFlow data")
+	return process, address
+}
+
+func awaitListener(tb testing.TB, address string) {
+	local := fmt.Sprintf("0100007F:%04X", netip.MustParseAddrPort(address).Port())
+	teststack.Eventually(tb, "it listens", func() bool { return strings.Contains(testfiles.Read(tb, "/proc/net/udp"), local) })
+}
+
+type collected struct {
+	// held says that Kafka had everything two seconds after the last datagram.
+	held              bool
+	microsPerDatagram float64
+	peakMiB           float64
+}
+
+func intoKafka(b *testing.B, broker *teststack.Kafka, c collector, made *load.Load) (result collected) {
+	p := teststack.Open(b, broker.Settings, clients.ClickHouse{Addresses: []string{"127.0.0.1:1"}})
+	p.CreateTopic(partitions)
+	process, address := c.start(p)
+	pids, spent := family(process.Process.Pid), 0.0
+	defer func() {
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	}()
+	for _, pid := range pids {
+		spent -= cpuSeconds(b, pid)
+	}
+	made.BeginSoon()
+	datagrams, err := made.Send(b.Context(), address)
+	if !errors.Is(err, load.ErrSenderBehind) {
+		require.NoError(b, err)
+	}
+	time.Sleep(2 * time.Second)
+	progress, progressErr := p.Kafka.Progress(b.Context())
+	require.NoError(b, progressErr)
+	written := 0
+	for _, partition := range progress {
+		written += int(partition.End)
+	}
+	for _, pid := range pids {
+		spent, result.peakMiB = spent+cpuSeconds(b, pid), result.peakMiB+teststack.MemoryMiB(b, pid, "VmHWM")
+	}
+	result.held, result.microsPerDatagram = err == nil && written == datagrams*c.messages, spent*1e6/float64(datagrams)
+	fmt.Printf("%s at %.0f samples a second wrote %d of %d messages, in %.1f µs a datagram\n", c.name, made.Rate(), written, datagrams*c.messages, result.microsPerDatagram)
+	return result
+}
+
+// BenchmarkReceiverCPU is at a rate that all of them hold.
+func BenchmarkReceiverCPU(b *testing.B) {
+	broker, f, made := startKafka(b), newFigures(b), newLoad(b, 35_000, time.Second, *hold/3)
+	made.Record()
+	for range *repeats {
+		for _, c := range append([]collector{ownReceiver}, peers...) {
+			result := intoKafka(b, broker, c, made)
+			require.True(b, result.held, c.name)
+			f.add(c.name+", µs of CPU a datagram", result.microsPerDatagram)
+			f.add(c.name+", peak memory in MiB", result.peakMiB)
+		}
+	}
+}
