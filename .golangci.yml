@@ -32,7 +32,6 @@ linters:
         - (github.com/ClickHouse/clickhouse-go/v2/lib/driver.Conn).Close
         - (github.com/ClickHouse/clickhouse-go/v2/lib/driver.Rows).Close
         - (*github.com/ibscope/ibscope/sink/store.Store).Close
-        - (*github.com/ibscope/ibscope/internal/replay.Feeder).Close
         - os.Remove
     forbidigo:
       forbid:

@@ -16,31 +16,38 @@ const (
 // Rollup spreads samples over the minutes and hours that they cover, and adds them up for as many
 // batches as it is given. The zero value is empty. It is not safe for concurrent use.
 type Rollup struct {
-	// rows holds a port's transmit row for a minute at the index in places, and its receive row after it.
-	rows   []schema.LinkUsage
-	places map[rollupKey]int32
+	minutes []portMinute
+	places  map[minuteKey]int32
+	// last is the place that was added to last. An agent's ports come in the same order every time.
+	last int
 }
 
-type rollupKey struct {
+type minuteKey struct {
 	attachment *schema.Attachment
 	agent      *schema.Agent
 	ifIndex    uint32
 	minute     uint32
 }
 
+type portMinute struct {
+	minuteKey
+	tx, rx schema.Usage
+}
+
 // Len returns how many rows for minutes it holds.
-func (r *Rollup) Len() int { return len(r.rows) }
+func (r *Rollup) Len() int { return 2 * len(r.minutes) }
 
 // Reset empties it and keeps its memory.
 func (r *Rollup) Reset() {
 	clear(r.places)
-	r.rows = r.rows[:0]
+	clear(r.minutes)
+	r.minutes, r.last = r.minutes[:0], 0
 }
 
 // Add takes the samples that are on links.
 func (r *Rollup) Add(samples []schema.PortSample) {
 	if r.places == nil {
-		r.places = map[rollupKey]int32{}
+		r.places = map[minuteKey]int32{}
 	}
 	for i := range samples {
 		if samples[i].Mapping == schema.MappedToLink && !samples[i].LinkAbsent {
@@ -59,72 +66,74 @@ func (r *Rollup) add(sample *schema.PortSample) {
 			toMs:    uint64(min((period+1)*minuteMs, sample.EndMs) - startMs),
 			wholeMs: uint64(sample.DurationMs),
 		}
-		place := r.place(sample, period)
-		tx.addTo(&r.rows[place], part, sample.CapacityBps)
-		rx.addTo(&r.rows[place+1], part, sample.CapacityBps)
+		m := r.find(minuteKey{sample.Attachment, sample.Agent, sample.IfIndex, uint32(period)})
+		tx.addTo(&m.tx, part, sample.CapacityBps)
+		rx.addTo(&m.rx, part, sample.CapacityBps)
 		if sample.Known&schema.KnownXmitWait != 0 {
-			r.rows[place].XmitWaitTicks += part.of(sample.XmitWaitTicks)
-			r.rows[place].WaitMs += uint32(part.toMs - part.fromMs)
+			m.tx.XmitWaitTicks += part.of(sample.XmitWaitTicks)
+			m.tx.WaitMs += uint32(part.toMs - part.fromMs)
 		}
 	}
 }
 
-func (r *Rollup) place(sample *schema.PortSample, period int64) int32 {
-	key := rollupKey{sample.Attachment, sample.Agent, sample.IfIndex, uint32(period)}
+func (r *Rollup) find(key minuteKey) *portMinute {
+	if r.last++; r.last < len(r.minutes) && r.minutes[r.last].minuteKey == key {
+		return &r.minutes[r.last]
+	}
 	place, found := r.places[key]
 	if !found {
-		place = int32(len(r.rows))
-		r.places[key] = place
-		tx := schema.LinkUsage{
-			Fabric: sample.Agent.Fabric, StartS: period * minuteMs / 1000,
-			Src: &sample.Attachment.Port, Dst: &sample.Attachment.Peer, Kind: sample.Attachment.Kind,
-			Source: schema.AgentTx, Observer: observer(sample.Origin),
-		}
-		rx := tx
-		rx.Src, rx.Dst, rx.Source = tx.Dst, tx.Src, schema.AgentRx
-		if sample.Agent.Polled {
-			tx.Source, rx.Source = schema.PollerTx, schema.PollerRx
-		}
-		r.rows = append(r.rows, tx, rx)
+		place = int32(len(r.minutes))
+		r.places[key], r.minutes = place, append(r.minutes, portMinute{minuteKey: key})
 	}
-	return place
+	r.last = int(place)
+	return &r.minutes[place]
 }
 
 // Fill gives rows its minutes and hours, leaving out those in which nothing was measured.
 // An hour is the sum of its minutes, since their shares of a sample add up exactly.
 func (r *Rollup) Fill(rows *schema.Rows) {
-	type hourKey struct {
-		src      *schema.Port
-		source   schema.Source
-		observer uint32
-		startS   int64
+	hours := Rollup{places: make(map[minuteKey]int32, len(r.minutes)/2)}
+	for i := range r.minutes {
+		minute, key := &r.minutes[i], r.minutes[i].minuteKey
+		key.minute -= key.minute % (hourMs / minuteMs)
+		hour := hours.find(key)
+		hour.tx.Add(&minute.tx)
+		hour.rx.Add(&minute.rx)
 	}
-	places := make(map[hourKey]int32, len(r.rows)/2)
-	rows.Minutes, rows.Hours = make([]schema.LinkUsage, 0, len(r.rows)), make([]schema.LinkUsage, 0, len(r.rows)/2)
-	for i := range r.rows {
-		minute := &r.rows[i]
-		if minute.ByteMs|minute.PacketMs|minute.WaitMs == 0 {
-			continue
+	rows.Minutes, rows.Hours = r.rows(), hours.rows()
+}
+
+func (r *Rollup) rows() []schema.LinkUsage {
+	rows := make([]schema.LinkUsage, 0, r.Len())
+	for i := range r.minutes {
+		m := &r.minutes[i]
+		tx := schema.LinkUsage{
+			Fabric: m.agent.Fabric, StartS: int64(m.minute) * minuteMs / 1000,
+			Src: &m.attachment.Port, Dst: &m.attachment.Peer, Kind: m.attachment.Kind,
+			Source: schema.AgentTx, Observer: m.observer(), Usage: m.tx,
 		}
-		rows.Minutes = append(rows.Minutes, *minute)
-		key := hourKey{minute.Src, minute.Source, minute.Observer, minute.StartS - minute.StartS%(hourMs/1000)}
-		if place, found := places[key]; found {
-			rows.Hours[place].Add(minute)
-		} else {
-			places[key], rows.Hours = int32(len(rows.Hours)), append(rows.Hours, *minute)
-			rows.Hours[places[key]].StartS = key.startS
+		rx := tx
+		rx.Src, rx.Dst, rx.Source, rx.Usage = tx.Dst, tx.Src, schema.AgentRx, m.rx
+		if m.agent.Polled {
+			tx.Source, rx.Source = schema.PollerTx, schema.PollerRx
+		}
+		for _, row := range [...]*schema.LinkUsage{&tx, &rx} {
+			if row.ByteMs|row.PacketMs|row.WaitMs != 0 {
+				rows = append(rows, *row)
+			}
 		}
 	}
+	return rows
 }
 
 // observer is the FNV-1a hash of an origin. It is stored, so it must never change.
-func observer(origin schema.Origin) uint32 {
+func (k minuteKey) observer() uint32 {
 	const basis, prime = 2166136261, 16777619
 	hash := uint32(basis)
-	for i := range len(origin.Agent.Address) {
-		hash = (hash ^ uint32(origin.Agent.Address[i])) * prime
+	for i := range len(k.agent.Address) {
+		hash = (hash ^ uint32(k.agent.Address[i])) * prime
 	}
-	return ((hash^origin.Agent.SubAgent)*prime ^ origin.IfIndex) * prime
+	return ((hash^k.agent.SubAgent)*prime ^ k.ifIndex) * prime
 }
 
 // slice is a part of an interval, measured from its start.
@@ -150,7 +159,7 @@ type direction struct {
 	hasBytes, hasPackets bool
 }
 
-func (d direction) addTo(row *schema.LinkUsage, part slice, capacityBps uint64) {
+func (d direction) addTo(row *schema.Usage, part slice, capacityBps uint64) {
 	ms := uint32(part.toMs - part.fromMs)
 	if d.hasBytes {
 		row.Bytes += part.of(d.bytes)

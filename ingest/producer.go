@@ -2,110 +2,45 @@
 package ingest
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"encoding/binary"
-	"errors"
-	"time"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/compress"
+	"github.com/segmentio/kafka-go/compress/snappy"
 
 	"github.com/ibscope/ibscope/internal/clients"
-	"github.com/ibscope/ibscope/schema"
 )
 
-const (
-	// A batch stays well under Kafka's default limit of 1 MB, so that it is one request a partition
-	// and a retry cannot overtake.
-	maxBatchBytes    = 512 << 10
-	maxBatchMessages = 4096
-	// maxBatchSpanMs keeps a batch that is written twice recognisable as such to the workers.
-	maxBatchSpanMs = 60_000
-)
+// maxRequestBytes is well under Kafka's default limit of 1 MB.
+const maxRequestBytes = 512 << 10
 
-// Batch is datagrams that are encoded and go to Kafka together. The zero value is empty.
-type Batch struct {
-	// encoded holds each key and each value behind its length.
-	encoded  []byte
-	messages int
-	firstMs  int64
-}
+// Counters hardly compress better at kafka-go's default level, which takes twice as long.
+func init() { compress.SnappyCodec.Compression = snappy.FasterCompression }
 
-// Len returns how many datagrams the batch holds.
-func (b *Batch) Len() int { return b.messages }
-
-// HasRoomFor reports whether d may be added.
-func (b *Batch) HasRoomFor(d *schema.Datagram) bool {
-	return b.messages == 0 ||
-		b.messages < maxBatchMessages && len(b.encoded) < maxBatchBytes && d.ReceivedUnixMs-b.firstMs < maxBatchSpanMs
-}
-
-// Add encodes d, and keeps no reference to it.
-func (b *Batch) Add(d *schema.Datagram) {
-	if b.messages++; b.messages == 1 {
-		b.firstMs = d.ReceivedUnixMs
-	}
-	b.addField(d.AppendKey)
-	b.addField(d.AppendValue)
-}
-
-func (b *Batch) addField(appendTo func([]byte) []byte) {
-	start := len(b.encoded)
-	b.encoded = appendTo(append(b.encoded, 0, 0, 0, 0))
-	binary.LittleEndian.PutUint32(b.encoded[start:], uint32(len(b.encoded)-start-4))
-}
-
-func (b *Batch) kafkaMessages() []kafka.Message {
-	rest := b.encoded
-	field := func() []byte {
-		end := 4 + binary.LittleEndian.Uint32(rest)
-		value := rest[4:end]
-		rest = rest[end:]
-		return value
-	}
-	messages := make([]kafka.Message, b.messages)
-	for i := range messages {
-		messages[i].Key, messages[i].Value = field(), field()
-	}
-	return messages
-}
-
-// Producer writes batches to Kafka.
+// Producer writes batches to Kafka. It does without kafka-go's Writer, whose own batching would copy
+// every message twice.
 type Producer struct {
-	writer *kafka.Writer
+	client *clients.KafkaClient
 }
 
 // NewProducer returns a Producer for the client's topic.
-func NewProducer(client *clients.KafkaClient) *Producer {
-	return &Producer{&kafka.Writer{
-		Addr: client.Addr, Transport: client.Transport, Topic: client.Topic,
-		// Java's partitioner, so that other tools find a key where they expect it.
-		Balancer:     kafka.Murmur2Balancer{},
-		RequiredAcks: kafka.RequireAll,
-		Compression:  kafka.Snappy,
-		BatchSize:    maxBatchMessages,
-		BatchTimeout: time.Millisecond,
-		MaxAttempts:  1,
-	}}
-}
+func NewProducer(client *clients.KafkaClient) *Producer { return &Producer{client} }
 
-// Send returns once all replicas have the batch, which must not be changed afterwards.
-// It reports each failed attempt and tries again until ctx ends; then it returns how many
-// datagrams may not have arrived. An attempt whose reply was lost is repeated: workers drop repeats.
+// Send returns once all replicas have the batch. It reports each failed attempt and tries again until
+// ctx ends; then it returns how many datagrams may not have arrived. An attempt whose reply was lost is
+// repeated: workers drop repeats. A failed attempt may go on reading the batch, so do not change that.
 func (p *Producer) Send(ctx context.Context, batch *Batch, failed func(error)) (unsent int) {
-	messages := batch.kafkaMessages()
+	messages := batch.messages()
 	for backoff := (clients.Backoff{}); len(messages) > 0; {
-		err := p.writer.WriteMessages(ctx, messages...)
-		if err == nil {
-			return 0
-		}
-		if partial, ok := errors.AsType[kafka.WriteErrors](err); ok {
-			var again []kafka.Message
-			for i, messageErr := range partial {
-				if messageErr != nil {
-					again, err = append(again, messages[i]), messageErr
-				}
-			}
-			messages = again
+		var err error
+		if messages, err = p.write(ctx, messages); err == nil {
+			break
 		}
 		if ctx.Err() == nil {
 			failed(err)
@@ -117,5 +52,70 @@ func (p *Producer) Send(ctx context.Context, batch *Batch, failed func(error)) (
 	return len(messages)
 }
 
-// Close waits for writes that are under way.
-func (p *Producer) Close() error { return p.writer.Close() }
+// write makes one attempt on all partitions at once, and returns what is left for the next.
+func (p *Producer) write(ctx context.Context, messages []message) ([]message, error) {
+	count, err := p.client.Partitions(ctx)
+	if err != nil {
+		return messages, err
+	}
+	numbers, shares, errs := make([]int, count), make([][]message, count), make([]error, count)
+	for i := range count {
+		numbers[i], shares[i] = i, make([]message, 0, 2*len(messages)/count)
+	}
+	for _, m := range messages {
+		// Java's partitioner, so that other tools find a key where they expect it.
+		i := kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: m.key}, numbers...)
+		shares[i] = append(shares[i], m)
+	}
+	var writes sync.WaitGroup
+	for i := range shares {
+		if len(shares[i]) > 0 {
+			writes.Go(func() { shares[i], errs[i] = p.writeTo(ctx, i, shares[i]) })
+		}
+	}
+	writes.Wait()
+	return slices.Concat(shares...), cmp.Or(errs...)
+}
+
+// writeTo sends one request after another and stops at the first that fails, so that none overtakes.
+func (p *Producer) writeTo(ctx context.Context, partition int, messages []message) ([]message, error) {
+	for len(messages) > 0 {
+		count := 0
+		for size := 0; count < len(messages) && size < maxRequestBytes; count++ {
+			size += len(messages[count].key) + len(messages[count].value)
+		}
+		response, err := p.client.Produce(ctx, &kafka.ProduceRequest{
+			Topic: p.client.Topic, Partition: partition, RequiredAcks: kafka.RequireAll, Compression: kafka.Snappy,
+			Records: &records{rest: messages[:count]},
+		})
+		if err == nil {
+			err = response.Error
+		}
+		if err != nil {
+			return messages, fmt.Errorf("writing to partition %d: %w", partition, err)
+		}
+		messages = messages[count:]
+	}
+	return nil, nil
+}
+
+// records is a kafka.RecordReader that allocates nothing.
+type records struct {
+	rest       []message
+	record     kafka.Record
+	key, value recordBytes
+}
+
+type recordBytes struct{ bytes.Reader }
+
+func (*recordBytes) Close() error { return nil }
+
+func (r *records) ReadRecord() (*kafka.Record, error) {
+	if len(r.rest) == 0 {
+		return nil, io.EOF
+	}
+	r.key.Reset(r.rest[0].key)
+	r.value.Reset(r.rest[0].value)
+	r.record, r.rest = kafka.Record{Key: &r.key, Value: &r.value}, r.rest[1:]
+	return &r.record, nil
+}

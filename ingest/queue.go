@@ -16,6 +16,8 @@ type queue struct {
 	batches []*Batch
 	// bytes includes the batch that is being sent.
 	bytes int
+	// spare is the memory of a batch that was sent, for the next one.
+	spare []byte
 }
 
 func newQueue(limit int) *queue { return &queue{limit: limit, filled: make(chan struct{}, 1)} }
@@ -29,7 +31,7 @@ func (q *queue) offer(d *schema.Datagram) bool {
 		return false
 	}
 	if n := len(q.batches); n == 0 || !q.batches[n-1].HasRoomFor(d) {
-		q.batches = append(q.batches, &Batch{})
+		q.batches, q.bytes, q.spare = append(q.batches, &Batch{encoded: q.spare}), q.bytes+cap(q.spare), nil
 		if n > 0 {
 			select {
 			case q.filled <- struct{}{}:
@@ -57,10 +59,13 @@ func (q *queue) take() (*Batch, bool) {
 	return batch, len(q.batches) > 0
 }
 
-func (q *queue) release(batch *Batch) {
+// release takes a batch off the count, and reuses its memory if nobody else may read that.
+func (q *queue) release(batch *Batch, reusable bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.bytes -= cap(batch.encoded)
+	if q.bytes -= cap(batch.encoded); reusable && cap(batch.encoded) <= q.limit/8 {
+		q.spare = batch.encoded[:0]
+	}
 }
 
 func (q *queue) size() int {

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// linger is how long a batch that is not full waits for more.
-	linger = 100 * time.Millisecond
+	// linger is how long a batch that is not full waits for more. Fewer requests save Kafka's time too.
+	linger = 200 * time.Millisecond
 	// drainTimeout is how long Kafka gets, at shutdown, to take what is queued.
 	drainTimeout = 10 * time.Second
 )
@@ -158,7 +158,9 @@ func (r *Receiver) forward(d *schema.Datagram) {
 
 // send writes one batch at a time, which keeps each agent's datagrams in order.
 func (r *Receiver) send(ctx context.Context, readersDone <-chan struct{}) {
+	var hasFailed bool
 	failed := func(err error) {
+		hasFailed = true
 		r.metrics.kafkaErrors.Inc()
 		r.log.Warn("cannot write to Kafka; will retry", zap.Error(err))
 	}
@@ -173,8 +175,9 @@ func (r *Receiver) send(ctx context.Context, readersDone <-chan struct{}) {
 		case <-ticker.C:
 		}
 		for batch, more := r.queue.take(); batch != nil; batch, more = r.queue.take() {
+			hasFailed = false
 			unsent := r.producer.Send(ctx, batch, failed)
-			r.queue.release(batch)
+			r.queue.release(batch, !hasFailed && unsent == 0)
 			r.metrics.sent.Add(float64(batch.Len() - unsent))
 			r.metrics.shutdown.Add(float64(unsent))
 			if lost += unsent; !more {

@@ -15,7 +15,7 @@ import (
 const (
 	maxDatagramBytes = 1 << 16
 	datagramsPerRead = 32
-	longestPause     = 10 * time.Millisecond
+	longestPause     = 20 * time.Millisecond
 	// lastReads is how long a socket is still read after the stop, to empty its buffer.
 	lastReads = 200 * time.Millisecond
 )
@@ -68,8 +68,8 @@ func (s *socket) read(ctx context.Context, handle func(payload []byte, sender ne
 	// Despite its name this reads IPv6 too: it is recvmmsg on Linux, and recvmsg elsewhere.
 	batches := ipv4.NewPacketConn(s.conn)
 	// Waking for each datagram costs more than all the work on it. So an emptied socket is left alone
-	// for as long as 10 Gb/s would take to fill its buffer.
-	pause := min(longestPause, time.Duration(s.bufferBytes)*8/10*time.Nanosecond)
+	// for as long as 2 Gb/s, which is more than it can be read at, would take to fill its buffer.
+	pause := min(longestPause, time.Duration(s.bufferBytes)*4*time.Nanosecond)
 	for {
 		count, err := batches.ReadBatch(messages, 0)
 		if errors.Is(err, os.ErrDeadlineExceeded) {

@@ -117,7 +117,11 @@ type LinkUsage struct {
 	Source   Source
 	// Observer tells apart two agents that report the same port.
 	Observer uint32
+	Usage
+}
 
+// Usage is what a link direction carried in a period.
+type Usage struct {
 	Bytes, Packets, XmitWaitTicks uint64
 	// The time for which bytes, packets, waits and the link's capacity were known.
 	ByteMs, PacketMs, WaitMs, RatedMs uint32
@@ -128,7 +132,7 @@ type LinkUsage struct {
 }
 
 // Add takes in another part of the same period.
-func (u *LinkUsage) Add(part *LinkUsage) {
+func (u *Usage) Add(part *Usage) {
 	u.Bytes, u.Packets, u.XmitWaitTicks = u.Bytes+part.Bytes, u.Packets+part.Packets, u.XmitWaitTicks+part.XmitWaitTicks
 	u.ByteMs, u.PacketMs, u.WaitMs, u.RatedMs = u.ByteMs+part.ByteMs, u.PacketMs+part.PacketMs, u.WaitMs+part.WaitMs, u.RatedMs+part.RatedMs
 	u.CapacityBits, u.PeakUtilization, u.BusyMs = u.CapacityBits+part.CapacityBits, max(u.PeakUtilization, part.PeakUtilization), u.BusyMs+part.BusyMs

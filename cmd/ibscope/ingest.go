@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -99,11 +98,10 @@ func parseNetwork(text string) (netip.Prefix, error) {
 
 // addReceiver binds a receiver's sockets, and returns their addresses.
 func (p *process) addReceiver(ctx context.Context, config ingest.Config) ([]net.Addr, error) {
-	producer := ingest.NewProducer(p.kafka)
-	receiver, err := ingest.NewReceiver(config, producer, p.log, p.registry)
+	receiver, err := ingest.NewReceiver(config, ingest.NewProducer(p.kafka), p.log, p.registry)
 	if err != nil {
 		return nil, err
 	}
-	p.stages = append(p.stages, func(ctx context.Context) error { return errors.Join(receiver.Run(ctx), producer.Close()) })
+	p.stages = append(p.stages, receiver.Run)
 	return receiver.Listen(ctx)
 }

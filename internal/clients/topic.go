@@ -58,11 +58,11 @@ func (c *KafkaClient) GrowTopic(ctx context.Context, partitions int) error {
 // Partitions returns how many partitions the topic has.
 func (c *KafkaClient) Partitions(ctx context.Context) (int, error) {
 	response, err := c.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{c.Topic}})
-	if err == nil && len(response.Topics) == 0 {
-		err = kafka.UnknownTopicOrPartition
-	}
-	if err == nil {
+	if err == nil && len(response.Topics) > 0 {
 		err = response.Topics[0].Error
+	}
+	if err == nil && (len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0) {
+		err = kafka.UnknownTopicOrPartition
 	}
 	if err != nil {
 		return 0, fmt.Errorf("looking up topic %s: %w", c.Topic, err)

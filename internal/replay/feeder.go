@@ -17,7 +17,7 @@ import (
 )
 
 // batchesAhead keeps a Feeder from outrunning the workers by more than the embedded broker keeps.
-const batchesAhead = 128
+const batchesAhead = 32
 
 // Feeder does a receiver's work for datagrams that do not come from a socket. It waits where a
 // receiver would drop. It is not safe for concurrent use.
@@ -80,9 +80,6 @@ func (f *Feeder) Await(ctx context.Context) error {
 	}
 	return AwaitStored(ctx, f.client)
 }
-
-// Close waits for writes that are under way.
-func (f *Feeder) Close() error { return f.producer.Close() }
 
 // AwaitStored returns once the workers have stored all that Kafka held when it was called.
 func AwaitStored(ctx context.Context, client *clients.KafkaClient) error {

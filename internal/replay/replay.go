@@ -82,7 +82,6 @@ func (r *Replay) Run(ctx context.Context, client *clients.KafkaClient, log *zap.
 		return AwaitStored(ctx, client)
 	}
 	feeder := NewFeeder(client, r.fabric, log)
-	defer feeder.Close()
 	var err error
 	if r.bookmark.Offsets == nil {
 		err = r.mark(ctx, feeder, 0)

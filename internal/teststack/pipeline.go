@@ -149,7 +149,6 @@ func (p *Pipeline) Send(fabric string, source *simulator.Simulator, until time.T
 	feeder := replay.NewFeeder(p.Kafka, fabric, zaptest.NewLogger(p.TB))
 	require.NoError(p.TB, source.Advance(until, func(d simulator.Datagram) error { return feeder.Add(ctx, d.Payload, d.Agent, d.Arrival) }))
 	require.NoError(p.TB, feeder.Flush(ctx))
-	require.NoError(p.TB, feeder.Close())
 }
 
 // Write gives Kafka's first partition a message that is stamped with a time.

@@ -26,23 +26,24 @@ var peerRates = flag.String("peer-rates", "40000,50000,60000,70000,80000,100000,
 // collector is a program that takes sFlow into Kafka.
 type collector struct {
 	name string
-	// messages is how many it writes for a full datagram.
-	messages int
-	start    func(*teststack.Pipeline) (process *teststack.Process, address string)
+	// It writes this many messages for each full datagram, and for each new agent.
+	perDatagram, perAgent int
+	start                 func(*teststack.Pipeline) (process *teststack.Process, address string)
 }
 
 var (
-	peers       = []collector{{"goflow2", 1, startGoflow2}, {"sfacctd", sflow.SamplesPerDatagram, startSfacctd}}
-	ownReceiver = collector{"ibscope", 1, func(p *teststack.Pipeline) (*teststack.Process, string) {
+	peers       = []collector{{"goflow2", 1, 0, startGoflow2}, {"sfacctd", 2 * sflow.SamplesPerDatagram, 1, startSfacctd}}
+	ownReceiver = collector{"ibscope", 1, 0, func(p *teststack.Pipeline) (*teststack.Process, string) {
 		receiver := startReceiver(p)
 		return receiver, receiver.SFlowAddress()
 	}}
 )
 
-// startGoflow2 uses the only mode that keeps counters. It flushes each second, so that its lag can be seen.
+// startGoflow2 uses the only mode that keeps counters. It flushes each second, so that its lag can be seen,
+// and has many sockets, since it cannot ask for a larger buffer.
 func startGoflow2(p *teststack.Pipeline) (*teststack.Process, string) {
 	address := teststack.FreeAddress(p.TB)
-	process := teststack.Command(p.TB, testfiles.Tool(p.TB, "goflow2"), "-listen", "sflow://"+address+"?count=2", "-addr", teststack.FreeAddress(p.TB),
+	process := teststack.Command(p.TB, testfiles.Tool(p.TB, "goflow2"), "-listen", "sflow://"+address+"?count=8", "-addr", teststack.FreeAddress(p.TB),
 		"-produce", "raw", "-format", "json", "-transport", "kafka", "-transport.kafka.brokers", p.Kafka.Brokers[0],
 		"-transport.kafka.topic", p.Kafka.Topic, "-transport.kafka.flushfreq", "1s").Launch()
 	awaitListener(p.TB, address)
@@ -97,15 +98,15 @@ func intoKafka(b *testing.B, broker *teststack.Kafka, c collector, made *load.Lo
 	time.Sleep(2 * time.Second)
 	progress, progressErr := p.Kafka.Progress(b.Context())
 	require.NoError(b, progressErr)
-	written := 0
+	written, due := 0, datagrams*c.perDatagram+made.Agents()*c.perAgent
 	for _, partition := range progress {
 		written += int(partition.End)
 	}
 	for _, pid := range pids {
 		spent, result.peakMiB = spent+cpuSeconds(b, pid), result.peakMiB+teststack.MemoryMiB(b, pid, "VmHWM")
 	}
-	result.held, result.microsPerDatagram = err == nil && written == datagrams*c.messages, spent*1e6/float64(datagrams)
-	fmt.Printf("%s at %.0f samples a second wrote %d of %d messages, in %.1f µs a datagram\n", c.name, made.Rate(), written, datagrams*c.messages, result.microsPerDatagram)
+	result.held, result.microsPerDatagram = err == nil && written == due, spent*1e6/float64(datagrams)
+	fmt.Printf("%s at %.0f samples a second wrote %d of %d messages, in %.1f µs a datagram\n", c.name, made.Rate(), written, due, result.microsPerDatagram)
 	return result
 }
 

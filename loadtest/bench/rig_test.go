@@ -146,7 +146,6 @@ func (i installation) fillTopic(source *simulator.Simulator, until time.Time) {
 		return nil
 	}))
 	flush()
-	require.NoError(i.TB, producer.Close())
 }
 
 func (i installation) number(query string) float64 {

@@ -84,7 +84,6 @@ func (d *Demo) StoreHistory(ctx context.Context, client *clients.KafkaClient, db
 	}
 
 	feeder := replay.NewFeeder(client, d.options.Fabric, log)
-	defer feeder.Close()
 	progress := terminal.NewProgress(messages, "Sending "+terminal.Age(time.Since(start))+" of history through Kafka", int64(time.Since(start)))
 	defer progress.Done()
 	// The second pass is for the time that the first took.

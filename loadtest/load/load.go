@@ -58,6 +58,9 @@ func New(config Config) (*Load, error) {
 // Rate returns the samples a second.
 func (l *Load) Rate() float64 { return float64(l.Ports) / l.Every.Seconds() }
 
+// Agents returns how many send.
+func (l *Load) Agents() int { return l.fabric.Count().Switches }
+
 // Samples returns how many a run sends.
 func (l *Load) Samples() uint64 { return uint64(l.Ports) * uint64(l.Duration/l.Every) }
 

@@ -29,6 +29,8 @@ COMMENT 'Where writers find the shards. It is empty on a single server';
 -- GUIDs are stored as the views show them, so that a filter on one reaches the index.
 -- Each sort key leads with a coarse time, so that it serves filters on time and on a port alike.
 -- The exact time stays out of the primary key: there, a filter on it would pass the coarse one by.
+-- Merging is most of the server's work, so tables that get a part with every batch merge many at a time,
+-- and the busy ones keep no column statistics.
 CREATE TABLE IF NOT EXISTS {db}.raw_samples
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -60,7 +62,8 @@ PARTITION BY toDate(time)
 PRIMARY KEY (toStartOfTenMinutes(time), guid, port)
 ORDER BY (toStartOfTenMinutes(time), guid, port, fabric, agent, ifindex, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(14)
-SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
+SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1,
+    merge_selector_base = 20, vertical_merge_algorithm_min_rows_to_activate = 4000000, auto_statistics_types = ''
 COMMENT 'What each port did between two samples. Query port_samples';
 
 CREATE TABLE IF NOT EXISTS {db}.rollup_minutes
@@ -95,7 +98,7 @@ PARTITION BY toDate(time)
 PRIMARY KEY (toStartOfHour(time), src_guid, src_port)
 ORDER BY (toStartOfHour(time), src_guid, src_port, fabric, dst_guid, dst_port, kind, source, observer, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(100)
-SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
+SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, auto_statistics_types = ''
 COMMENT 'Link directions by the minute, from every source, so a plain sum counts twice. Query link_usage';
 
 CREATE TABLE IF NOT EXISTS {db}.rollup_hours AS {db}.rollup_minutes
@@ -104,7 +107,7 @@ PARTITION BY toYYYYMM(time)
 PRIMARY KEY (toStartOfDay(time), src_guid, src_port)
 ORDER BY (toStartOfDay(time), src_guid, src_port, fabric, dst_guid, dst_port, kind, source, observer, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
-SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
+SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, auto_statistics_types = ''
 COMMENT 'Link directions by the hour, from every source, so a plain sum counts twice. Query link_usage_hourly';
 
 CREATE TABLE IF NOT EXISTS {db}.raw_errors
@@ -131,7 +134,7 @@ PARTITION BY toYYYYMM(time)
 PRIMARY KEY (toStartOfDay(time), guid, port)
 ORDER BY (toStartOfDay(time), guid, port, fabric, counter, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
-SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
+SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, merge_selector_base = 20
 COMMENT 'Error counters that rose or are stuck. Query port_errors';
 
 -- Each minute's confirmation replaces the one before, so the table grows only when something changes.
@@ -240,7 +243,8 @@ ENGINE = MergeTree
 PARTITION BY toMonday(planned_at)
 ORDER BY (topic, partition, number)
 TTL planned_at + toIntervalDay(30)
-SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, index_granularity = 1024
+SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, index_granularity = 1024,
+    merge_selector_base = 20, auto_statistics_types = ''
 COMMENT 'What each batch consists of, written before its rows so that any worker can send it again';
 
 CREATE TABLE IF NOT EXISTS {db}.checkpoints

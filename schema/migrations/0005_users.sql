@@ -30,7 +30,7 @@ PARTITION BY toDate(time)
 PRIMARY KEY (toStartOfMinute(time), guid, port)
 ORDER BY (toStartOfMinute(time), guid, port, fabric, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(14)
-SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
+SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, merge_selector_base = 20
 COMMENT 'Sampled packets, once for each port that sampled them. Query packet_samples';
 
 -- A link's users are one row, so that working a minute out again replaces them all at once.

@@ -23,6 +23,8 @@ func (s *Store) insertInto(ctx context.Context, table, token string, columns []c
 		"insert_deduplication_token": token,
 		"insert_deduplicate":         token != "",
 		"async_insert":               0,
+		// A block's rows are already added up.
+		"optimize_on_insert": 0,
 	}))
 	names := project(columns, func(c *column) string { return "`" + c.name + "`" })
 	batch, err := s.conn.PrepareBatch(ctx, fmt.Sprintf("INSERT INTO %s (%s)", table, strings.Join(names, ", ")))

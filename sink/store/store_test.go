@@ -95,7 +95,7 @@ func madeRows(ports int, at time.Time) *schema.Rows {
 			Attachment: &schema.Attachment{Port: port, Peer: port},
 		}
 		bytes := uint64(i+1) * 2654435761 % 1e11
-		usage := schema.LinkUsage{Fabric: "f", StartS: at.Unix(), Src: &port, Dst: &port, Source: schema.AgentTx, Bytes: bytes, ByteMs: 1}
+		usage := schema.LinkUsage{Fabric: "f", StartS: at.Unix(), Src: &port, Dst: &port, Source: schema.AgentTx, Usage: schema.Usage{Bytes: bytes, ByteMs: 1}}
 		rows.Samples = append(rows.Samples, schema.PortSample{Origin: origin, EndMs: at.UnixMilli(), Mapping: schema.MappedToLink, TxBytes: bytes})
 		rows.Minutes, rows.Hours = append(rows.Minutes, usage), append(rows.Hours, usage)
 		rows.Errors = append(rows.Errors, schema.PortError{Origin: origin, EndMs: at.UnixMilli(), Increase: 1})
