@@ -377,6 +377,7 @@ func (x *PacketSample) GetDgid() []byte {
 }
 
 // CounterSample is one port's counters. A 64-bit value of all ones is unknown.
+// Values that are mostly large have a fixed width, which is quicker to write and read.
 type CounterSample struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Ifindex uint32                 `protobuf:"varint,1,opt,name=ifindex,proto3" json:"ifindex,omitempty"`
@@ -386,18 +387,18 @@ type CounterSample struct {
 	HasInterface bool   `protobuf:"varint,3,opt,name=has_interface,json=hasInterface,proto3" json:"has_interface,omitempty"`
 	IfType       uint32 `protobuf:"varint,4,opt,name=if_type,json=ifType,proto3" json:"if_type,omitempty"`
 	// Bits a second, or 0 if unknown.
-	IfSpeed uint64 `protobuf:"varint,5,opt,name=if_speed,json=ifSpeed,proto3" json:"if_speed,omitempty"`
+	IfSpeed uint64 `protobuf:"fixed64,5,opt,name=if_speed,json=ifSpeed,proto3" json:"if_speed,omitempty"`
 	// Bit 0 is the administrative state and bit 1 the operational state.
 	IfStatus  uint32 `protobuf:"varint,6,opt,name=if_status,json=ifStatus,proto3" json:"if_status,omitempty"`
-	InOctets  uint64 `protobuf:"varint,7,opt,name=in_octets,json=inOctets,proto3" json:"in_octets,omitempty"`
-	OutOctets uint64 `protobuf:"varint,8,opt,name=out_octets,json=outOctets,proto3" json:"out_octets,omitempty"`
+	InOctets  uint64 `protobuf:"fixed64,7,opt,name=in_octets,json=inOctets,proto3" json:"in_octets,omitempty"`
+	OutOctets uint64 `protobuf:"fixed64,8,opt,name=out_octets,json=outOctets,proto3" json:"out_octets,omitempty"`
 	// Unicast, multicast and broadcast packets together, modulo 2^32.
-	InPackets  uint64 `protobuf:"varint,9,opt,name=in_packets,json=inPackets,proto3" json:"in_packets,omitempty"`
-	OutPackets uint64 `protobuf:"varint,10,opt,name=out_packets,json=outPackets,proto3" json:"out_packets,omitempty"`
+	InPackets  uint64 `protobuf:"fixed64,9,opt,name=in_packets,json=inPackets,proto3" json:"in_packets,omitempty"`
+	OutPackets uint64 `protobuf:"fixed64,10,opt,name=out_packets,json=outPackets,proto3" json:"out_packets,omitempty"`
 	// Whether the sample had the InfiniBand record, which fills fields 12 to 14.
 	HasInfiniband bool   `protobuf:"varint,11,opt,name=has_infiniband,json=hasInfiniband,proto3" json:"has_infiniband,omitempty"`
-	PortXmitPkts  uint64 `protobuf:"varint,12,opt,name=port_xmit_pkts,json=portXmitPkts,proto3" json:"port_xmit_pkts,omitempty"`
-	PortRcvPkts   uint64 `protobuf:"varint,13,opt,name=port_rcv_pkts,json=portRcvPkts,proto3" json:"port_rcv_pkts,omitempty"`
+	PortXmitPkts  uint64 `protobuf:"fixed64,12,opt,name=port_xmit_pkts,json=portXmitPkts,proto3" json:"port_xmit_pkts,omitempty"`
+	PortRcvPkts   uint64 `protobuf:"fixed64,13,opt,name=port_rcv_pkts,json=portRcvPkts,proto3" json:"port_rcv_pkts,omitempty"`
 	// Twelve counters: SymbolErrorCounter, LinkErrorRecoveryCounter, LinkDownedCounter,
 	// PortRcvErrors, PortRcvRemotePhysicalErrors, PortRcvSwitchRelayErrors, PortXmitDiscards,
 	// PortXmitConstraintErrors, PortRcvConstraintErrors, LocalLinkIntegrityErrors,
@@ -616,19 +617,19 @@ const file_record_proto_rawDesc = "" +
 	"\bsequence\x18\x02 \x01(\rR\bsequence\x12#\n" +
 	"\rhas_interface\x18\x03 \x01(\bR\fhasInterface\x12\x17\n" +
 	"\aif_type\x18\x04 \x01(\rR\x06ifType\x12\x19\n" +
-	"\bif_speed\x18\x05 \x01(\x04R\aifSpeed\x12\x1b\n" +
+	"\bif_speed\x18\x05 \x01(\x06R\aifSpeed\x12\x1b\n" +
 	"\tif_status\x18\x06 \x01(\rR\bifStatus\x12\x1b\n" +
-	"\tin_octets\x18\a \x01(\x04R\binOctets\x12\x1d\n" +
+	"\tin_octets\x18\a \x01(\x06R\binOctets\x12\x1d\n" +
 	"\n" +
-	"out_octets\x18\b \x01(\x04R\toutOctets\x12\x1d\n" +
+	"out_octets\x18\b \x01(\x06R\toutOctets\x12\x1d\n" +
 	"\n" +
-	"in_packets\x18\t \x01(\x04R\tinPackets\x12\x1f\n" +
+	"in_packets\x18\t \x01(\x06R\tinPackets\x12\x1f\n" +
 	"\vout_packets\x18\n" +
-	" \x01(\x04R\n" +
+	" \x01(\x06R\n" +
 	"outPackets\x12%\n" +
 	"\x0ehas_infiniband\x18\v \x01(\bR\rhasInfiniband\x12$\n" +
-	"\x0eport_xmit_pkts\x18\f \x01(\x04R\fportXmitPkts\x12\"\n" +
-	"\rport_rcv_pkts\x18\r \x01(\x04R\vportRcvPkts\x12\x16\n" +
+	"\x0eport_xmit_pkts\x18\f \x01(\x06R\fportXmitPkts\x12\"\n" +
+	"\rport_rcv_pkts\x18\r \x01(\x06R\vportRcvPkts\x12\x16\n" +
 	"\x06errors\x18\x0e \x03(\x04R\x06errors\x12 \n" +
 	"\fread_unix_ms\x18\x0f \x01(\x03R\n" +
 	"readUnixMs\x12$\n" +

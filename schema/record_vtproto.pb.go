@@ -386,14 +386,16 @@ func (m *CounterSample) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x72
 	}
 	if m.PortRcvPkts != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.PortRcvPkts))
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.PortRcvPkts))
 		i--
-		dAtA[i] = 0x68
+		dAtA[i] = 0x69
 	}
 	if m.PortXmitPkts != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.PortXmitPkts))
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.PortXmitPkts))
 		i--
-		dAtA[i] = 0x60
+		dAtA[i] = 0x61
 	}
 	if m.HasInfiniband {
 		i--
@@ -406,24 +408,28 @@ func (m *CounterSample) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x58
 	}
 	if m.OutPackets != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.OutPackets))
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.OutPackets))
 		i--
-		dAtA[i] = 0x50
+		dAtA[i] = 0x51
 	}
 	if m.InPackets != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.InPackets))
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.InPackets))
 		i--
-		dAtA[i] = 0x48
+		dAtA[i] = 0x49
 	}
 	if m.OutOctets != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.OutOctets))
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.OutOctets))
 		i--
-		dAtA[i] = 0x40
+		dAtA[i] = 0x41
 	}
 	if m.InOctets != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.InOctets))
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.InOctets))
 		i--
-		dAtA[i] = 0x38
+		dAtA[i] = 0x39
 	}
 	if m.IfStatus != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.IfStatus))
@@ -431,9 +437,10 @@ func (m *CounterSample) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x30
 	}
 	if m.IfSpeed != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.IfSpeed))
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.IfSpeed))
 		i--
-		dAtA[i] = 0x28
+		dAtA[i] = 0x29
 	}
 	if m.IfType != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.IfType))
@@ -686,31 +693,31 @@ func (m *CounterSample) SizeVT() (n int) {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.IfType))
 	}
 	if m.IfSpeed != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.IfSpeed))
+		n += 9
 	}
 	if m.IfStatus != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.IfStatus))
 	}
 	if m.InOctets != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.InOctets))
+		n += 9
 	}
 	if m.OutOctets != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.OutOctets))
+		n += 9
 	}
 	if m.InPackets != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.InPackets))
+		n += 9
 	}
 	if m.OutPackets != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.OutPackets))
+		n += 9
 	}
 	if m.HasInfiniband {
 		n += 2
 	}
 	if m.PortXmitPkts != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.PortXmitPkts))
+		n += 9
 	}
 	if m.PortRcvPkts != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.PortRcvPkts))
+		n += 9
 	}
 	if len(m.Errors) > 0 {
 		l = 0
@@ -1605,24 +1612,15 @@ func (m *CounterSample) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 		case 5:
-			if wireType != 0 {
+			if wireType != 1 {
 				return fmt.Errorf("proto: wrong wireType = %d for field IfSpeed", wireType)
 			}
 			m.IfSpeed = 0
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				m.IfSpeed |= uint64(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
 			}
+			m.IfSpeed = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
 		case 6:
 			if wireType != 0 {
 				return fmt.Errorf("proto: wrong wireType = %d for field IfStatus", wireType)
@@ -1643,81 +1641,45 @@ func (m *CounterSample) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 		case 7:
-			if wireType != 0 {
+			if wireType != 1 {
 				return fmt.Errorf("proto: wrong wireType = %d for field InOctets", wireType)
 			}
 			m.InOctets = 0
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				m.InOctets |= uint64(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
 			}
+			m.InOctets = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
 		case 8:
-			if wireType != 0 {
+			if wireType != 1 {
 				return fmt.Errorf("proto: wrong wireType = %d for field OutOctets", wireType)
 			}
 			m.OutOctets = 0
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				m.OutOctets |= uint64(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
 			}
+			m.OutOctets = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
 		case 9:
-			if wireType != 0 {
+			if wireType != 1 {
 				return fmt.Errorf("proto: wrong wireType = %d for field InPackets", wireType)
 			}
 			m.InPackets = 0
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				m.InPackets |= uint64(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
 			}
+			m.InPackets = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
 		case 10:
-			if wireType != 0 {
+			if wireType != 1 {
 				return fmt.Errorf("proto: wrong wireType = %d for field OutPackets", wireType)
 			}
 			m.OutPackets = 0
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				m.OutPackets |= uint64(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
 			}
+			m.OutPackets = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
 		case 11:
 			if wireType != 0 {
 				return fmt.Errorf("proto: wrong wireType = %d for field HasInfiniband", wireType)
@@ -1739,43 +1701,25 @@ func (m *CounterSample) UnmarshalVT(dAtA []byte) error {
 			}
 			m.HasInfiniband = bool(v != 0)
 		case 12:
-			if wireType != 0 {
+			if wireType != 1 {
 				return fmt.Errorf("proto: wrong wireType = %d for field PortXmitPkts", wireType)
 			}
 			m.PortXmitPkts = 0
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				m.PortXmitPkts |= uint64(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
 			}
+			m.PortXmitPkts = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
 		case 13:
-			if wireType != 0 {
+			if wireType != 1 {
 				return fmt.Errorf("proto: wrong wireType = %d for field PortRcvPkts", wireType)
 			}
 			m.PortRcvPkts = 0
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				m.PortRcvPkts |= uint64(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
 			}
+			m.PortRcvPkts = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
 		case 14:
 			if wireType == 0 {
 				var v uint64

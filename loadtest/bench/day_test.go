@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,8 +19,8 @@ FROM port_samples WHERE time >= %d AND time < %d GROUP BY fabric, guid, port ORD
 
 // copyBack stores a table's chosen rows again, that many times, each a step earlier than the last.
 func (i installation) copyBack(table, chosen string, step time.Duration, first, times int, replacements ...string) {
-	replaced := strings.Join(append(replacements, fmt.Sprintf("time - toIntervalSecond(copy * %.0f) AS time", step.Seconds())), ", ")
-	i.Query(fmt.Sprintf("INSERT INTO %[1]s SELECT t.* REPLACE (%[2]s) FROM numbers(%[4]d, %[5]d) AS n (copy) CROSS JOIN (SELECT * FROM %[1]s WHERE %[3]s) AS t",
+	replaced := strings.Join(append(replacements, fmt.Sprintf("time - toIntervalSecond(number * %.0f) AS time", step.Seconds())), ", ")
+	i.Query(fmt.Sprintf("INSERT INTO %[1]s SELECT t.* REPLACE (%[2]s) FROM numbers(%[4]d, %[5]d) AS n CROSS JOIN (SELECT * FROM %[1]s WHERE %[3]s) AS t",
 		table, replaced, chosen, first, times))
 }
 
@@ -58,7 +59,9 @@ func BenchmarkDay(b *testing.B) {
 				fromRaw := seconds(func() { raw = i.Query(fmt.Sprintf(rawTopSQL, day.From.Unix(), day.Until.Unix())) })
 				fromRollups := seconds(func() { top, err = report.TopQuery{Range: day, Limit: 20}.Run(b.Context(), i.Store) })
 				require.NoError(b, err)
-				require.Contains(b, raw, fmt.Sprintf("%s\t%d\t", top.Rows[0].SrcGUID, top.Rows[0].SrcPort))
+				require.True(b, slices.ContainsFunc(top.Rows, func(row report.TopRow) bool {
+					return strings.HasPrefix(raw, fmt.Sprintf("%s\t%d\t", row.SrcGUID, row.SrcPort))
+				}))
 				f.add(at+"a day's top 20 from raw rows, s", fromRaw)
 				f.add(at+"a day's top 20 from rollups, s", fromRollups)
 				f.add(at+"the ratio", fromRaw/fromRollups)

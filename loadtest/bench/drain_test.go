@@ -17,9 +17,9 @@ import (
 	"github.com/ibscope/ibscope/sink/store"
 )
 
-// readyRows returns a worker's batches for all that is in the topic, with the rollups in each partition's last.
+// readyRows returns a worker's batches for all that is in the topic.
 func (i installation) readyRows() (all []*schema.Rows) {
-	ctx := i.TB.Context()
+	ctx, batchRows := i.TB.Context(), sink.DefaultConfig().BatchRows
 	snapshot, err := i.Store.Snapshot(ctx, 1)
 	require.NoError(i.TB, err)
 	mapper, history := enrich.NewMapper(snapshot), enrich.NewHistory([]enrich.SnapshotRef{{ID: 1, Fabric: fabric}})
@@ -32,15 +32,17 @@ func (i installation) readyRows() (all []*schema.Rows) {
 		tracker := counters.NewTracker(counters.DefaultSettings())
 		require.NoError(i.TB, i.Kafka.Reader(partition).Read(ctx, 0, p.End, func(m clients.Message) {
 			require.NoError(i.TB, d.ReadValue(m.Value))
-			if tracker.Observe(&d, &batch); batch.Len() >= sink.DefaultConfig().BatchRows || m.Offset == p.End-1 {
+			if tracker.Observe(&d, &batch); batch.Len() >= batchRows || m.Offset == p.End-1 {
 				rows, err := new(enrich.RowBuilder).Build(&batch, history, func(uint32) (*enrich.Mapper, error) { return mapper, nil })
 				require.NoError(i.TB, err)
-				rollup.Add(rows.Samples)
+				if rollup.Add(rows.Samples); rollup.Len() > max(batchRows, 4*tracker.Ports()) || m.Offset == p.End-1 {
+					rollup.Fill(rows)
+					rollup.Reset()
+				}
 				all = append(all, rows)
 				batch.Reset()
 			}
 		}))
-		rollup.Fill(all[len(all)-1])
 	}
 	return all
 }
@@ -56,9 +58,9 @@ func (i installation) insertBare(batches []*schema.Rows) {
 	require.NoError(i.TB, inserts.Wait())
 }
 
-// BenchmarkDrain is a backlog of 100 seconds of 100,000 ports, and the same rows with nothing to do but insert them.
+// BenchmarkDrain is a backlog of four minutes of 100,000 ports, and the same rows with nothing to do but insert them.
 func BenchmarkDrain(b *testing.B) {
-	broker, f, made := startKafka(b), newFigures(b), newLoad(b, 100_000, time.Second, 100*time.Second)
+	broker, f, made := startKafka(b), newFigures(b), newLoad(b, 100_000, time.Second, 4*time.Minute)
 	backlog := install(b, broker)
 	require.NoError(b, made.Prepare(b.Context(), backlog.Store, fabric))
 	start := teststack.HoursAgo(1)
@@ -66,7 +68,7 @@ func BenchmarkDrain(b *testing.B) {
 	batches := backlog.readyRows()
 	backlog.clickHouse.Kill()
 
-	rate := func(name string, work func(installation)) float64 {
+	rate := func(name string, work func(installation) (seconds float64)) float64 {
 		i := install(b, broker)
 		defer i.clickHouse.Kill()
 		i.KafkaSettings.Topic = backlog.Kafka.Topic
@@ -75,7 +77,7 @@ func BenchmarkDrain(b *testing.B) {
 		require.NoError(b, err)
 		require.NoError(b, made.Prepare(b.Context(), i.Store, fabric))
 		made.Begin(start)
-		rate := float64(made.Samples()) / seconds(func() { work(i) })
+		rate := float64(made.Samples()) / work(i)
 		missing, wrong, err := made.Compare(b.Context(), i.Store, fabric)
 		require.NoError(b, err)
 		require.Equal(b, []int{0, 0}, []int{int(missing), wrong})
@@ -83,14 +85,15 @@ func BenchmarkDrain(b *testing.B) {
 		return rate
 	}
 	for range *repeats {
-		bare := rate("bare inserts", func(i installation) { i.insertBare(batches) })
-		drained := rate("a worker with a backlog", func(i installation) {
+		bare := rate("bare inserts", func(i installation) float64 { return seconds(func() { i.insertBare(batches) }) })
+		drained := rate("a worker with a backlog", func(i installation) float64 {
 			worker := i.startWorker()
-			i.AwaitStored()
+			defer worker.Kill()
+			took := seconds(i.AwaitStored)
 			f.add("that worker's peak memory, MiB", teststack.MemoryMiB(b, worker.Process.Pid, "VmHWM"))
 			f.add("that worker's CPU, µs a sample", cpuSeconds(b, worker.Process.Pid)*1e6/float64(made.Samples()))
 			f.add("ClickHouse's CPU, µs a sample", cpuSeconds(b, i.clickHouse.PID())*1e6/float64(made.Samples()))
-			worker.Kill()
+			return took
 		})
 		f.add("the worker's share of the bare rate, %", 100*drained/bare)
 	}

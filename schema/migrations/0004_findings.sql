@@ -56,7 +56,8 @@ WITH
         )
         GROUP BY fabric, guid, port
     ),
-    -- The last ten minutes that are over, if samples cover at least two of them.
+    -- The last ten minutes that are over, if samples cover at least two of them. Choosing sources is slow,
+    -- and a mean passes no threshold that every part of it is well below, so only nodes with such a part are read.
     usage AS
     (
         SELECT
@@ -65,7 +66,12 @@ WITH
             sum(xmit_wait_ticks) / sumIf(seconds, xmit_wait_ticks IS NOT NULL) AS waits_per_second,
             min(time) AS usage_since
         FROM {db}.link_usage
-        WHERE time >= toStartOfMinute(now()) - 600 AND time < toStartOfMinute(now())
+        WHERE time >= toStartOfMinute(now()) - 600 AND time < toStartOfMinute(now()) AND src_guid GLOBAL IN
+        (
+            SELECT src_guid FROM {db}.rollup_minutes
+            WHERE time >= toStartOfMinute(now()) - 600 AND (peak_utilization >= 0.9 * limit_of['uneven_utilization']
+                OR wait_ms > 0 AND xmit_wait_ticks * limit_of['xmit_wait_tick_ns'] / 1e6 >= 0.5 * limit_of['congested_share'] * wait_ms)
+        )
         GROUP BY fabric, guid, port
         HAVING sum(seconds) >= 120
     ),
@@ -283,6 +289,7 @@ FROM
             OR (m.2 = place.5 AND (m.3 = 0 OR m.3 = place.6) AND finding NOT IN ('switch_down', 'silent')))), mutes) AS mute
     FROM found
 ) AS f
-SETTINGS join_use_nulls = 0
+-- These two optimizations take longer on a query of this size than running it does.
+SETTINGS compile_expressions = 0, optimize_and_compare_chain = 0, join_use_nulls = 0
 )
 COMMENT 'Something that is wrong now, or that cannot be known. A healthy fabric has no rows';
