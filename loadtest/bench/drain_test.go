@@ -1,7 +1,9 @@
 package bench_test
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -17,7 +19,7 @@ import (
 	"github.com/ibscope/ibscope/sink/store"
 )
 
-// readyRows returns a worker's batches for all that is in the topic.
+// readyRows returns a worker's batches for all that is in the topic, oldest first.
 func (i installation) readyRows() (all []*schema.Rows) {
 	ctx, batchRows := i.TB.Context(), sink.DefaultConfig().BatchRows
 	snapshot, err := i.Store.Snapshot(ctx, 1)
@@ -44,6 +46,7 @@ func (i installation) readyRows() (all []*schema.Rows) {
 			}
 		}))
 	}
+	slices.SortStableFunc(all, func(a, b *schema.Rows) int { return cmp.Compare(a.Samples[0].EndMs, b.Samples[0].EndMs) })
 	return all
 }
 

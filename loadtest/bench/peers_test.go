@@ -7,12 +7,15 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/net/ipv4"
 
 	"github.com/ibscope/ibscope/ingest/sflow"
 	"github.com/ibscope/ibscope/internal/clients"
@@ -21,7 +24,7 @@ import (
 	"github.com/ibscope/ibscope/loadtest/load"
 )
 
-var peerRates = flag.String("peer-rates", "40000,50000,60000,70000,80000,100000,120000", "the samples a second to try on the peers, in rising order")
+var peerRates = flag.String("peer-rates", "41000,47000,52000,58000,64000,70000,76000,88000", "the samples a second to try on the peers, in rising order")
 
 // collector is a program that takes sFlow into Kafka.
 type collector struct {
@@ -43,7 +46,7 @@ var (
 // and has many sockets, since it cannot ask for a larger buffer.
 func startGoflow2(p *teststack.Pipeline) (*teststack.Process, string) {
 	address := teststack.FreeAddress(p.TB)
-	process := teststack.Command(p.TB, testfiles.Tool(p.TB, "goflow2"), "-listen", "sflow://"+address+"?count=8", "-addr", teststack.FreeAddress(p.TB),
+	process := teststack.Command(p.TB, testfiles.Tool(p.TB, "goflow2"), "-listen", "sflow://"+address+"?count=16", "-addr", teststack.FreeAddress(p.TB),
 		"-produce", "raw", "-format", "json", "-transport", "kafka", "-transport.kafka.brokers", p.Kafka.Brokers[0],
 		"-transport.kafka.topic", p.Kafka.Topic, "-transport.kafka.flushfreq", "1s").Launch()
 	awaitListener(p.TB, address)
@@ -110,11 +113,44 @@ func intoKafka(b *testing.B, broker *teststack.Kafka, c collector, made *load.Lo
 	return result
 }
 
+// readAlone is the floor: a thread that takes datagrams from the kernel in bursts, and does nothing with them.
+func readAlone(b *testing.B, made *load.Load) (microsPerDatagram float64) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	threadNanos := func() (nanos float64) {
+		_, err := fmt.Sscan(testfiles.Read(b, "/proc/thread-self/schedstat"), &nanos)
+		require.NoError(b, err)
+		return nanos
+	}
+	conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	require.NoError(b, err)
+	require.NoError(b, conn.SetReadBuffer(16<<20))
+	messages := make([]ipv4.Message, 32)
+	for i := range messages {
+		messages[i].Buffers = [][]byte{make([]byte, 2048)}
+	}
+	made.BeginSoon()
+	go func() {
+		_, err := made.Send(b.Context(), conn.LocalAddr().String())
+		assert.NoError(b, errors.Join(err, conn.Close()))
+	}()
+	for before, total, reader := threadNanos(), 0, ipv4.NewPacketConn(conn); ; {
+		count, err := reader.ReadBatch(messages, 0)
+		if err != nil {
+			return (threadNanos() - before) / 1000 / float64(total)
+		}
+		if total += count; count < len(messages) {
+			time.Sleep(16 * time.Millisecond)
+		}
+	}
+}
+
 // BenchmarkReceiverCPU is at a rate that all of them hold.
 func BenchmarkReceiverCPU(b *testing.B) {
 	broker, f, made := startKafka(b), newFigures(b), newLoad(b, 35_000, time.Second, *hold/3)
 	made.Record()
 	for range *repeats {
+		f.add("recvmmsg alone, µs of CPU a datagram", readAlone(b, made))
 		for _, c := range append([]collector{ownReceiver}, peers...) {
 			result := intoKafka(b, broker, c, made)
 			require.True(b, result.held, c.name)

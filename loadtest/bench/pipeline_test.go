@@ -18,7 +18,7 @@ import (
 	"github.com/ibscope/ibscope/loadtest/load"
 )
 
-var ownRates = flag.String("rates", "100000,200000,250000,300000,350000", "the samples a second to try on ibscope, in rising order")
+var ownRates = flag.String("rates", "200000,230000,260000,290000,320000", "the samples a second to try on ibscope, in rising order")
 
 // wholePipeline sends a load from UDP to ClickHouse.
 func wholePipeline(b *testing.B, broker *teststack.Kafka, made *load.Load, f *figures) (held bool) {
