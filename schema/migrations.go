@@ -78,8 +78,19 @@ func parseMigration(file, text string) (Migration, error) {
 	migration := Migration{Version: uint32(version), Name: name[2], OldestBinary: uint32(oldest)}
 	for statement := range strings.SplitSeq(text[len(header[0]):], ";\n") {
 		if statement = strings.TrimSpace(statement); statement != "" {
-			migration.Statements = append(migration.Statements, statement)
+			migration.Statements = append(migration.Statements, forEachPeriod(statement)...)
 		}
 	}
 	return migration, nil
+}
+
+// forEachPeriod writes a statement that has {period} in it once for minutes and once for hours.
+func forEachPeriod(statement string) []string {
+	if !strings.Contains(statement, "{period}") {
+		return []string{statement}
+	}
+	return []string{
+		strings.NewReplacer("{period}", "minute", "{a_period}", "a minute", "{period_suffix}", "", "{period_ms}", "60000").Replace(statement),
+		strings.NewReplacer("{period}", "hour", "{a_period}", "an hour", "{period_suffix}", "_hourly", "{period_ms}", "3600000").Replace(statement),
+	}
 }

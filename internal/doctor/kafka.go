@@ -16,7 +16,7 @@ import (
 const (
 	// tailMessages is how many of each partition's last messages are looked at.
 	tailMessages = 500
-	// maxLag is far more than a batch takes to fill and to be stored.
+	// maxLag is twice the default wait for a rollup, with which the offset is committed.
 	maxLag = time.Minute
 )
 
