@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,7 +25,7 @@ import (
 	"github.com/ibscope/ibscope/loadtest/load"
 )
 
-var peerRates = flag.String("peer-rates", "41000,47000,52000,58000,64000,70000,76000,88000", "the samples a second to try on the peers, in rising order")
+var peerRates = flag.String("peer-rates", "29000,41000,52000,58000,64000,76000,88000", "the samples a second to try on the peers, in rising order")
 
 // collector is a program that takes sFlow into Kafka.
 type collector struct {
@@ -49,7 +50,7 @@ func startGoflow2(p *teststack.Pipeline) (*teststack.Process, string) {
 	process := teststack.Command(p.TB, testfiles.Tool(p.TB, "goflow2"), "-listen", "sflow://"+address+"?count=16", "-addr", teststack.FreeAddress(p.TB),
 		"-produce", "raw", "-format", "json", "-transport", "kafka", "-transport.kafka.brokers", p.Kafka.Brokers[0],
 		"-transport.kafka.topic", p.Kafka.Topic, "-transport.kafka.flushfreq", "1s").Launch()
-	awaitListener(p.TB, address)
+	teststack.Eventually(p.TB, "it listens", func() bool { return len(kernelDrops(p.TB, address)) == 16 })
 	return process, address
 }
 
@@ -68,9 +69,16 @@ func startSfacctd(p *teststack.Pipeline) (*teststack.Process, string) {
 	return process, address
 }
 
-func awaitListener(tb testing.TB, address string) {
+// kernelDrops returns what each socket on an address has dropped.
+func kernelDrops(tb testing.TB, address string) (drops []int) {
 	local := fmt.Sprintf("0100007F:%04X", netip.MustParseAddrPort(address).Port())
-	teststack.Eventually(tb, "it listens", func() bool { return strings.Contains(testfiles.Read(tb, "/proc/net/udp"), local) })
+	for line := range strings.Lines(testfiles.Read(tb, "/proc/net/udp")) {
+		if fields := strings.Fields(line); fields[1] == local {
+			count, _ := strconv.Atoi(fields[len(fields)-1])
+			drops = append(drops, count)
+		}
+	}
+	return drops
 }
 
 type collected struct {
@@ -109,7 +117,8 @@ func intoKafka(b *testing.B, broker *teststack.Kafka, c collector, made *load.Lo
 		spent, result.peakMiB = spent+cpuSeconds(b, pid), result.peakMiB+teststack.MemoryMiB(b, pid, "VmHWM")
 	}
 	result.held, result.microsPerDatagram = err == nil && written == due, spent*1e6/float64(datagrams)
-	fmt.Printf("%s at %.0f samples a second wrote %d of %d messages, in %.1f µs a datagram\n", c.name, made.Rate(), written, due, result.microsPerDatagram)
+	fmt.Printf("%s at %.0f samples a second wrote %d of %d messages, in %.1f µs a datagram; its sockets dropped %v\n",
+		c.name, made.Rate(), written, due, result.microsPerDatagram, kernelDrops(b, address))
 	return result
 }
 
@@ -147,7 +156,7 @@ func readAlone(b *testing.B, made *load.Load) (microsPerDatagram float64) {
 
 // BenchmarkReceiverCPU is at a rate that all of them hold.
 func BenchmarkReceiverCPU(b *testing.B) {
-	broker, f, made := startKafka(b), newFigures(b), newLoad(b, 35_000, time.Second, *hold/3)
+	broker, f, made := startKafka(b), newFigures(b), newLoad(b, 20_000, time.Second, *hold/3)
 	made.Record()
 	for range *repeats {
 		f.add("recvmmsg alone, µs of CPU a datagram", readAlone(b, made))
