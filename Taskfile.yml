@@ -28,8 +28,10 @@ tasks:
     env: {GOLANGCI_LINT_CACHE: "{{.ROOT_DIR}}/.tools/lint-cache"}
     cmds:
       - go build ./...
-      - GOOS=darwin go vet ./cmd/...
       - go vet ./...
+      # The files for other systems, without compiling every library again.
+      - for: [ingest, internal/teststack]
+        cmd: cd {{.ITEM}} && go vet $(GOOS=darwin go list -f '{{`{{join .GoFiles " "}}`}}')
       - "{{.BIN}}/golangci-lint run"
       - cd internal/ui && npm ci --silent --no-audit --no-fund && npm run --silent check
 

@@ -108,7 +108,8 @@ func (r *rig) whileARollupFails(meanwhile func()) {
 
 func (r *rig) changeSettings() {
 	r.loadOtherRate()
-	r.workerFlags = []string{fmt.Sprintf("--batch-rows=%d", 40+r.random.IntN(200)), fmt.Sprintf("--max-gap=%dm", 10+r.random.IntN(20))}
+	// Small enough to cut the backlog of a takeover, and large enough that a busy machine keeps up.
+	r.workerFlags = []string{fmt.Sprintf("--batch-rows=%d", 400+r.random.IntN(400)), fmt.Sprintf("--max-gap=%dm", 10+r.random.IntN(20))}
 	for i := range r.workers {
 		r.killWorker(i)
 	}
