@@ -18,7 +18,7 @@ import (
 	"github.com/ibscope/ibscope/loadtest/load"
 )
 
-var ownRates = flag.String("rates", "200000,230000,260000,290000,320000", "the samples a second to try on ibscope, in rising order")
+var ownRates = flag.String("rates", "58000,70000,76000,85000,100000,115000,130000,160000,200000,230000,260000,290000", "the samples a second to try on ibscope, in rising order")
 
 // wholePipeline sends a load from UDP to ClickHouse.
 func wholePipeline(b *testing.B, broker *teststack.Kafka, made *load.Load, f *figures) (held bool) {
@@ -52,7 +52,7 @@ func wholePipeline(b *testing.B, broker *teststack.Kafka, made *load.Load, f *fi
 	return result.Held
 }
 
-// highest returns the samples a second of the highest load that holds in every repeat, or 0.
+// highest returns the samples a second of the highest load that holds in every repeat.
 // It climbs until one fails, and then steps down for as long as a repeat does.
 func highest(b *testing.B, list string, holds func(*load.Load) bool) float64 {
 	var made *load.Load
@@ -76,9 +76,7 @@ func highest(b *testing.B, list string, holds func(*load.Load) bool) float64 {
 			step, held = step-1, -1
 		}
 	}
-	if step < 0 {
-		return 0
-	}
+	require.GreaterOrEqual(b, step, 0, "none of the rates held; give lower ones")
 	ports, _ := strconv.Atoi(rates[step])
 	return newLoad(b, ports, time.Second, *hold).Rate()
 }
