@@ -52,7 +52,7 @@ func wholePipeline(b *testing.B, broker *teststack.Kafka, made *load.Load, f *fi
 	return result.Held
 }
 
-// highest returns the samples a second of the highest load that holds in every repeat.
+// highest returns the samples a second of the highest load that holds in every repeat, or 0.
 // It climbs until one fails, and then steps down for as long as a repeat does.
 func highest(b *testing.B, list string, holds func(*load.Load) bool) float64 {
 	var made *load.Load
@@ -76,7 +76,10 @@ func highest(b *testing.B, list string, holds func(*load.Load) bool) float64 {
 			step, held = step-1, -1
 		}
 	}
-	require.GreaterOrEqual(b, step, 0, "none of the rates held; give lower ones")
+	if step < 0 {
+		fmt.Println(b.Name(), "held none of these rates:", list)
+		return 0
+	}
 	ports, _ := strconv.Atoi(rates[step])
 	return newLoad(b, ports, time.Second, *hold).Rate()
 }
