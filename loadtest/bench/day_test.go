@@ -38,7 +38,7 @@ func BenchmarkDay(b *testing.B) {
 			require.NoError(b, made.Prepare(b.Context(), i.Store, fabric))
 			start, worker := teststack.HoursAgo(2), i.startWorker()
 			i.fillTopic(made.Begin(start), start.Add(time.Hour))
-			i.AwaitStored()
+			i.awaitBacklog()
 			worker.Stop()
 			f.add(at+"Kafka's bytes a sample", float64(broker.Bytes(i.Kafka.Topic))/float64(made.Samples()))
 			for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours"} {

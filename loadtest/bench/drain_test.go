@@ -92,7 +92,7 @@ func BenchmarkDrain(b *testing.B) {
 		drained := rate("a worker with a backlog", func(i installation) float64 {
 			worker := i.startWorker()
 			defer worker.Kill()
-			took := seconds(i.AwaitStored)
+			took := seconds(i.awaitBacklog)
 			f.add("that worker's peak memory, MiB", teststack.MemoryMiB(b, worker.Process.Pid, "VmHWM"))
 			f.add("that worker's CPU, µs a sample", cpuSeconds(b, worker.Process.Pid)*1e6/float64(made.Samples()))
 			f.add("ClickHouse's CPU, µs a sample", cpuSeconds(b, i.clickHouse.PID())*1e6/float64(made.Samples()))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ibscope/ibscope/ingest"
 	"github.com/ibscope/ibscope/ingest/sflow"
+	"github.com/ibscope/ibscope/internal/replay"
 	"github.com/ibscope/ibscope/internal/testfiles"
 	"github.com/ibscope/ibscope/internal/teststack"
 	"github.com/ibscope/ibscope/loadtest/load"
@@ -146,6 +147,11 @@ func (i installation) fillTopic(source *simulator.Simulator, until time.Time) {
 		return nil
 	}))
 	flush()
+}
+
+// awaitBacklog waits for as long as a slow machine needs.
+func (i installation) awaitBacklog() {
+	require.NoError(i.TB, replay.AwaitStored(i.TB.Context(), i.Kafka))
 }
 
 func (i installation) number(query string) float64 {

@@ -31,7 +31,7 @@ func BenchmarkTenTimes(b *testing.B) {
 			i.Load(fabric, dump, source.AgentMap(), config.Start)
 			i.fillTopic(source, config.Start.Add(polls*config.Poll))
 			worker := i.startWorker()
-			storing := seconds(i.AwaitStored)
+			storing := seconds(i.awaitBacklog)
 			require.EqualValues(b, (polls-1)*2*len(config.Fabric.Links), i.number("SELECT count() FROM raw_samples WHERE mapping = 'link'"))
 			for m, value := range []float64{
 				reading, float64(after.TotalAlloc-before.TotalAlloc) / (1 << 20),
