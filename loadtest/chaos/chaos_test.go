@@ -88,7 +88,8 @@ func TestNoFaultLosesOrDoublesAByte(t *testing.T) {
 
 func TestWithoutDeduplicationTheCheckFails(t *testing.T) {
 	t.Parallel()
-	differences := strings.Join(run(t, 1, []fault{loseReply("raw_errors")}, false), "\n")
+	// Not every batch with errors has packets.
+	differences := strings.Join(run(t, 1, []fault{loseReply("raw_errors"), loseReply("raw_packets")}, false), "\n")
 	for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
 		assert.Contains(t, differences, table)
 	}
