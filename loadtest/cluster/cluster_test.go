@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -82,10 +83,14 @@ func requireSameViews(t *testing.T, want, got *teststack.Pipeline) {
 	require.Greater(t, len(views), 15)
 	for _, view := range views {
 		var a, b []string
-		// Some views are of now, which moves between the two questions.
-		for try := 0; try == 0 || try < 3 && !slices.Equal(a, b); try++ {
-			a, b = rows(want, view), rows(got, view)
+		// Some views are of now, so both are asked at once, and again if a window moved between them.
+		for try := 0; try == 0 || try < 12 && !slices.Equal(a, b); try++ {
+			var asking sync.WaitGroup
+			asking.Go(func() { a = rows(want, view) })
+			b = rows(got, view)
+			asking.Wait()
 		}
+		require.NotEmpty(t, a, view)
 		assert.NotEmpty(t, a[0], view)
 		if assert.Len(t, b, len(a), view) {
 			for i := range a {
