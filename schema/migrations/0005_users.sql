@@ -23,7 +23,8 @@ CREATE TABLE IF NOT EXISTS {db}.raw_packets
     pkey UInt16 COMMENT 'The partition key',
     queue_pair UInt32 COMMENT 'The destination queue pair''s number' CODEC(ZSTD),
     bytes UInt32 COMMENT 'The packet''s length in bytes, or 0 if unknown' CODEC(ZSTD),
-    sampling_rate UInt32 COMMENT 'How many packets the sample stands for, or 0 if unknown' CODEC(ZSTD)
+    sampling_rate UInt32 COMMENT 'How many packets the sample stands for, or 0 if unknown' CODEC(ZSTD),
+    batch UInt64 COMMENT 'The number of the batch that stored the row' CODEC(Delta, ZSTD)
 )
 ENGINE = MergeTree
 PARTITION BY toDate(time)

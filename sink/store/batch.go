@@ -27,13 +27,19 @@ func pieces(plan Plan, rows *schema.Rows) []piece {
 			"fabric": r.Fabric, "guid": r.Src.GUID, "port": r.Src.Number, "source": int8(r.Source), "observer": r.Observer, "batch": plan.Number,
 		}
 	}
+	// A port's packets of one millisecond may lie in two batches, so their time alone shows nothing.
+	packets := func(rows []schema.PacketRow) []column { return packetColumns(rows, plan.Number) }
+	packetWitness := func(r *schema.PacketRow) Params {
+		params := originParams(r.Origin)
+		params["batch"] = plan.Number
+		return params
+	}
 	return slices.Concat(
 		byDay("raw_samples", "raw_witness", rows.Samples, sampleColumns,
 			func(r *schema.PortSample) int64 { return r.EndMs }, func(r *schema.PortSample) Params { return originParams(r.Origin) }),
 		byDay("rollup_minutes", "rollup_witness", rows.Minutes, usage, usageStartMs, usageWitness),
 		byDay("rollup_hours", "rollup_witness", rows.Hours, usage, usageStartMs, usageWitness),
-		byDay("raw_packets", "raw_witness", rows.Packets, packetColumns,
-			func(r *schema.PacketRow) int64 { return r.TimeMs }, func(r *schema.PacketRow) Params { return originParams(r.Origin) }),
+		byDay("raw_packets", "packet_witness", rows.Packets, packets, func(r *schema.PacketRow) int64 { return r.TimeMs }, packetWitness),
 		byDay("raw_errors", "raw_witness", rows.Errors, errorColumns,
 			func(r *schema.PortError) int64 { return r.EndMs }, func(r *schema.PortError) Params { return originParams(r.Origin) }),
 	)

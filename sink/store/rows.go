@@ -103,7 +103,7 @@ func stateColumns(rows []schema.PortStateRow) []column {
 	}
 }
 
-func packetColumns(rows []schema.PacketRow) []column {
+func packetColumns(rows []schema.PacketRow, batch uint64) []column {
 	type row = schema.PacketRow
 	return append(originColumns(rows, func(r *row) *schema.Origin { return &r.Origin }),
 		numbers("time", rows, func(r *row) int64 { return r.TimeMs }),
@@ -118,5 +118,6 @@ func packetColumns(rows []schema.PacketRow) []column {
 		numbers("queue_pair", rows, func(r *row) uint32 { return r.QueuePair }),
 		numbers("bytes", rows, func(r *row) uint32 { return r.Bytes }),
 		numbers("sampling_rate", rows, func(r *row) uint32 { return r.Rate }),
+		numbers("batch", rows, func(*row) uint64 { return batch }),
 	)
 }

@@ -133,6 +133,24 @@ func TestABatchThatTheServerForgotUnderItsTokenIsCompleted(t *testing.T) {
 	}
 }
 
+func TestForgottenPacketsAreCompletedThoughTheBatchBeforeHasTheirMillisecond(t *testing.T) {
+	p, now := teststack.New(t), time.Now()
+	ledger, origin := p.Store.Ledger("topic", 0), madeRows(1, now).Samples[0].Origin
+	batch := func(number uint64, bytes uint32) (store.Plan, *schema.Rows) {
+		return store.Plan{Position: store.Position{Number: number}, Token: number},
+			&schema.Rows{Packets: []schema.PacketRow{{Origin: origin, TimeMs: now.UnixMilli(), Packet: schema.Packet{Bytes: bytes}}}}
+	}
+	plan, rows := batch(1, 1)
+	require.NoError(t, ledger.InsertRows(t.Context(), plan, rows))
+	plan, rows = batch(2, 10)
+	require.NoError(t, ledger.InsertRows(t.Context(), plan, rows))
+	p.Query("DELETE FROM raw_packets WHERE bytes = 10")
+	for range 2 {
+		require.NoError(t, ledger.CompleteRows(t.Context(), plan, rows))
+		assert.Equal(t, "11", p.Query("SELECT sum(bytes) FROM raw_packets"))
+	}
+}
+
 func TestOfRivalPlansOneWins(t *testing.T) {
 	ledger := teststack.New(t).Store.Ledger("topic", 3)
 	for number := range uint64(10) {
