@@ -94,7 +94,9 @@ func requireSameViews(t *testing.T, want, got *teststack.Pipeline) {
 		assert.NotEmpty(t, a[0], view)
 		if assert.Len(t, b, len(a), view) {
 			for i := range a {
-				require.Equal(t, a[i], b[i], view)
+				if !assert.Equal(t, a[i], b[i], view) {
+					break
+				}
 			}
 		}
 	}
