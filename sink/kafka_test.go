@@ -1,6 +1,7 @@
 package sink_test
 
 import (
+	"errors"
 	"strconv"
 	"testing"
 	"time"
@@ -32,6 +33,11 @@ func (r run) recreateTopic() {
 	response, err := r.Kafka.DeleteTopics(r.t.Context(), &kafka.DeleteTopicsRequest{Topics: []string{r.Kafka.Topic}})
 	require.NoError(r.t, err)
 	require.NoError(r.t, response.Errors[r.Kafka.Topic])
+	// The broker shows the old topic for a moment, and nothing would be created.
+	teststack.Eventually(r.t, "the topic is gone", func() bool {
+		_, err := r.Kafka.Partitions(r.t.Context())
+		return errors.Is(err, kafka.UnknownTopicOrPartition)
+	})
 	r.CreateTopic(2)
 }
 
