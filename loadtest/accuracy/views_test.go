@@ -93,3 +93,17 @@ func TestFiltersOnTimeOrOneLinkReachTheIndex(t *testing.T) {
 		}
 	}
 }
+
+// ClickHouse 26.7 takes "time < 60" for "time <= 59" when it skips parts by their least and greatest time.
+func TestAFilterInWholeSecondsKeepsTheFractionsBesideItsBound(t *testing.T) {
+	p, bound := teststack.New(t), time.Now().Truncate(time.Hour).Unix()
+	for view, table := range map[string]string{"port_samples": "raw_samples", "port_errors": "raw_errors", "packet_samples": "raw_packets"} {
+		p.Query("SYSTEM STOP MERGES " + table)
+		for _, ms := range []int64{-1500, -500, 500, 1500} {
+			p.Query(fmt.Sprintf("INSERT INTO %s (time, guid, port) SELECT fromUnixTimestamp64Milli(toInt64(%d)), 'a', 1", table, bound*1000+ms))
+		}
+		for _, filter := range []string{"< %d", "> %d", "< toDateTime(%d)", "> toDateTime(%d)", "<= toDateTime(%d)", ">= toDateTime(%d)"} {
+			assert.Equal(t, "2", p.Query(fmt.Sprintf("SELECT sum(port) FROM %s WHERE time "+filter, view, bound)), "%s %s", view, filter)
+		}
+	}
+}

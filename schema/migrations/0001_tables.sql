@@ -29,12 +29,14 @@ COMMENT 'Where writers find the shards. It is empty on a single server';
 -- GUIDs are stored as the views show them, so that a filter on one reaches the index.
 -- Each sort key leads with a coarse time, so that it serves filters on time and on a port alike.
 -- The exact time stays out of the primary key: there, a filter on it would pass the coarse one by.
+-- It stays out of the partition key too. Given "time < 60", ClickHouse 26.7 would skip a part that starts at 59.5.
 -- Merging is most of the server's work, so tables that get a part with every batch merge many at a time,
 -- and the busy ones keep no column statistics.
 CREATE TABLE IF NOT EXISTS {db}.raw_samples
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
     time DateTime64(3, 'UTC') COMMENT 'The end of the interval, UTC' CODEC(Delta, ZSTD),
+    day Date MATERIALIZED toDate(time) COMMENT 'The day of time, UTC' CODEC(ZSTD),
     duration_ms UInt32 COMMENT 'The length of the interval, in milliseconds' CODEC(T64, ZSTD),
     agent LowCardinality(String) COMMENT 'The agent''s IP address',
     sub_agent UInt32 COMMENT 'The sub-agent''s number' CODEC(ZSTD),
@@ -55,10 +57,11 @@ CREATE TABLE IF NOT EXISTS {db}.raw_samples
     tx_packets UInt64 COMMENT 'Packets sent' CODEC(T64, ZSTD),
     rx_packets UInt64 COMMENT 'Packets received' CODEC(T64, ZSTD),
     xmit_wait_ticks UInt64 COMMENT 'Ticks in which the port had data and could not send' CODEC(T64, ZSTD),
-    capacity_bps UInt64 COMMENT 'The data rate in bits a second, or 0 if unknown' CODEC(ZSTD)
+    capacity_bps UInt64 COMMENT 'The data rate in bits a second, or 0 if unknown' CODEC(ZSTD),
+    INDEX by_second toDateTime(time, 'UTC') TYPE minmax GRANULARITY 256
 )
 ENGINE = MergeTree
-PARTITION BY toDate(time)
+PARTITION BY day
 PRIMARY KEY (toStartOfTenMinutes(time), guid, port)
 ORDER BY (toStartOfTenMinutes(time), guid, port, fabric, agent, ifindex, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(14)
@@ -114,6 +117,7 @@ CREATE TABLE IF NOT EXISTS {db}.raw_errors
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
     time DateTime64(3, 'UTC') COMMENT 'The end of the interval, UTC' CODEC(Delta, ZSTD),
+    day Date MATERIALIZED toDate(time) COMMENT 'The day of time, UTC' CODEC(ZSTD),
     duration_ms UInt32 COMMENT 'The length of the interval, in milliseconds' CODEC(T64, ZSTD),
     agent LowCardinality(String) COMMENT 'The agent''s IP address',
     sub_agent UInt32 COMMENT 'The sub-agent''s number',
@@ -130,7 +134,7 @@ CREATE TABLE IF NOT EXISTS {db}.raw_errors
     saturated Bool COMMENT 'Whether the counter is at its maximum'
 )
 ENGINE = MergeTree
-PARTITION BY toYYYYMM(time)
+PARTITION BY toYYYYMM(day)
 PRIMARY KEY (toStartOfDay(time), guid, port)
 ORDER BY (toStartOfDay(time), guid, port, fabric, counter, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)

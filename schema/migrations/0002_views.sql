@@ -357,7 +357,8 @@ CREATE OR REPLACE VIEW {db}.unmapped_ports
 )
 AS (
 WITH
-    (SELECT least(max(time), now64(3)) - INTERVAL 20 MINUTE FROM {db}.raw_samples) AS since,
+    (SELECT max(toStartOfTenMinutes(time)) FROM {db}.raw_samples) AS last_period,
+    (SELECT least(max(time), now64(3)) - INTERVAL 20 MINUTE FROM {db}.raw_samples WHERE time >= last_period) AS since,
     mapping != 'link' AND (mapping != 'no_link' OR tx_bytes + rx_bytes > 0) AS needs_mapping
 SELECT
     fabric, agent, sub_agent, ifindex,

@@ -3,6 +3,7 @@ CREATE TABLE IF NOT EXISTS {db}.raw_packets
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
     time DateTime64(3, 'UTC') COMMENT 'When the sample was received, UTC' CODEC(Delta, ZSTD),
+    day Date MATERIALIZED toDate(time) COMMENT 'The day of time, UTC' CODEC(ZSTD),
     agent LowCardinality(String) COMMENT 'The agent''s IP address',
     sub_agent UInt32 COMMENT 'The sub-agent''s number' CODEC(ZSTD),
     polled Bool COMMENT 'Whether ibscope''s poller sent it',
@@ -27,7 +28,7 @@ CREATE TABLE IF NOT EXISTS {db}.raw_packets
     batch UInt64 COMMENT 'The number of the batch that stored the row' CODEC(Delta, ZSTD)
 )
 ENGINE = MergeTree
-PARTITION BY toDate(time)
+PARTITION BY day
 PRIMARY KEY (toStartOfMinute(time), guid, port)
 ORDER BY (toStartOfMinute(time), guid, port, fabric, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(14)

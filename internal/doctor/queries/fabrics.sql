@@ -1,4 +1,6 @@
-WITH (SELECT least(max(time), now64(3)) - INTERVAL 20 MINUTE FROM raw_samples) AS since
+WITH
+    (SELECT max(toStartOfTenMinutes(time)) FROM raw_samples) AS last_period,
+    (SELECT least(max(time), now64(3)) - INTERVAL 20 MINUTE FROM raw_samples WHERE time >= last_period) AS since
 SELECT
     fabric,
     max(time) AS newest,
