@@ -21,8 +21,10 @@ import (
 type expectation struct {
 	tables            map[string]map[string]uint64
 	messages, dropped int
-	guids             map[string]string
-	ports             map[string]lastSample
+	// aheadMs is the furthest that a row ran ahead of its receive time.
+	aheadMs int64
+	guids   map[string]string
+	ports   map[string]lastSample
 	// samplers has the sequence number of each port's last packet sample.
 	samplers map[string]uint32
 }
@@ -68,6 +70,7 @@ func expect(t *testing.T, r *rig) *expectation {
 		}
 		require.NoError(t, reader.Close())
 	}
+	require.LessOrEqual(t, e.aheadMs, int64(15_000), "first samples came so late that rows are anchored anew, which this check cannot follow")
 	return e
 }
 
@@ -89,6 +92,7 @@ func (e *expectation) add(d *schema.Datagram) {
 				continue
 			}
 			now.endMs = last.endMs + now.uptimeMs - last.uptimeMs
+			e.aheadMs = max(e.aheadMs, now.endMs-d.ReceivedUnixMs)
 			e.addRow(port, "tx", last.endMs, now.endMs, sample.OutOctets-last.OutOctets)
 			e.addRow(port, "rx", last.endMs, now.endMs, sample.InOctets-last.InOctets)
 			if increase := sample.Errors[schema.PortRcvErrors] - last.Errors[schema.PortRcvErrors]; increase > 0 {

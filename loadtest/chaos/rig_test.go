@@ -62,7 +62,7 @@ type worker struct {
 
 func newRig(t *testing.T, seed uint64, workerFlags ...string) *rig {
 	t.Helper()
-	r := &rig{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 1)), outages: map[string]int{}, started: time.Now(), workerFlags: workerFlags}
+	r := &rig{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 1)), outages: map[string]int{}, workerFlags: workerFlags}
 	behindProxy := teststack.FreeAddress(t)
 	r.brokerProxy = teststack.StartProxy(t, behindProxy, r.trap.watchKafka).Address
 	r.kafka = teststack.StartKafka(t, teststack.KafkaConfig{Listeners: []teststack.KafkaListener{
@@ -70,16 +70,6 @@ func newRig(t *testing.T, seed uint64, workerFlags ...string) *rig {
 	}})
 	r.clickHouse = teststack.StartClickHouse(t, "")
 	r.Pipeline = teststack.Open(t, r.kafka.Settings, r.clickHouse.Settings).Migrate(partitions)
-
-	r.started = time.Now().Truncate(time.Millisecond)
-	config := simulator.Config{Fabric: teststack.Fabric(t, tree.Dump()), Seed: seed, Start: r.started, Poll: time.Second}
-	config.Faults = simulator.Faults{Loss: 0.02, Repeat: 0.02, Late: 0.02, MaxDelay: 100 * time.Millisecond}
-	config.Sampling.AtSwitches = 1 << 21
-	for _, link := range config.Fabric.Links {
-		config.Faults.Errors = append(config.Faults.Errors, simulator.Errors{Port: link.B.Port, Counter: schema.PortRcvErrors, From: r.started, PerSecond: 1.5})
-	}
-	r.simulator = simulator.New(config)
-	r.Load(fabricName, tree.Dump(), r.simulator.AgentMap(), r.started)
 
 	for i := range r.receivers {
 		r.receivers[i].address = "127.0.0.1:0"
@@ -90,6 +80,17 @@ func newRig(t *testing.T, seed uint64, workerFlags ...string) *rig {
 		r.workers[i].databaseProxy = teststack.StartProxy(t, r.clickHouse.Settings.Addresses[0], r.trap.watchClickHouse(i)).Address
 		r.startWorker(i)
 	}
+
+	// The simulator starts last, since samples that wait for a slow start would come late.
+	r.started = time.Now().Truncate(time.Millisecond)
+	config := simulator.Config{Fabric: teststack.Fabric(t, tree.Dump()), Seed: seed, Start: r.started, Poll: time.Second}
+	config.Faults = simulator.Faults{Loss: 0.02, Repeat: 0.02, Late: 0.02, MaxDelay: 100 * time.Millisecond}
+	config.Sampling.AtSwitches = 1 << 21
+	for _, link := range config.Fabric.Links {
+		config.Faults.Errors = append(config.Faults.Errors, simulator.Errors{Port: link.B.Port, Counter: schema.PortRcvErrors, From: r.started, PerSecond: 1.5})
+	}
+	r.simulator = simulator.New(config)
+	r.Load(fabricName, tree.Dump(), r.simulator.AgentMap(), r.started)
 	return r
 }
 
