@@ -27,7 +27,7 @@ import (
 
 var build = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(scratch, "ibscope")
-	command := exec.CommandContext(context.Background(), "go", "build", "-o", path, "github.com/ibscope/ibscope/cmd/ibscope")
+	command := exec.CommandContext(context.Background(), "go", "build", "-ldflags=-w", "-o", path, "github.com/ibscope/ibscope/cmd/ibscope")
 	command.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
