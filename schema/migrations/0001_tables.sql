@@ -30,6 +30,7 @@ COMMENT 'Where writers find the shards. It is empty on a single server';
 -- Each sort key leads with a coarse time, so that it serves filters on time and on a port alike.
 -- The exact time stays out of the primary key: there, a filter on it would pass the coarse one by.
 -- It stays out of the partition key too. Given "time < 60", ClickHouse 26.7 would skip a part that starts at 59.5.
+-- In its place, by_second lets a query for the last few seconds skip the older parts of its ten minutes.
 -- Merging is most of the server's work, so tables that get a part with every batch merge many at a time,
 -- and the busy ones keep no column statistics.
 CREATE TABLE IF NOT EXISTS {db}.raw_samples

@@ -343,6 +343,7 @@ ARRAY JOIN changes AS c
 COMMENT 'A difference between a snapshot and the one before it';
 
 -- An idle port with no cable is normal, and is left out.
+-- last_period comes from the index alone, and spares max(time) a scan of the whole table.
 CREATE OR REPLACE VIEW {db}.unmapped_ports
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',

@@ -1,3 +1,4 @@
+-- last_period comes from the index alone, and spares max(time) a scan of the whole table.
 WITH
     (SELECT max(toStartOfTenMinutes(time)) FROM raw_samples) AS last_period,
     (SELECT least(max(time), now64(3)) - INTERVAL 20 MINUTE FROM raw_samples WHERE time >= last_period) AS since
