@@ -30,7 +30,7 @@ tasks:
       - go build ./...
       - go vet ./...
       # The files for other systems, without compiling every library again.
-      - for: [ingest, internal/teststack]
+      - for: [ingest, internal/testkit/teststack]
         cmd: cd {{.ITEM}} && go vet $(GOOS=darwin go list -f '{{`{{join .GoFiles " "}}`}}')
       - "{{.BIN}}/golangci-lint run"
       - cd internal/ui && npm ci --silent --no-audit --no-fund && npm run --silent check

@@ -14,7 +14,8 @@ import (
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/segmentio/kafka-go/compress/snappy"
 
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
 )
 
 // maxRequestBytes is well under Kafka's default limit of 1 MB.
@@ -37,7 +38,7 @@ func NewProducer(client *clients.KafkaClient) *Producer { return &Producer{clien
 // repeated: workers drop repeats. A failed attempt may go on reading the batch, so do not change that.
 func (p *Producer) Send(ctx context.Context, batch *Batch, failed func(error)) (unsent int) {
 	messages := batch.messages()
-	for backoff := (clients.Backoff{}); len(messages) > 0; {
+	for backoff := (timing.Backoff{}); len(messages) > 0; {
 		var err error
 		if messages, err = p.write(ctx, messages); err == nil {
 			break

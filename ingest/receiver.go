@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ibscope/ibscope/ingest/sflow"
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -77,13 +77,13 @@ func (r *Receiver) Run(ctx context.Context) error {
 		readers.Go(func() error { return r.read(ctx, socket) })
 	}
 	readers.Go(func() error {
-		for clients.Sleep(ctx, time.Second) {
+		for timing.Sleep(ctx, time.Second) {
 			r.countKernelDrops()
 		}
 		return nil
 	})
 
-	sending, cancel := clients.Draining(ctx, drainTimeout)
+	sending, cancel := timing.Draining(ctx, drainTimeout)
 	defer cancel()
 	readersDone := make(chan struct{})
 	var sender sync.WaitGroup

@@ -17,9 +17,9 @@ import (
 
 	"github.com/ibscope/ibscope/ingest"
 	"github.com/ibscope/ibscope/ingest/sflow"
-	"github.com/ibscope/ibscope/internal/clients"
-	"github.com/ibscope/ibscope/internal/testfiles"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/schema"
 )
 

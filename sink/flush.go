@@ -9,7 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/enrich/counters"
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
@@ -122,7 +122,7 @@ func (p *partition) withRows(ctx context.Context, plan store.Plan, send func(*sc
 
 // retry calls attempt until it succeeds, the partition has moved on, or ctx ends.
 func (p *partition) retry(ctx context.Context, attempt func(context.Context) error) error {
-	for backoff := (clients.Backoff{}); ; {
+	for backoff := (timing.Backoff{}); ; {
 		limited, cancel := context.WithTimeout(ctx, attemptTimeout)
 		err := attempt(limited)
 		cancel()

@@ -12,7 +12,8 @@ import (
 
 	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/counters"
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
@@ -68,20 +69,20 @@ func newPartition(w *Worker, generation *kafka.Generation, assignment kafka.Part
 // run works until owned ends. After any error it starts again from what ClickHouse has.
 func (p *partition) run(owned context.Context) {
 	defer p.metrics.forgetPartition(p.label)
-	draining, cancel := clients.Draining(owned, drainTimeout)
+	draining, cancel := timing.Draining(owned, drainTimeout)
 	defer cancel()
 	// The generation's context has an error of its own, which other packages do not expect.
 	reading, stop := context.WithCancel(draining)
 	defer stop()
 	defer context.AfterFunc(owned, stop)()
 
-	var backoff clients.Backoff
+	var backoff timing.Backoff
 	for {
 		err := p.resume(reading)
 		if err == nil {
 			resumedAt := p.stored
 			if err = p.consume(reading, draining); p.stored != resumedAt {
-				backoff = clients.Backoff{}
+				backoff = timing.Backoff{}
 			}
 		}
 		switch {
@@ -89,7 +90,7 @@ func (p *partition) run(owned context.Context) {
 			return
 		case errors.Is(err, schema.ErrNewerRecord):
 			p.incident(newerMessage, "holding this partition until a newer worker takes it; upgrade workers before receivers", zap.Error(err))
-			clients.Sleep(reading, heldWait)
+			timing.Sleep(reading, heldWait)
 		case errors.Is(err, store.ErrSuperseded):
 			p.log.Info("resuming from another worker's progress")
 		default:
@@ -169,7 +170,7 @@ func (p *partition) fill(ctx context.Context) error {
 		}
 		p.metrics.lag.WithLabelValues(p.label).Set(float64(max(0, end-p.plan.ToOffset)))
 		if p.plan.ToOffset == before && end > before {
-			clients.Sleep(ctx, min(wait, idleFetchWait)) // The offset holds no message, and asking again returns at once.
+			timing.Sleep(ctx, min(wait, idleFetchWait)) // The offset holds no message, and asking again returns at once.
 		}
 		if p.plan.ToOffset == p.plan.FromOffset {
 			return nil

@@ -9,7 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/enrich/counters"
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )

@@ -20,7 +20,8 @@ import (
 
 	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/counters"
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -135,7 +136,7 @@ func (w *Worker) Run(ctx context.Context) error {
 
 // awaitServers waits for the schema and the topic. Joining before the topic exists can hang for good.
 func (w *Worker) awaitServers(ctx context.Context) error {
-	for backoff := (clients.Backoff{}); ; {
+	for backoff := (timing.Backoff{}); ; {
 		err := w.store.CheckSchema(ctx)
 		if err == nil {
 			_, err = w.kafka.Partitions(ctx)

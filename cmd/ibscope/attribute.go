@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibscope/ibscope/internal/attribute"
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/timerange"
+	attributionloop "github.com/ibscope/ibscope/internal/loops/attribution"
 )
 
-func addAttributeFlags(cmd *cobra.Command) *attribute.Config {
-	c := attribute.DefaultConfig()
+func addAttributeFlags(cmd *cobra.Command) *attributionloop.Config {
+	c := attributionloop.DefaultConfig()
 	cmd.Flags().IntVar(&c.MaxUsers, "max-users", c.MaxUsers, "the most rows of link_users for a link direction in a minute")
 	return &c
 }
@@ -34,7 +34,7 @@ counters, packet samples, jobs or snapshot change. Two at once do no harm.`,
 	addFabricFlag(cmd.Flags(), &config.Fabric, "", "only this fabric")
 	logging, where := addServiceFlags(cmd, "127.0.0.1:9347"), addServerFlags(cmd, asksDatabase)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if config.Back, err = report.ParseDuration(*back); err != nil {
+		if config.Back, err = timerange.ParseDuration(*back); err != nil {
 			return fmt.Errorf("--back %q is no duration, such as 6h or 14d", *back)
 		}
 		return where.with(cmd, func(s servers) error {
@@ -48,7 +48,7 @@ counters, packet samples, jobs or snapshot change. Two at once do no harm.`,
 				}
 				return p.serve(cmd.Context())
 			}
-			count, err := p.attributeRange(cmd.Context(), *config, report.Range{From: time.Now().Add(-config.Back), Until: time.Now()}, cmd.ErrOrStderr())
+			count, err := p.attributeRange(cmd.Context(), *config, timerange.Range{From: time.Now().Add(-config.Back), Until: time.Now()}, cmd.ErrOrStderr())
 			if err == nil {
 				say(cmd, "Attributed "+terminal.Count(count, "minute")+".")
 			}
@@ -58,8 +58,8 @@ counters, packet samples, jobs or snapshot change. Two at once do no harm.`,
 	return cmd
 }
 
-func (p *process) addAttributor(config attribute.Config) error {
-	attributor, err := attribute.New(config, p.store, p.log, p.registry)
+func (p *process) addAttributor(config attributionloop.Config) error {
+	attributor, err := attributionloop.New(config, p.store, p.log, p.registry)
 	if err == nil {
 		p.stages = append(p.stages, attributor.Run)
 	}
@@ -67,8 +67,8 @@ func (p *process) addAttributor(config attribute.Config) error {
 }
 
 // attributeRange returns how many minutes were out of date.
-func (p *process) attributeRange(ctx context.Context, config attribute.Config, span report.Range, messages io.Writer) (int, error) {
-	attributor, err := attribute.New(config, p.store, p.log, nil)
+func (p *process) attributeRange(ctx context.Context, config attributionloop.Config, span timerange.Range, messages io.Writer) (int, error) {
+	attributor, err := attributionloop.New(config, p.store, p.log, nil)
 	if err != nil {
 		return 0, err
 	}

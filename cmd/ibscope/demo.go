@@ -13,11 +13,13 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/ingest"
-	"github.com/ibscope/ibscope/internal/attribute"
+	"github.com/ibscope/ibscope/internal/answers/describe"
+	"github.com/ibscope/ibscope/internal/answers/top"
+	"github.com/ibscope/ibscope/internal/base/service"
+	"github.com/ibscope/ibscope/internal/base/textfile"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/internal/embedded"
-	"github.com/ibscope/ibscope/internal/files"
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/service"
+	attributionloop "github.com/ibscope/ibscope/internal/loops/attribution"
 	"github.com/ibscope/ibscope/loadtest/demo"
 	"github.com/ibscope/ibscope/sink"
 )
@@ -57,7 +59,7 @@ With --kafka, --clickhouse and --collector, it feeds an installation whose stage
 }
 
 func (c *demoCommand) run() error {
-	dump, err := files.ReadOptional(c.dump, topology.ReadDump)
+	dump, err := textfile.ReadOptional(c.dump, topology.ReadDump)
 	if err != nil {
 		return err
 	}
@@ -75,7 +77,7 @@ func (c *demoCommand) run() error {
 			return err
 		}
 	}
-	c.PrintErrln("Simulating " + report.DescribeCounts(simulation.Counts()))
+	c.PrintErrln("Simulating " + describe.Counts(simulation.Counts()))
 	return c.where.with(c.Command, func(s servers) error { return c.runOn(s, simulation) })
 }
 
@@ -110,12 +112,12 @@ func (c *demoCommand) play(ctx context.Context, p *process, simulation *demo.Dem
 	if err := simulation.StoreHistory(ctx, p.kafka, p.store, p.log, c.ErrOrStderr()); err != nil {
 		return err
 	}
-	now, attributing := time.Now(), attribute.DefaultConfig()
+	now, attributing := time.Now(), attributionloop.DefaultConfig()
 	attributing.Fabric = c.Fabric
-	if _, err := p.attributeRange(ctx, attributing, report.Range{From: now.Add(-simulation.AttributedHistory()), Until: now}, c.ErrOrStderr()); err != nil {
+	if _, err := p.attributeRange(ctx, attributing, timerange.Range{From: now.Add(-simulation.AttributedHistory()), Until: now}, c.ErrOrStderr()); err != nil {
 		return err
 	}
-	top, err := report.TopQuery{Range: report.Range{From: now.Add(-time.Hour), Until: now}, Limit: 10, Fabric: c.Fabric}.Run(ctx, p.store)
+	top, err := top.Query{Range: timerange.Range{From: now.Add(-time.Hour), Until: now}, Limit: 10, Fabric: c.Fabric}.Run(ctx, p.store)
 	if err != nil {
 		return err
 	}
@@ -143,7 +145,7 @@ Ask your own questions:
 		say(c.Command, "\nThe map is at "+c.mapURL)
 	}
 	say(c.Command, fmt.Sprintf("\nSending live sFlow to %s. Use another terminal for the commands above; Ctrl-C stops.", receiver))
-	attributor, err := attribute.New(attributing, p.store, p.log, p.registry)
+	attributor, err := attributionloop.New(attributing, p.store, p.log, p.registry)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibscope/ibscope/internal/doctor"
+	"github.com/ibscope/ibscope/internal/answers/doctor"
 	"github.com/ibscope/ibscope/internal/embedded"
 )
 

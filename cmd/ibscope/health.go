@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/ibscope/ibscope/internal/health"
+	"github.com/ibscope/ibscope/internal/answers/health"
 )
 
 func newHealthCommand() *cobra.Command {

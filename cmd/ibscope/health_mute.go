@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibscope/ibscope/internal/health"
-	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/internal/answers/health"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -45,9 +45,9 @@ GUID; without it, this is for the whole fabric.`,
 		if *until == "" || strings.TrimSpace(c.mute.Reason) == "" {
 			return errors.New("a mute needs --until and --reason")
 		}
-		if ahead, err := report.ParseDuration(*until); err == nil {
+		if ahead, err := timerange.ParseDuration(*until); err == nil {
 			c.mute.Until = time.Now().Add(ahead)
-		} else if c.mute.Until, err = report.ParseMoment(*until, time.Now()); err != nil {
+		} else if c.mute.Until, err = timerange.ParseMoment(*until, time.Now()); err != nil {
 			return err
 		}
 		if ahead := time.Until(c.mute.Until); ahead < time.Second || ahead > 10*366*24*time.Hour {

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/jobs"
-	"github.com/ibscope/ibscope/internal/files"
-	"github.com/ibscope/ibscope/internal/terminal"
-	"github.com/ibscope/ibscope/internal/watch"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/textfile"
+	jobsloop "github.com/ibscope/ibscope/internal/loops/jobs"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -60,7 +60,7 @@ func (f *jobFlags) read(path string) ([]jobs.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return files.ReadOptional(path, reader.Read)
+	return textfile.ReadOptional(path, reader.Read)
 }
 
 func newJobsLoadCommand() *cobra.Command {
@@ -105,7 +105,7 @@ func newJobsWatchCommand() *cobra.Command {
   ibscope jobs watch --data ./data --sacct "ssh login1 sacct" --time-zone Europe/Paris --once`,
 		Args: takes(0, 0),
 	}
-	var w watch.Jobs
+	var w jobsloop.Watcher
 	cmd.Flags().StringVar(&w.Sacct.Line, "sacct", "sacct", "the `command` to run; ibscope adds its own arguments")
 	cmd.Flags().DurationVar(&w.Every, "sacct-every", time.Minute, "how often to run it")
 	cmd.Flags().DurationVar(&w.Sacct.Timeout, "sacct-timeout", 2*time.Minute, "how long it may take")

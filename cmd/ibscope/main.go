@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/ingest/umad"
+	"github.com/ibscope/ibscope/internal/answers/health"
+	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/internal/embedded"
-	"github.com/ibscope/ibscope/internal/health"
-	"github.com/ibscope/ibscope/internal/terminal"
 )
 
 // exitStatus ends a command that has already said all there is to say.

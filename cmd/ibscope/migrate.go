@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibscope/ibscope/internal/clients"
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
@@ -32,7 +32,7 @@ func (d *days) String() string {
 
 func (d *days) Set(text string) error {
 	const day, longest = 24 * time.Hour, 50 * 366
-	duration, err := report.ParseDuration(text)
+	duration, err := timerange.ParseDuration(text)
 	if err != nil || duration < day || duration%day != 0 || duration > longest*day {
 		return errors.New("expected whole days, such as 30d, up to 50 years")
 	}

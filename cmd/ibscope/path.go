@@ -8,7 +8,7 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/routing"
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/trace"
+	"github.com/ibscope/ibscope/internal/answers/path"
 )
 
 type pathCommand struct {
@@ -46,24 +46,24 @@ hosts, adapters' names, GUIDs or lid:N. With --topology it reads files, and need
 		if err != nil {
 			return err
 		}
-		path, err := c.find(proposal.Snapshot.Fabric, proposal.Warnings, args)
+		found, err := c.find(proposal.Snapshot.Fabric, proposal.Warnings, args)
 		if err != nil {
 			return err
 		}
-		return answer(c.Command, *c.asJSON, path)
+		return answer(c.Command, *c.asJSON, found)
 	}
 	return c.Command
 }
 
 // find shows the warnings only where they may be why there is no path.
-func (c *pathCommand) find(fabric *topology.Fabric, warnings []topology.Problem, ends []string) (*trace.Path, error) {
-	path, err := trace.Find(routing.New(fabric), ends[0], ends[1])
+func (c *pathCommand) find(fabric *topology.Fabric, warnings []topology.Problem, ends []string) (*path.Path, error) {
+	found, err := path.Find(routing.New(fabric), ends[0], ends[1])
 	if err != nil {
 		for _, message := range messagesOf(warnings[max(0, len(warnings)-changesShown):]) {
 			warn(c.Command, message)
 		}
 	}
-	return path, err
+	return found, err
 }
 
 func (c *pathCommand) runOn(s servers, update topology.Update, ends []string) error {
@@ -76,12 +76,12 @@ func (c *pathCommand) runOn(s servers, update topology.Update, ends []string) er
 	if err := topology.Refusal(problems); err != nil {
 		return err
 	}
-	path, err := c.find(&fabric, problems, ends)
+	found, err := c.find(&fabric, problems, ends)
 	if err != nil {
 		return err
 	}
-	if err := path.Observe(c.Context(), s.store, snapshot.FabricName); err != nil {
+	if err := found.Observe(c.Context(), s.store, snapshot.FabricName); err != nil {
 		return err
 	}
-	return answer(c.Command, *c.asJSON, path)
+	return answer(c.Command, *c.asJSON, found)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/ingest/poller"
-	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/schema"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/ibscope/ibscope/ingest/poller"
 	"github.com/ibscope/ibscope/ingest/sflow"
 	"github.com/ibscope/ibscope/ingest/umad"
-	"github.com/ibscope/ibscope/internal/watch"
+	topologyloop "github.com/ibscope/ibscope/internal/loops/topology"
 )
 
 // pollFlags are for polling the fabric, by "poll" or by "up --poll".
@@ -65,8 +65,8 @@ func (f *pollFlags) open() (err error) {
 	return err
 }
 
-func (f *pollFlags) follower(p *process) watch.Follower {
-	return watch.Follower{DumpFile: f.dump, MKeyFile: f.mKeyFile, Store: p.store, FabricName: f.fabric, Log: p.log}
+func (f *pollFlags) follower(p *process) topologyloop.Follower {
+	return topologyloop.Follower{DumpFile: f.dump, MKeyFile: f.mKeyFile, Store: p.store, FabricName: f.fabric, Log: p.log}
 }
 
 // sender's socket lasts as long as the process.

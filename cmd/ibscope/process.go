@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
-	"github.com/ibscope/ibscope/internal/service"
+	"github.com/ibscope/ibscope/internal/base/service"
 )
 
 type processFlags struct {

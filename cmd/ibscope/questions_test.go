@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibscope/ibscope/internal/doctor"
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/testfiles"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/answers/doctor"
+	"github.com/ibscope/ibscope/internal/answers/top"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/schema"
 )
@@ -31,10 +31,10 @@ func TestTopRanksAsTheTruthDoes(t *testing.T) {
 	p.Play("f", s)
 	busiest := slices.SortedFunc(maps.Values(s.Truth()), func(a, b uint64) int { return cmp.Compare(b, a) })
 	for _, since := range []string{"5h", "7d"} {
-		top := parseJSON[report.Top](t, ask(t, p, "top", "--json", "-n=100", "--since", since).Succeeds())
-		require.Len(t, top.Rows, 64)
-		assert.InEpsilon(t, float64(busiest[0])*8/200e9/top.Rows[0].Seconds, *top.Rows[0].Utilization, 0.02)
-		assert.True(t, slices.IsSortedFunc(top.Rows, func(a, b report.TopRow) int { return cmp.Compare(*b.Utilization, *a.Utilization) }))
+		ranking := parseJSON[top.Ranking](t, ask(t, p, "top", "--json", "-n=100", "--since", since).Succeeds())
+		require.Len(t, ranking.Rows, 64)
+		assert.InEpsilon(t, float64(busiest[0])*8/200e9/ranking.Rows[0].Seconds, *ranking.Rows[0].Utilization, 0.02)
+		assert.True(t, slices.IsSortedFunc(ranking.Rows, func(a, b top.Row) int { return cmp.Compare(*b.Utilization, *a.Utilization) }))
 	}
 	table := ask(t, p, "top", "--segments", "--since=5h", "--name=AF'02").Succeeds()
 	assert.Equal(t, 4, strings.Count(table, `le\x1b[2Jaf'02`), table)

@@ -11,10 +11,10 @@ import (
 	"github.com/ibscope/ibscope/enrich/jobs"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/ingest/sflow"
-	"github.com/ibscope/ibscope/internal/attribute"
-	"github.com/ibscope/ibscope/internal/replay"
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/timerange"
+	"github.com/ibscope/ibscope/internal/embedded/replay"
+	attributionloop "github.com/ibscope/ibscope/internal/loops/attribution"
 	"github.com/ibscope/ibscope/sink"
 )
 
@@ -23,7 +23,7 @@ type replayCommand struct {
 	dump, jobsFile string
 	jobs           []jobs.Job
 	jobFlags       *jobFlags
-	attributing    *attribute.Config
+	attributing    *attributionloop.Config
 	now            bool
 	update         *updateFlags
 	worker         *sink.Config
@@ -109,14 +109,14 @@ func (c *replayCommand) runOn(s servers, capture *replay.Capture, update topolog
 		return err
 	}
 
-	span := report.Range{From: run.Start(), Until: capture.Last.Add(run.Shift())}
+	span := timerange.Range{From: run.Start(), Until: capture.Last.Add(run.Shift())}
 	if err := c.attribute(p, update.FabricName, span, run.Shift()); err != nil {
 		return err
 	}
 	if repeated {
 		say(c.Command, "This capture was replayed before, so nothing was sent again.")
 	}
-	summary, err := report.SummarizeRows(c.Context(), s.store, update.FabricName, span)
+	summary, err := replay.SummarizeRows(c.Context(), s.store, update.FabricName, span)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (c *replayCommand) runOn(s servers, capture *replay.Capture, update topolog
 	return nil
 }
 
-func (c *replayCommand) attribute(p *process, fabric string, span report.Range, shift time.Duration) error {
+func (c *replayCommand) attribute(p *process, fabric string, span timerange.Range, shift time.Duration) error {
 	for i := range c.jobs {
 		job := &c.jobs[i]
 		if job.Start = job.Start.Add(shift); !job.End.IsZero() {

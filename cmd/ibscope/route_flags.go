@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/files"
+	"github.com/ibscope/ibscope/internal/base/textfile"
 )
 
 // routeFlags say how a fabric routes.
@@ -36,7 +36,7 @@ func (f *routeFlags) adaptive() (*bool, error) {
 
 func (f *routeFlags) readInto(update *topology.Update) (err error) {
 	if update.Adaptive, err = f.adaptive(); err == nil {
-		update.Routes, err = files.ReadRoutes(f.paths)
+		update.Routes, err = textfile.ReadAll[topology.Routes](f.paths)
 	}
 	return err
 }

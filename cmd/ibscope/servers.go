@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/embedded"
-	"github.com/ibscope/ibscope/internal/engine"
+	"github.com/ibscope/ibscope/internal/embedded/engine"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )

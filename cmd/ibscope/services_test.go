@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibscope/ibscope/internal/testfiles"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
 
 func statusOf(t *testing.T, service *teststack.Process, path string) int {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/internal/answers/sql"
+	"github.com/ibscope/ibscope/internal/base/terminal"
 )
 
 func newSQLCommand() *cobra.Command {
@@ -31,14 +31,14 @@ On a terminal the result is a table; when piped it is tab-separated rows with no
 			}
 			query = strings.TrimPrefix(string(text), "\ufeff")
 		}
-		format := report.AsTSV
+		format := sql.AsTSV
 		if *asJSON {
-			format = report.AsJSON
+			format = sql.AsJSON
 		} else if terminal.IsTerminal(cmd.OutOrStdout()) {
-			format = report.AsTable
+			format = sql.AsTable
 		}
 		return where.with(cmd, func(s servers) error {
-			result := report.NewResultWriter(cmd.OutOrStdout(), format)
+			result := sql.NewResultWriter(cmd.OutOrStdout(), format)
 			if err := s.store.Query(cmd.Context(), query, result); err != nil {
 				return err
 			}

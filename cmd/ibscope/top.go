@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/internal/answers/top"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 )
 
 func newTopCommand() *cobra.Command {
@@ -22,7 +23,7 @@ A range of up to six hours is widened to whole minutes, and a longer one to whol
   ibscope top --clickhouse db1:9000 --name leaf07 --since "2026-03-02 14:00" --until "2026-03-02 15:00"`,
 		Args: takes(0, 0),
 	}
-	var query report.TopQuery
+	var query top.Query
 	kinds, flags := []string{string(topology.SwitchLink), string(topology.HostLink), string(topology.OtherLink)}, cmd.Flags()
 	since := flags.String("since", "10m", "the range's start: a `time` in UTC, or a duration before --until")
 	until := flags.String("until", "now", "the range's end: a `time` in UTC, or a duration ago")
@@ -42,15 +43,15 @@ A range of up to six hours is widened to whole minutes, and a longer one to whol
 		case query.Segments && query.Kind != "" && query.Kind != string(topology.SwitchLink):
 			return errors.New("segments are between switches, so they have no other --kind")
 		}
-		if query.Range, err = report.ParseRange(*since, *until, time.Now()); err != nil {
+		if query.Range, err = timerange.ParseRange(*since, *until, time.Now()); err != nil {
 			return err
 		}
 		return where.with(cmd, func(s servers) error {
-			top, err := query.Run(cmd.Context(), s.store)
+			ranking, err := query.Run(cmd.Context(), s.store)
 			if err != nil {
 				return err
 			}
-			return answer(cmd, *asJSON, top)
+			return answer(cmd, *asJSON, ranking)
 		})
 	}
 	return cmd

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/files"
-	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/textfile"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -36,13 +36,13 @@ func (f *mapFlags) add(cmd *cobra.Command) {
 
 // read reads the dump and the maps. Any whose path is empty is left nil.
 func (f *mapFlags) read(dump string) (update topology.Update, err error) {
-	if update.Dump, err = files.ReadOptional(dump, topology.ReadDump); err != nil {
+	if update.Dump, err = textfile.ReadOptional(dump, topology.ReadDump); err != nil {
 		return update, err
 	}
-	if update.Names, err = files.ReadOptional(f.names, topology.ReadNameMap); err != nil {
+	if update.Names, err = textfile.ReadOptional(f.names, topology.ReadNameMap); err != nil {
 		return update, err
 	}
-	update.Agents, err = files.ReadOptional(f.agents, topology.ReadAgentMap)
+	update.Agents, err = textfile.ReadOptional(f.agents, topology.ReadAgentMap)
 	return update, err
 }
 

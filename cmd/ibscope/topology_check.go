@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/internal/answers/describe"
+	"github.com/ibscope/ibscope/internal/base/terminal"
 )
 
 type checkResult struct {
@@ -43,7 +43,7 @@ func newTopologyCheckCommand() *cobra.Command {
 		for _, message := range result.Warnings {
 			warn(cmd, message)
 		}
-		say(cmd, report.DescribeCounts(result.Counts))
+		say(cmd, describe.Counts(result.Counts))
 		if given.Agents != nil {
 			say(cmd, "The agent map has "+terminal.Count(len(given.Agents.Rules), "row")+".")
 		}

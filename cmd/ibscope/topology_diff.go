@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/files"
-	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/internal/answers/describe"
+	"github.com/ibscope/ibscope/internal/base/textfile"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -38,7 +38,7 @@ func newTopologyDiffCommand() *cobra.Command {
 }
 
 func (c *diffCommand) run(paths []string) error {
-	names, err := files.ReadOptional(c.names, topology.ReadNameMap)
+	names, err := textfile.ReadOptional(c.names, topology.ReadNameMap)
 	if err != nil {
 		return err
 	}
@@ -66,13 +66,13 @@ func (c *diffCommand) run(paths []string) error {
 		say(c.Command, "No changes.")
 		return nil
 	default:
-		return report.WriteChanges(c.OutOrStdout(), changes)
+		return describe.WriteChanges(c.OutOrStdout(), changes)
 	}
 }
 
 // build refuses what load would, since a dump that is cut off reads as cables that were pulled.
 func (c *diffCommand) build(path string, names topology.NameMap, earlier *topology.Fabric) (*topology.Fabric, error) {
-	dump, err := files.ReadOptional(path, topology.ReadDump)
+	dump, err := textfile.ReadOptional(path, topology.ReadDump)
 	if err != nil {
 		return nil, err
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/files"
-	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/textfile"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -23,7 +23,7 @@ func newTopologyGroupsCommand() *cobra.Command {
 	addFabricFlag(cmd.Flags(), &fabric, schema.DefaultFabric, "the fabric's name")
 	where := addServerFlags(cmd, asksDatabase)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		groups, err := files.ReadOptional(args[0], topology.ReadMulticastGroups)
+		groups, err := textfile.ReadOptional(args[0], topology.ReadMulticastGroups)
 		if err != nil {
 			return err
 		}

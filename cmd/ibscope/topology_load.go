@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/report"
+	"github.com/ibscope/ibscope/internal/answers/describe"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 )
 
 // changesShown keeps the output of a load to a screen.
@@ -41,7 +42,7 @@ A dump that is cut off or contradicts itself is refused, and one that says nothi
 			return err
 		}
 		return where.with(cmd, func(s servers) error {
-			if update.ValidFrom, err = report.ParseMoment(*at, time.Now()); err != nil {
+			if update.ValidFrom, err = timerange.ParseMoment(*at, time.Now()); err != nil {
 				return err
 			}
 			if time.Until(update.ValidFrom) > 0 {
@@ -76,11 +77,11 @@ func reportProposal(cmd *cobra.Command, fabric string, proposal topology.Proposa
 		say(cmd, fmt.Sprintf("Fabric %s is unchanged, so no snapshot was stored.", fabric))
 		return nil
 	}
-	say(cmd, fmt.Sprintf("Stored snapshot %d of fabric %s: %s.", *result.Snapshot, fabric, report.DescribeCounts(result.Counts)))
+	say(cmd, fmt.Sprintf("Stored snapshot %d of fabric %s: %s.", *result.Snapshot, fabric, describe.Counts(result.Counts)))
 	if len(result.Changes) == 0 {
 		return nil
 	}
-	err := report.WriteChanges(cmd.OutOrStdout(), result.Changes[:min(len(result.Changes), changesShown)])
+	err := describe.WriteChanges(cmd.OutOrStdout(), result.Changes[:min(len(result.Changes), changesShown)])
 	if more := len(result.Changes) - changesShown; more > 0 {
 		say(cmd, fmt.Sprintf("The view topology_changes has %d more.", more))
 	}

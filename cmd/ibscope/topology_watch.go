@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibscope/ibscope/internal/watch"
+	"github.com/ibscope/ibscope/internal/base/program"
+	topologyloop "github.com/ibscope/ibscope/internal/loops/topology"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -14,7 +15,7 @@ import (
 type watchFlags struct {
 	mapFlags
 	routes   *routeFlags
-	discover watch.Program
+	discover program.Program
 	every    time.Duration
 }
 
@@ -27,12 +28,12 @@ func addWatchFlags(cmd *cobra.Command) *watchFlags {
 	return f
 }
 
-func (f *watchFlags) watcher(p *process, fabric string) (watch.Topology, error) {
+func (f *watchFlags) watcher(p *process, fabric string) (topologyloop.Watcher, error) {
 	update, err := f.read("")
 	if update.FabricName = fabric; err == nil {
 		update.Adaptive, err = f.routes.adaptive()
 	}
-	w := watch.Topology{Update: update, Discover: f.discover, RoutePaths: f.routes.paths, Every: f.every, Store: p.store, Log: p.log}
+	w := topologyloop.Watcher{Update: update, Discover: f.discover, RoutePaths: f.routes.paths, Every: f.every, Store: p.store, Log: p.log}
 	if err != nil {
 		return w, err
 	}

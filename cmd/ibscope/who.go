@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/who"
+	"github.com/ibscope/ibscope/internal/answers/who"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 )
 
 type whoCommand struct {
@@ -46,7 +46,7 @@ on a job's links while it ran, the links that it loaded most, and the jobs that 
 		if c.job != "" && !flags.Changed("since") {
 			c.since = "1970-01-01"
 		}
-		span, err := report.ParseRange(c.since, c.until, time.Now())
+		span, err := timerange.ParseRange(c.since, c.until, time.Now())
 		if err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ on a job's links while it ran, the links that it loaded most, and the jobs that 
 	return c.Command
 }
 
-func (c *whoCommand) askOfLinks(s servers, names []string, span report.Range) error {
+func (c *whoCommand) askOfLinks(s servers, names []string, span timerange.Range) error {
 	snapshot, err := s.snapshotAt(c.Context(), c.fabric, span.Until)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/base/textfile"
 )
 
 // Job is an allocation that has started.
@@ -43,7 +43,7 @@ type Reader struct {
 	RenameTo string
 }
 
-var columns = topology.Columns{
+var columns = textfile.Columns{
 	Required: []string{"JobID", "Start", "End", "NodeList"}, Optional: []string{"User", "Account", "JobName", "State"},
 	Aliases: map[string]string{"job": "JobID", "hosts": "NodeList", "name": "JobName"},
 }
@@ -52,7 +52,7 @@ var columns = topology.Columns{
 func (r Reader) Read(file string, content io.Reader) ([]Job, error) {
 	var jobs []Job
 	hosts := 0
-	err := topology.ReadTable(file, content, columns, func(row map[string]string, _ int) error {
+	err := textfile.ReadTable(file, content, columns, func(row map[string]string, _ int) error {
 		job, started, err := r.parse(row)
 		if started && err == nil {
 			jobs, hosts = append(jobs, job), hosts+len(job.Hosts)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/routing"
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 )
 
 func propose(tb testing.TB, dump string, tables ...string) (topology.Proposal, error) {

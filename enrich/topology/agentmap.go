@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ibscope/ibscope/internal/base/textfile"
 )
 
 // AnySubAgent is the SubAgent of a rule that holds for all of an agent's sub-agents.
@@ -52,14 +54,14 @@ type AgentMap struct {
 	lines map[ruleKey]int
 }
 
-var agentColumns = Columns{Required: []string{"agent", "node"}, Optional: []string{"sub_agent", "ifindex_offset", "ifindex", "port"}}
+var agentColumns = textfile.Columns{Required: []string{"agent", "node"}, Optional: []string{"sub_agent", "ifindex_offset", "ifindex", "port"}}
 
 // ReadAgentMap reads a CSV file with the columns agent and node, and optionally sub_agent,
 // ifindex_offset, ifindex and port. It ignores other columns, and any rows above the header.
 func ReadAgentMap(file string, r io.Reader) (*AgentMap, error) {
 	agents := &AgentMap{file: file, lines: map[ruleKey]int{}}
 	rules := map[ruleKey]AgentRule{}
-	err := ReadTable(file, r, agentColumns, func(row map[string]string, line int) error {
+	err := textfile.ReadTable(file, r, agentColumns, func(row map[string]string, line int) error {
 		rule, err := parseAgentRule(row)
 		switch first, repeated := rules[rule.key()]; {
 		case err != nil:

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/ibscope/ibscope/internal/base/textfile"
 )
 
 // Dump is what an ibnetdiscover file says, before it is checked against itself.
@@ -34,14 +36,14 @@ type cableSighting struct {
 // ReadDump reads any form of ibnetdiscover output, amid whatever else a terminal printed.
 // It fails only if the file is no topology at all; Build reports what is wrong within one.
 func ReadDump(file string, r io.Reader) (*Dump, error) {
-	text, err := readText(file, r)
+	text, err := textfile.Read(file, r)
 	if err != nil {
 		return nil, err
 	}
 	const shortestPortLine = 60
 	dump := &Dump{file: file, cables: make([]cableSighting, 0, min(strings.Count(text, "\n"), len(text)/shortestPortLine))}
 	blocks := blockReader{dump: dump}
-	for number, line := range numberedLines(text) {
+	for number, line := range textfile.NumberedLines(text) {
 		if flag := otherOutput(line); flag != "" {
 			return nil, Problem{File: file, Line: number, Message: fmt.Sprintf(
 				"this is the output of ibnetdiscover %s, which is not a topology; run it without %[1]s", flag)}

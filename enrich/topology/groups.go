@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+
+	"github.com/ibscope/ibscope/internal/base/textfile"
 )
 
 // MulticastGroup is what a port must be able to carry to join a group.
@@ -30,13 +32,13 @@ func MTUBytes(code uint8) uint16 {
 
 // ReadMulticastGroups reads the output of saquery -g.
 func ReadMulticastGroups(file string, r io.Reader) ([]MulticastGroup, error) {
-	text, err := readText(file, r)
+	text, err := textfile.Read(file, r)
 	if err != nil {
 		return nil, err
 	}
 	var groups []MulticastGroup
 	open := 0 // The line of a group whose MTU has not come yet.
-	for number, line := range numberedLines(text) {
+	for number, line := range textfile.NumberedLines(text) {
 		c := cursor{rest: line}
 		isMGID, isMTU := c.accept("MGID."), c.accept("Mtu.")
 		value := strings.Trim(c.rest, ". \t")

@@ -4,6 +4,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"github.com/ibscope/ibscope/internal/base/textfile"
 )
 
 // NameMap gives nodes the names that an operator chose.
@@ -11,14 +13,14 @@ type NameMap map[GUID]string
 
 // ReadNameMap reads an ib-node-name-map file: lines of 0xGUID "name". The first entry for a GUID wins.
 func ReadNameMap(file string, r io.Reader) (NameMap, error) {
-	text, err := readText(file, r)
+	text, err := textfile.Read(file, r)
 	if err != nil {
 		return nil, err
 	}
 	const separators = " \t,;"
 	names := NameMap{}
 	var title *Problem
-	for number, line := range numberedLines(text) {
+	for number, line := range textfile.NumberedLines(text) {
 		if line = strings.Trim(line, separators); line == "" || line[0] == '#' {
 			continue
 		}

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/ibscope/ibscope/internal/base/textfile"
 )
 
 // NoRoute is a forwarding table's entry for a LID that it cannot reach.
@@ -50,8 +52,8 @@ func (r *Routes) Read(file string, content io.Reader) error {
 	if r.owners == nil {
 		r.owners = map[uint16]GUID{}
 	}
-	lines := bufio.NewScanner(decoded(content))
-	lines.Buffer(nil, maxLineBytes)
+	lines := bufio.NewScanner(textfile.Decoded(content))
+	lines.Buffer(nil, textfile.MaxLineBytes)
 	var current *table
 	number, before := 0, len(r.tables)
 	for lines.Scan() {

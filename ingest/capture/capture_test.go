@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibscope/ibscope/ingest/capture"
-	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 )
 
 func readAll(content []byte) ([]capture.Datagram, capture.Stats, error) {

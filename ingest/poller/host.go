@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -41,7 +41,7 @@ func NewHost(adapters fs.FS, only string, every time.Duration, log *zap.Logger) 
 
 // Run reads until ctx ends. Adapters may come and go meanwhile.
 func (h *Host) Run(ctx context.Context, emit Emit) error {
-	for clients.Sleep(ctx, h.every-time.Since(h.clock.start)%h.every) {
+	for timing.Sleep(ctx, h.every-time.Since(h.clock.start)%h.every) {
 		h.Once(emit)
 	}
 	return nil

@@ -20,7 +20,7 @@ import (
 
 	"github.com/ibscope/ibscope/ingest/capture"
 	"github.com/ibscope/ibscope/ingest/sflow"
-	"github.com/ibscope/ibscope/internal/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/schema"
 )
 

@@ -14,8 +14,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ibscope/ibscope/internal/clients"
-	"github.com/ibscope/ibscope/internal/engine"
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
+	"github.com/ibscope/ibscope/internal/embedded/engine"
 )
 
 // Options say which stack to join.
@@ -85,7 +86,7 @@ func (s *Stack) findOrStart(ctx context.Context, source engine.Source) (endpoint
 				return found, nil
 			}
 		}
-		if !clients.Sleep(ctx, lockPoll) {
+		if !timing.Sleep(ctx, lockPoll) {
 			return endpoints{}, ctx.Err()
 		}
 	}
@@ -131,7 +132,7 @@ func (s *Stack) failure(what string) error {
 
 // Watch returns nil when ctx ends, or an error if the stack dies first.
 func (s *Stack) Watch(ctx context.Context) error {
-	for clients.Sleep(ctx, time.Second) {
+	for timing.Sleep(ctx, time.Second) {
 		if s.folder.isFree(stackLock, unix.LOCK_SH) {
 			return s.failure("has stopped")
 		}

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
 )
 
 const lockPoll = 20 * time.Millisecond
@@ -34,7 +34,7 @@ func (f folder) lock(ctx context.Context, name string, mode int) (*os.File, erro
 		if file, err := f.tryLock(name, mode); file != nil || err != nil {
 			return file, err
 		}
-		if !clients.Sleep(ctx, lockPoll) {
+		if !timing.Sleep(ctx, lockPoll) {
 			return nil, ctx.Err()
 		}
 	}

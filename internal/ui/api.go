@@ -12,10 +12,10 @@ import (
 	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/routing"
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/health"
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/trace"
-	"github.com/ibscope/ibscope/internal/who"
+	"github.com/ibscope/ibscope/internal/answers/health"
+	"github.com/ibscope/ibscope/internal/answers/path"
+	"github.com/ibscope/ibscope/internal/answers/who"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -54,8 +54,8 @@ func parseQuestion(values url.Values) (question, error) {
 
 func (q question) params() store.Params { return store.Params{"fabric": q.fabric, "at": q.at.Unix()} }
 
-func (q question) span() report.Range {
-	return report.Range{From: q.at.Add(time.Minute - usersSpan), Until: q.at.Add(time.Minute)}
+func (q question) span() timerange.Range {
+	return timerange.Range{From: q.at.Add(time.Minute - usersSpan), Until: q.at.Add(time.Minute)}
 }
 
 type drawing struct {
@@ -204,16 +204,16 @@ func (s *server) links(ctx context.Context, q question) (a linksAnswer, err erro
 	return a, err
 }
 
-func (s *server) path(ctx context.Context, q question) (*trace.Path, error) {
+func (s *server) path(ctx context.Context, q question) (*path.Path, error) {
 	d, err := s.drawing(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	path, err := trace.Find(routing.New(d.Fabric), q.Get("src"), q.Get("dst"))
+	found, err := path.Find(routing.New(d.Fabric), q.Get("src"), q.Get("dst"))
 	if err != nil {
 		return nil, mistake{err}
 	}
-	return path, path.Measure(ctx, s.store, q.fabric, report.Range{From: q.at, Until: q.at.Add(time.Minute)})
+	return found, found.Measure(ctx, s.store, q.fabric, timerange.Range{From: q.at, Until: q.at.Add(time.Minute)})
 }
 
 func (s *server) job(ctx context.Context, q question) (who.Job, error) {

@@ -19,10 +19,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/clients"
-	"github.com/ibscope/ibscope/internal/files"
-	"github.com/ibscope/ibscope/internal/testfiles"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/base/textfile"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/internal/ui"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/sink/store"
@@ -225,7 +225,7 @@ func TestWhoMaySeeIt(t *testing.T) {
 
 // BenchmarkSelene is the time from asking for the page to a drawn map.
 func BenchmarkSelene(b *testing.B) {
-	dump, err := files.ReadOptional(testfiles.Reference(b, "dumps/selene-compute-hdr.txt"), topology.ReadDump)
+	dump, err := textfile.ReadOptional(testfiles.Reference(b, "dumps/selene-compute-hdr.txt"), topology.ReadDump)
 	require.NoError(b, err)
 	p := teststack.New(b)
 	p.StoreDemo(dump)

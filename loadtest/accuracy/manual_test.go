@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/testfiles"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/answers/sql"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/demo"
 )
 
@@ -33,7 +33,7 @@ func TestEveryQueryInTheManualHasAnAnswer(t *testing.T) {
 		text := testfiles.Read(t, page)
 		for _, match := range queryAndOutput.FindAllStringSubmatch(text, -1) {
 			var table strings.Builder
-			result := report.NewResultWriter(&table, report.AsTable)
+			result := sql.NewResultWriter(&table, sql.AsTable)
 			require.NoError(t, p.Store.Query(t.Context(), match[1], result), match[1])
 			require.NoError(t, result.Close())
 			header, rows, _ := strings.Cut(table.String(), "\n")

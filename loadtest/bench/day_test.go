@@ -9,8 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibscope/ibscope/internal/report"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/answers/top"
+	"github.com/ibscope/ibscope/internal/base/timerange"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
 
 // rawTopSQL is the least that raw rows allow: it reads the sending end alone, and chooses no source.
@@ -51,15 +52,15 @@ func BenchmarkDay(b *testing.B) {
 			}
 			i.settle()
 
-			day := report.Range{From: start.Add(-23 * time.Hour), Until: start.Add(time.Hour)}
+			day := timerange.Range{From: start.Add(-23 * time.Hour), Until: start.Add(time.Hour)}
 			for range *repeats {
 				var raw string
-				var top report.Top
+				var ranking top.Ranking
 				var err error
 				fromRaw := seconds(func() { raw = i.Query(fmt.Sprintf(rawTopSQL, day.From.Unix(), day.Until.Unix())) })
-				fromRollups := seconds(func() { top, err = report.TopQuery{Range: day, Limit: 20}.Run(b.Context(), i.Store) })
+				fromRollups := seconds(func() { ranking, err = top.Query{Range: day, Limit: 20}.Run(b.Context(), i.Store) })
 				require.NoError(b, err)
-				require.True(b, slices.ContainsFunc(top.Rows, func(row report.TopRow) bool {
+				require.True(b, slices.ContainsFunc(ranking.Rows, func(row top.Row) bool {
 					return strings.HasPrefix(raw, fmt.Sprintf("%s\t%d\t", row.SrcGUID, row.SrcPort))
 				}))
 				f.add(at+"a day's top 20 from raw rows, s", fromRaw)

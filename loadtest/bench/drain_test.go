@@ -12,8 +12,8 @@ import (
 
 	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/counters"
-	"github.com/ibscope/ibscope/internal/clients"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink"
 	"github.com/ibscope/ibscope/sink/store"

@@ -16,9 +16,9 @@ import (
 
 	"github.com/ibscope/ibscope/ingest"
 	"github.com/ibscope/ibscope/ingest/sflow"
-	"github.com/ibscope/ibscope/internal/replay"
-	"github.com/ibscope/ibscope/internal/testfiles"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/embedded/replay"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/load"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/schema"

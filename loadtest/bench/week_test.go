@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/files"
-	"github.com/ibscope/ibscope/internal/testfiles"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/base/textfile"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
 
 // storeSeleneWeek runs the demo's hour on Selene, copies it back over a week, and returns the dashboards' variables.
@@ -21,7 +21,7 @@ import (
 // link_user_minutes of them, and only by link, so that is filled for one switch and one node in a hundred.
 func storeSeleneWeek(b *testing.B, i installation) (variables, hostVariables map[string]string) {
 	const hours, minutes = 7 * 24, 7 * 24 * 60
-	dump, err := files.ReadOptional(testfiles.Reference(b, "dumps/selene-compute-hdr.txt"), topology.ReadDump)
+	dump, err := textfile.ReadOptional(testfiles.Reference(b, "dumps/selene-compute-hdr.txt"), topology.ReadDump)
 	require.NoError(b, err)
 	i.StoreDemo(dump)
 	busiest := strings.Fields(i.Query("SELECT src_guid, src_port, dst_guid, job FROM link_users WHERE kind = 'switch' AND job != '' ORDER BY bytes DESC LIMIT 1"))

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
 
 // fault breaks something, and leaves everything running again.

@@ -13,8 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibscope/ibscope/internal/clients"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/schema"
 )
@@ -137,7 +138,7 @@ func (r *rig) startTraffic() (stop func()) {
 	var sending sync.WaitGroup
 	sending.Go(func() {
 		defer conn.Close()
-		for random := rand.New(rand.NewPCG(r.seed, 2)); clients.Sleep(ctx, 20*time.Millisecond); {
+		for random := rand.New(rand.NewPCG(r.seed, 2)); timing.Sleep(ctx, 20*time.Millisecond); {
 			assert.NoError(r.t, r.simulator.Advance(time.Now(), func(d simulator.Datagram) error {
 				_, err := conn.WriteTo(d.Payload, targets[random.IntN(len(targets))])
 				return err

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
 
 // The requests that a trap can wait for, besides an insert into a table.

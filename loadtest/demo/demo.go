@@ -15,9 +15,10 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/jobs"
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/clients"
-	"github.com/ibscope/ibscope/internal/replay"
-	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/timing"
+	"github.com/ibscope/ibscope/internal/embedded/replay"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/sink/store"
 )
@@ -197,7 +198,7 @@ func (d *Demo) RunLive(ctx context.Context, receiver string, db *store.Store, lo
 		return err
 	}
 	defer conn.Close()
-	for jobsAt := time.Now(); clients.Sleep(ctx, 20*time.Millisecond); {
+	for jobsAt := time.Now(); timing.Sleep(ctx, 20*time.Millisecond); {
 		err := d.simulator.Advance(time.Now(), func(datagram simulator.Datagram) error {
 			_, err := conn.Write(datagram.Payload)
 			return err
@@ -207,7 +208,7 @@ func (d *Demo) RunLive(ctx context.Context, receiver string, db *store.Store, lo
 		}
 		if err != nil && ctx.Err() == nil {
 			log.Warn("cannot feed the installation; will go on", zap.Error(err))
-			clients.Sleep(ctx, time.Second)
+			timing.Sleep(ctx, time.Second)
 		}
 	}
 	return nil

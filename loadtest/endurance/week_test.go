@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibscope/ibscope/internal/embedded"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/sink/store"
 )

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -34,7 +34,7 @@ func (l *Load) watch(ctx context.Context, db *store.Store, fabric string) (laten
 	for i := range watchedPorts {
 		seenMs[switches[i*len(switches)/watchedPorts].GUID.String()] = l.start.UnixMilli() + everyMs/2
 	}
-	for len(seenMs) > 0 && clients.Sleep(ctx, lookEvery) {
+	for len(seenMs) > 0 && timing.Sleep(ctx, lookEvery) {
 		rows, err := store.Select[newestRow](ctx, db, newestSQL,
 			store.Params{"fabric": fabric, "guids": slices.Collect(maps.Keys(seenMs)), "after_ms": slices.Min(slices.Collect(maps.Values(seenMs)))})
 		if err != nil && ctx.Err() == nil {

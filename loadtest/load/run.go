@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/clients"
-	"github.com/ibscope/ibscope/internal/terminal"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -82,7 +82,7 @@ func (l *Load) Run(ctx context.Context, collector string, db *store.Store, fabri
 
 // Judge completes a Result from what is stored. It waits a while for the last rollups.
 func (l *Load) Judge(ctx context.Context, db *store.Store, r *Result) (err error) {
-	for clients.Sleep(ctx, 3*time.Second) {
+	for timing.Sleep(ctx, 3*time.Second) {
 		if r.MissingRows, r.WrongTotals, err = l.Compare(ctx, db, r.Fabric); err != nil || r.WrongTotals == 0 || time.Since(l.end()) > patience {
 			break
 		}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/ipv4"
 
-	"github.com/ibscope/ibscope/internal/clients"
+	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 )
 
@@ -71,7 +71,7 @@ func (l *Load) Send(ctx context.Context, collector string) (datagrams int, err e
 	// A sender that fell behind catches up in small steps, since a burst would be its own fault.
 	for until, due := time.Duration(0), l.feed(); until < l.Duration; {
 		until = min(until+tick, l.Duration)
-		if !clients.Sleep(ctx, time.Until(l.start.Add(until))) {
+		if !timing.Sleep(ctx, time.Until(l.start.Add(until))) {
 			return datagrams, ctx.Err()
 		}
 		if time.Since(l.start.Add(until)) > mostBehind {

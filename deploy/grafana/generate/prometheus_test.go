@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/ibscope/ibscope/internal/testfiles"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
 
 func TestPrometheusRules(t *testing.T) {

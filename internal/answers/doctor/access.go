@@ -1,0 +1,172 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/schema"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+// Role is the least that some commands need of the servers.
+type Role struct {
+	Name   string
+	Grants []Grant
+	// Topic and Group are Kafka ACL operations.
+	Topic, Group []kafka.ACLOperationType
+}
+
+const tableEngine = "TABLE ENGINE"
+
+// Grant is a ClickHouse privilege on a table, on * for the whole database, or on a table engine.
+type Grant struct{ Privilege, Table string }
+
+// On returns the grant as GRANT and CHECK GRANT take it.
+func (g Grant) On(database string) string {
+	if g.Privilege == tableEngine {
+		return tableEngine + " ON " + g.Table
+	}
+	return fmt.Sprintf("%s ON %s.%s", g.Privilege, database, g.Table)
+}
+
+func grants(privilege string, tables ...string) []Grant {
+	all := make([]Grant, len(tables))
+	for i, table := range tables {
+		all[i] = Grant{privilege, table}
+	}
+	return all
+}
+
+var (
+	readAll      = grants("SELECT", "*")
+	workerTables = []string{"raw_samples", "raw_errors", "raw_packets", "rollup_minutes", "rollup_hours", "port_states", "batch_plans", "checkpoints"}
+)
+
+// Roles returns every role.
+func Roles() []Role {
+	type operations = []kafka.ACLOperationType
+	return []Role{
+		{Name: "ingest", Topic: operations{kafka.ACLOperationTypeWrite}},
+		{
+			Name: "worker", Topic: operations{kafka.ACLOperationTypeRead}, Group: operations{kafka.ACLOperationTypeRead},
+			Grants: slices.Concat(grants("SELECT", "schema_migrations", "cluster_layout", "snapshots"), grants("SELECT", workerTables...), grants("INSERT", workerTables...)),
+		},
+		{Name: "topology", Grants: slices.Concat(grants("SELECT", "schema_migrations", "cluster_layout", "snapshots"), grants("INSERT", "snapshots", "topology_sweeps", "multicast_groups"))},
+		{Name: "jobs", Grants: slices.Concat(grants("SELECT", "schema_migrations", "cluster_layout", "job_runs", "jobs"), grants("INSERT", "job_runs"))},
+		{Name: "attribute", Grants: slices.Concat(readAll, grants("INSERT", "link_user_minutes", "attributed_minutes", "tier_minutes"))},
+		{Name: "poll", Grants: grants("SELECT", "schema_migrations", "cluster_layout", "snapshots")},
+		{Name: "operator", Grants: slices.Concat(readAll, grants("INSERT", "mute_log", "threshold_log"))},
+		{Name: "analyst", Grants: readAll},
+		{Name: "doctor", Grants: readAll, Topic: operations{kafka.ACLOperationTypeRead}, Group: operations{kafka.ACLOperationTypeDescribe}},
+		{
+			Name: "migrate", Topic: operations{kafka.ACLOperationTypeDescribe, kafka.ACLOperationTypeCreate},
+			Grants: slices.Concat(readAll, grants("INSERT", "*"), grants("CREATE DATABASE", "*"), grants("CREATE TABLE", "*"),
+				grants("ALTER TABLE", "*"), grants("DROP TABLE", "*"),
+				grants(tableEngine, "MergeTree", "ReplacingMergeTree", "AggregatingMergeTree")),
+		},
+	}
+}
+
+// FindRole returns the role with that name.
+func FindRole(name string) (Role, error) {
+	var names []string
+	for _, role := range Roles() {
+		if names = append(names, role.Name); role.Name == name {
+			return role, nil
+		}
+	}
+	return Role{}, fmt.Errorf("role %q: use one of %s", name, strings.Join(names, ", "))
+}
+
+// onCluster adds what a role needs of the tables that hold each shard's own rows.
+func onCluster(role Role, cluster schema.Cluster) []Grant {
+	needed := slices.Clone(role.Grants)
+	for _, g := range role.Grants {
+		if g.Privilege != tableEngine && !slices.Contains([]string{"*", "schema_migrations", "cluster_layout", "jobs"}, g.Table) {
+			needed = append(needed, Grant{g.Privilege, g.Table + schema.LocalSuffix})
+		}
+	}
+	if cluster.Replicated {
+		needed = append(needed, Grant{"SYSTEM SYNC REPLICA", "*"})
+	}
+	return needed
+}
+
+// missingGrants returns the statements that would give this user the role's grants.
+func (e *examination) missingGrants(ctx context.Context, role Role) ([]string, error) {
+	var missing []string
+	needed := role.Grants
+	// A user who may not read the layout is told so below.
+	if cluster, err := e.Store.Cluster(ctx); err == nil && cluster.Name != "" {
+		needed = onCluster(role, cluster)
+	}
+	for _, grant := range needed {
+		granted, err := store.Value[uint8](ctx, e.Store, "CHECK GRANT "+grant.On(e.Store.Database()), nil)
+		if err != nil {
+			return nil, err
+		}
+		if granted == 0 {
+			missing = append(missing, "GRANT "+grant.On(e.Store.Database()))
+		}
+	}
+	return missing, nil
+}
+
+func (e *examination) missingACLs(ctx context.Context, role Role) ([]string, error) {
+	var missing []string
+	for _, resource := range []struct {
+		name   string
+		needs  []kafka.ACLOperationType
+		rights func(context.Context) (clients.Rights, error)
+	}{{"topic " + e.Kafka.Topic, role.Topic, e.Kafka.TopicRights}, {"group " + e.Kafka.Group, role.Group, e.Kafka.GroupRights}} {
+		for _, operation := range resource.needs {
+			rights, err := resource.rights(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if !rights.Allow(operation) {
+				missing = append(missing, fmt.Sprintf("allow %s on %s", operation, resource.name))
+			}
+		}
+	}
+	return missing, nil
+}
+
+// checkAccess reports whether this user has all that the role needs, on the servers that were given.
+func (e *examination) checkAccess(ctx context.Context, role Role) {
+	const check = "access"
+	for _, server := range []struct {
+		name          string
+		given, needed bool
+		missing       func(context.Context, Role) ([]string, error)
+	}{{"kafka", e.Kafka != nil, role.Topic != nil, e.missingACLs}, {"clickhouse", e.Store != nil, role.Grants != nil, e.missingGrants}} {
+		if !server.needed {
+			continue
+		}
+		if !server.given {
+			e.note(check, Skipped, role.Name+" also needs "+server.name, "Give --"+server.name)
+			continue
+		}
+		switch missing, err := server.missing(ctx, role); {
+		case e.failed(check, err, "Check --"+server.name+", the user, password and TLS settings, and that migrate has run"):
+		case len(missing) > 0:
+			e.note(check, Failure, fmt.Sprintf("this %s user lacks what %s needs", server.name, role.Name), strings.Join(missing, "; "))
+		default:
+			e.note(check, OK, fmt.Sprintf("this %s user has what %s needs", server.name, role.Name), "")
+		}
+	}
+}
+
+// CheckAccess looks only at whether the users may do what a role needs.
+func (p Patient) CheckAccess(ctx context.Context, role Role) Report {
+	ctx, cancel := context.WithTimeout(ctx, hopTimeout)
+	defer cancel()
+	e := &examination{Patient: p}
+	e.checkAccess(ctx, role)
+	return e.Report
+}

@@ -1,0 +1,167 @@
+package doctor
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ibscope/ibscope/enrich"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+var (
+	//go:embed queries/clocks.sql
+	clocksSQL string
+	//go:embed queries/fabrics.sql
+	fabricsSQL string
+	//go:embed queries/unmapped.sql
+	unmappedSQL string
+)
+
+const (
+	clockRemedy = "Run NTP on the receivers and on ClickHouse: rows take their time from the receivers"
+	queryRemedy = "See the ClickHouse server's log"
+)
+
+type clocks struct {
+	Now               time.Time `ch:"now"`
+	ReceiversBehindMs int64     `ch:"receivers_behind_ms"`
+}
+
+// fabricRows is what a fabric's last 20 minutes of rows show.
+type fabricRows struct {
+	Fabric             string    `ch:"fabric"`
+	Newest             time.Time `ch:"newest"`
+	Ports              uint64    `ch:"ports"`
+	LinkedPorts        uint64    `ch:"linked_ports"`
+	AgentsWithoutBytes uint64    `ch:"agents_without_bytes"`
+	AgentWithoutBytes  string    `ch:"agent_without_bytes"`
+	PortsOverCapacity  uint64    `ch:"ports_over_capacity"`
+	PortOverCapacity   string    `ch:"port_over_capacity"`
+}
+
+type unmappedGroup struct {
+	Fabric  string `ch:"fabric"`
+	Reason  string `ch:"reason"`
+	Remedy  string `ch:"remedy"`
+	Ports   uint64 `ch:"ports"`
+	Agents  uint64 `ch:"agents"`
+	Example string `ch:"example"`
+}
+
+func (e *examination) checkClickHouse(ctx context.Context) {
+	if e.Store == nil {
+		e.note("clickhouse", Skipped, "no database given", "Give --clickhouse, to check rows, snapshots and mapping")
+		return
+	}
+	err := e.Store.CheckSchema(ctx)
+	remedy := "Check --clickhouse, the user, password and TLS settings, and that the server is up"
+	if errors.Is(err, store.ErrNeedsMigration) || errors.Is(err, store.ErrSchemaTooNew) {
+		remedy = "Check --clickhouse-database, and bring the binary and the schema to the same version"
+	}
+	if e.failed("clickhouse", err, remedy) {
+		return
+	}
+	e.note("clickhouse", OK, "the schema fits this binary", "")
+	e.checkClocks(ctx)
+
+	fabrics, err := store.Select[fabricRows](ctx, e.Store, fabricsSQL, store.Params{"fabric": e.Fabric})
+	if e.failed("rows", err, queryRemedy) {
+		return
+	}
+	if len(fabrics) == 0 {
+		e.note("rows", Failure, "no recent rows are stored", "Mend what fails above. A port gives its first row at its second sample")
+	}
+	for _, fabric := range fabrics {
+		e.checkRows(fabric)
+	}
+	e.checkSnapshots(ctx, fabrics)
+	e.checkMapping(ctx)
+	e.checkAttribution(ctx)
+	e.checkJobHosts(ctx)
+}
+
+func (e *examination) checkClocks(ctx context.Context) {
+	rows, err := store.Select[clocks](ctx, e.Store, clocksSQL, nil)
+	if e.failed("clock", err, queryRemedy) {
+		return
+	}
+	if skew := time.Since(rows[0].Now); skew.Abs() > maxSkew {
+		e.note("clock", Warning, "this machine's clock and ClickHouse's differ by "+terminal.Age(skew), clockRemedy)
+	}
+	if behind := time.Duration(rows[0].ReceiversBehindMs) * time.Millisecond; behind > 2*maxSkew && !e.lagging {
+		e.note("clock", Warning, "the receivers' clocks are "+terminal.Age(behind)+" behind ClickHouse's, unless workers just caught up", clockRemedy)
+	}
+}
+
+func (e *examination) checkRows(f fabricRows) {
+	message := fmt.Sprintf("fabric %s: %s report, %d of them on links; the newest row is from %s",
+		f.Fabric, terminal.Count(f.Ports, "port"), f.LinkedPorts, ago(f.Newest))
+	switch age := time.Since(f.Newest); {
+	case age > staleAfter:
+		e.note("rows", Warning, message, "Mend what fails above. For old data, give top a range with --since")
+	case age < -maxSkew:
+		e.note("clock", Warning, fmt.Sprintf("fabric %s has rows from %s in the future", f.Fabric, terminal.Age(age)), clockRemedy)
+	default:
+		e.note("rows", OK, message, "")
+	}
+	if f.AgentsWithoutBytes > 0 {
+		e.note("bytes", Warning,
+			fmt.Sprintf("fabric %s: ports of %s, such as %s, have no usable byte counters, so their utilization is unknown",
+				f.Fabric, terminal.Count(f.AgentsWithoutBytes, "agent"), f.AgentWithoutBytes),
+			"Have the agent send the generic interface record (0:1), from 64-bit counters")
+	}
+	if f.PortsOverCapacity > 0 {
+		e.note("capacity", Warning,
+			fmt.Sprintf("fabric %s: %s, such as %s, ran above the link's capacity", f.Fabric, terminal.Count(f.PortsOverCapacity, "port"), f.PortOverCapacity),
+			"Load a newer dump if the link has retrained; otherwise check the agent map's ifindex_offset")
+	}
+}
+
+func (e *examination) checkSnapshots(ctx context.Context, fabrics []fabricRows) {
+	refs, err := e.Store.SnapshotsAfter(ctx, 0)
+	if e.failed("snapshot", err, queryRemedy) {
+		return
+	}
+	names := []string{e.Fabric}
+	for _, fabric := range fabrics {
+		names = append(names, fabric.Fabric)
+	}
+	for _, ref := range refs {
+		if e.Fabric == "" {
+			names = append(names, ref.Fabric)
+		}
+	}
+	slices.Sort(names)
+	if names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" }); len(names) == 0 {
+		e.note("snapshot", Failure, "no topology is loaded", `Run "ibnetdiscover > fabric.txt", then "ibscope topology load fabric.txt"`)
+	}
+	history := enrich.NewHistory(refs)
+	for _, name := range names {
+		id := history.At(name, time.Now().UnixMilli())
+		if id == 0 {
+			e.note("snapshot", Failure, fmt.Sprintf("fabric %s has no snapshot, so its rows are on no link", name),
+				fmt.Sprintf(`Run "ibscope topology load --fabric %s", or correct the receiver's fabric name`, name))
+			continue
+		}
+		e.note("snapshot", OK, fmt.Sprintf("fabric %s uses snapshot %d", name, id), "")
+		if len(fabrics) > 0 && !slices.ContainsFunc(fabrics, func(f fabricRows) bool { return f.Fabric == name }) {
+			e.note("rows", Warning, fmt.Sprintf("fabric %s has a snapshot and no recent rows", name), "Check its agents, and the receiver's fabric name")
+		}
+	}
+}
+
+func (e *examination) checkMapping(ctx context.Context) {
+	groups, err := store.Select[unmappedGroup](ctx, e.Store, unmappedSQL, store.Params{"fabric": e.Fabric})
+	if e.failed("mapping", err, queryRemedy) {
+		return
+	}
+	for _, g := range groups {
+		e.note("mapping", Warning, fmt.Sprintf("fabric %s: %s of %s, such as %s, unmapped as %s; the view unmapped_ports lists them",
+			g.Fabric, terminal.Count(g.Ports, "port"), terminal.Count(g.Agents, "agent"), g.Example, g.Reason), g.Remedy)
+	}
+}

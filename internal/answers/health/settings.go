@@ -1,0 +1,98 @@
+package health
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ibscope/ibscope/internal/answers/describe"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+// Mutes is those that are in force.
+type Mutes struct {
+	Mutes []store.Mute `json:"mutes"`
+}
+
+// ListMutes returns every fabric's.
+func ListMutes(ctx context.Context, db *store.Store) (Mutes, error) {
+	mutes, err := store.Select[store.Mute](ctx, db, "SELECT * FROM health_mutes ORDER BY until, name, port", nil)
+	return Mutes{mutes}, err
+}
+
+// Write draws the table.
+func (m Mutes) Write(w io.Writer) error {
+	table := [][]string{{"FABRIC", "WHERE", "FINDING", "UNTIL (UTC)", "REASON"}}
+	for _, mute := range m.Mutes {
+		where := cmp.Or(describe.Port(mute.Name, mute.GUID, mute.Port), "everywhere")
+		table = append(table, []string{mute.Fabric, where, cmp.Or(mute.Finding, "all"), mute.Until.UTC().Format(time.DateTime), mute.Reason})
+	}
+	if len(m.Mutes) == 0 {
+		table = [][]string{{"Nothing is muted."}}
+	}
+	return terminal.Table(w, table)
+}
+
+// Threshold is a row of health_thresholds.
+type Threshold struct {
+	Name    string  `ch:"name" json:"name"`
+	Value   float64 `ch:"value" json:"value"`
+	Preset  float64 `ch:"preset" json:"preset"`
+	Meaning string  `ch:"meaning" json:"meaning"`
+}
+
+// Thresholds is all of them.
+type Thresholds struct {
+	Thresholds []Threshold `json:"thresholds"`
+}
+
+// SetThresholds applies settings of the form NAME=VALUE or NAME=default, if all are sound, and
+// returns the thresholds as they then stand.
+func SetThresholds(ctx context.Context, db *store.Store, settings []string) (Thresholds, error) {
+	list := func() ([]Threshold, error) {
+		return store.Select[Threshold](ctx, db, "SELECT * FROM health_thresholds ORDER BY name", nil)
+	}
+	all, err := list()
+	if err != nil {
+		return Thresholds{}, err
+	}
+	values := map[string]*float64{}
+	for _, setting := range settings {
+		name, text, _ := strings.Cut(setting, "=")
+		i := slices.IndexFunc(all, func(t Threshold) bool { return strings.EqualFold(t.Name, name) })
+		if i < 0 {
+			return Thresholds{}, fmt.Errorf(`there is no threshold %q; "ibscope health thresholds" lists them`, name)
+		}
+		if values[all[i].Name] = nil; text == "default" {
+			continue
+		}
+		value, err := strconv.ParseFloat(text, 64)
+		if err != nil || !(value > 0) || math.IsInf(value, 0) {
+			return Thresholds{}, fmt.Errorf("%s: expected a number above zero, or default", setting)
+		}
+		values[all[i].Name] = &value
+	}
+	for name, value := range values {
+		if err := db.SetThreshold(ctx, name, value); err != nil {
+			return Thresholds{}, err
+		}
+	}
+	all, err = list()
+	return Thresholds{all}, err
+}
+
+// Write draws the table.
+func (t Thresholds) Write(w io.Writer) error {
+	table := [][]string{{"NAME", "VALUE", "DEFAULT", "MEANING"}}
+	for _, row := range t.Thresholds {
+		table = append(table, []string{row.Name, fmt.Sprint(row.Value), fmt.Sprint(row.Preset), row.Meaning})
+	}
+	return terminal.Table(w, table)
+}

@@ -1,0 +1,84 @@
+package path
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/answers/describe"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+)
+
+func (h Hop) from() string { return describe.Port(h.SrcName, h.SrcGUID.String(), h.SrcPort) }
+func (h Hop) to() string   { return describe.Port(h.DstName, h.DstGUID.String(), h.DstPort) }
+
+// Write gives a line to each hop, which takes together all the links that traffic spreads over there.
+func (p *Path) Write(w io.Writer) error {
+	var page terminal.Page
+	page.Line("From %s to %s, %s", p.Hops[0].from(), p.Hops[len(p.Hops)-1].to(), map[string]string{
+		ByTables:      "by the forwarding tables",
+		Adaptive:      "spread over all shortest paths, because the fabric routes adaptively",
+		WithoutTables: "spread over all shortest paths, because no forwarding tables are loaded",
+	}[p.Routing])
+	var rows [][]string
+	for _, hop := range p.Hops {
+		rows = append(rows, cells(slices.DeleteFunc(slices.Clone(p.Links), func(h Hop) bool { return h.Number != hop.Number })))
+	}
+	page.Table([]string{"HOP", "FROM", "TO", "CAPACITY", "UTILIZATION", "HEALTH"}, rows, len(rows))
+	page.Line("")
+	switch b := p.Bottleneck; {
+	case b == nil:
+		page.Line("Bottleneck: unknown, as a link's capacity is.")
+	case slices.ContainsFunc(p.Links, func(h Hop) bool { return h.Utilization == nil }):
+		page.Line("Bottleneck: %s → %s, with room for at most %s. Not every link's load is known.", b.from(), b.to(), terminal.SI(b.room(), "b/s"))
+	default:
+		page.Line("Bottleneck: %s → %s, with room for %s more.", b.from(), b.to(), terminal.SI(b.room(), "b/s"))
+	}
+	if p.MTU == nil {
+		page.Line("MTU: unknown.")
+	} else {
+		page.Line("MTU: %d.", *p.MTU)
+	}
+	if p.OtherPorts > 0 {
+		page.Line("The two have %s more, with paths of their own. Name an adapter or a LID for those.", terminal.Count(p.OtherPorts, "port"))
+	}
+	return page.Flush(w)
+}
+
+func cells(links []Hop) []string {
+	first, health := links[0], "ok"
+	var bps uint64
+	var findings []string
+	var highest *float64
+	senders, receivers := map[topology.GUID]bool{}, map[topology.GUID]bool{}
+	for _, h := range links {
+		bps, health, findings = bps+*cmp.Or(h.CapacityBps, new(uint64)), worse(health, h.Health), append(findings, h.Findings...)
+		if senders[h.SrcGUID], receivers[h.DstGUID] = true, true; h.Utilization != nil && (highest == nil || *h.Utilization > *highest) {
+			highest = h.Utilization
+		}
+	}
+	from, to, capacity, utilization := first.from(), first.to(), terminal.SI(float64(bps), "b/s"), terminal.Percent(highest)
+	if slices.ContainsFunc(links, func(h Hop) bool { return h.CapacityBps == nil }) {
+		capacity = unknown
+	}
+	if len(links) > 1 {
+		from, to = nodes(first.SrcName, first.SrcGUID, len(senders)), nodes(first.DstName, first.DstGUID, len(receivers))
+		if capacity += fmt.Sprintf(" (%d links)", len(links)); highest != nil {
+			utilization = "up to " + utilization
+		}
+	}
+	if slices.Sort(findings); findings != nil {
+		health += ": " + strings.Join(slices.Compact(findings), ", ")
+	}
+	return []string{fmt.Sprint(first.Number), from, to, capacity, utilization, health}
+}
+
+func nodes(name string, guid topology.GUID, count int) string {
+	if count > 1 {
+		return terminal.Count(count, "switch")
+	}
+	return describe.Port(name, guid.String(), 0)
+}

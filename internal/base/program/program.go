@@ -1,0 +1,69 @@
+// Package program runs an outside command, such as ibnetdiscover or sacct, and reads what it prints.
+package program
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Program is an outside command that prints what we want to know.
+type Program struct {
+	// Line is the command and its arguments, with blanks between them. No shell reads it.
+	Line    string
+	Timeout time.Duration
+	// Env is added to this process's variables.
+	Env []string
+}
+
+// Name returns the command without its arguments, which may hold a key.
+func (p Program) Name() string { return append(strings.Fields(p.Line), "")[0] }
+
+// tail keeps the end of what is written to it.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	const kept = 400
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-kept):]
+	return len(p), nil
+}
+
+// Run gives read the program's output, and returns what read made of it only if the program succeeds.
+func Run[T any](ctx context.Context, p Program, read func(name string, r io.Reader) (T, error), more ...string) (value T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	words := append(strings.Fields(p.Line), more...)
+	if len(words) == len(more) {
+		return value, errors.New("the command to run is empty")
+	}
+	command, complaints := exec.CommandContext(ctx, words[0], words[1:]...), &tail{}
+	command.Env = append(command.Environ(), p.Env...)
+	// A wrapper such as sudo or ssh has children, which must go too.
+	command.SysProcAttr, command.Stderr, command.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, complaints, time.Second
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	output, err := command.StdoutPipe()
+	if err != nil {
+		return value, err
+	}
+	if err := command.Start(); err != nil {
+		return value, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = output.Close() })()
+	result, readErr := read(p.Name(), output)
+	_ = output.Close() // A program whose output was refused gets SIGPIPE.
+	waitErr := command.Wait()
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return value, fmt.Errorf("%s did not finish within %s", p.Name(), p.Timeout)
+	case waitErr != nil:
+		return value, errors.Join(fmt.Errorf("%s: %w: %s", p.Name(), waitErr, bytes.TrimSpace(complaints.text)), readErr)
+	}
+	return result, readErr
+}

@@ -1,0 +1,98 @@
+// Package textfile reads text and tables as people and programs save them, within limits of size.
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// maxFileBytes is ten times the dump of a subnet that uses every LID.
+	maxFileBytes = 256 << 20
+	// MaxLineBytes is the longest line that any file may have.
+	MaxLineBytes = 64 << 10
+)
+
+// Problem is something wrong at a line of a file.
+type Problem struct {
+	File string
+	// Line is 0 if the problem is with the whole file.
+	Line    int
+	Message string
+	// Fatal marks a dump that is truncated or contradicts itself, and must not be stored.
+	Fatal bool
+}
+
+func (p Problem) Error() string {
+	if p.Line == 0 {
+		return fmt.Sprintf("%s: %s", p.File, p.Message)
+	}
+	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+}
+
+// Decoded returns the text as UTF-8 with no byte order mark.
+func Decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// Read returns a file as UTF-8 with LF line ends, whatever its byte order mark and line ends.
+func Read(file string, r io.Reader) (string, error) {
+	guard := &sizeGuard{file: file, line: 1}
+	if _, err := io.Copy(guard, Decoded(r)); err != nil {
+		if problem, ok := errors.AsType[Problem](err); ok {
+			return "", problem
+		}
+		return "", fmt.Errorf("%s: %w", file, err)
+	}
+	text := guard.text.String()
+	if !strings.Contains(text, "\n") {
+		return strings.ReplaceAll(text, "\r", "\n"), nil
+	}
+	return strings.ReplaceAll(text, "\r", ""), nil
+}
+
+// sizeGuard collects text, and refuses it as soon as it passes a limit.
+type sizeGuard struct {
+	file      string
+	text      strings.Builder
+	line      int
+	lineBytes int
+}
+
+func (g *sizeGuard) Write(chunk []byte) (int, error) {
+	if g.text.Len()+len(chunk) > maxFileBytes {
+		return 0, Problem{File: g.file, Message: fmt.Sprintf("larger than the limit of %d MiB", maxFileBytes>>20)}
+	}
+	for line := range bytes.Lines(chunk) {
+		if cr := bytes.LastIndexByte(line, '\r'); cr >= 0 {
+			g.lineBytes = -cr
+		}
+		if g.lineBytes += len(line); g.lineBytes > MaxLineBytes {
+			return 0, Problem{File: g.file, Line: g.line, Message: fmt.Sprintf("line longer than the limit of %d KiB", MaxLineBytes>>10)}
+		}
+		if line[len(line)-1] == '\n' {
+			g.line, g.lineBytes = g.line+1, 0
+		}
+	}
+	return g.text.Write(chunk)
+}
+
+// NumberedLines yields each line that is not blank, trimmed, with its number.
+func NumberedLines(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		number := 0
+		for line := range strings.Lines(text) {
+			number++
+			if line = strings.TrimSpace(line); line != "" && !yield(number, line) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package attribution
+
+import (
+	"context"
+	_ "embed"
+	"io"
+	"time"
+
+	"github.com/ibscope/ibscope/enrich/attribution"
+	"github.com/ibscope/ibscope/enrich/routing"
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+var (
+	//go:embed queries/usage.sql
+	usageSQL string
+	//go:embed queries/packets.sql
+	packetsSQL string
+)
+
+type packetsRow struct {
+	SrcGUID  string  `ch:"src_guid"`
+	SrcPort  uint8   `ch:"src_port"`
+	Outbound bool    `ch:"outbound"`
+	SLID     uint16  `ch:"slid"`
+	DLID     uint16  `ch:"dlid"`
+	From     string  `ch:"from_host"`
+	To       string  `ch:"to_host"`
+	Samples  uint64  `ch:"samples"`
+	Bytes    uint64  `ch:"bytes"`
+	Rate     float64 `ch:"rate"`
+}
+
+// AttributeAll works through minutes in order, with a progress line.
+func (a *Attributor) AttributeAll(ctx context.Context, minutes []Minute, messages io.Writer) error {
+	if err := a.Summarize(ctx, minutes); err != nil {
+		return err
+	}
+	progress := terminal.NewProgress(messages, "Attributing "+terminal.Count(len(minutes), "minute"), int64(len(minutes)))
+	defer progress.Done()
+	for i, minute := range minutes {
+		if err := a.Attribute(ctx, minute); err != nil {
+			return err
+		}
+		progress.Set(int64(i + 1))
+	}
+	return nil
+}
+
+// Summarize fills tier_usage, which is quick, so that it need not wait for a backlog.
+// It must come before Attribute, which marks a minute as done.
+func (a *Attributor) Summarize(ctx context.Context, minutes []Minute) error {
+	const mostAtOnce = 20 * 60
+	groups := map[store.MinuteInputs][]int64{}
+	for _, m := range minutes {
+		group := store.MinuteInputs{Fabric: m.inputs.Fabric, StartS: m.inputs.StartS / mostAtOnce}
+		groups[group] = append(groups[group], m.inputs.StartS)
+	}
+	for group, starts := range groups {
+		if err := a.store.SummarizeTiers(ctx, group.Fabric, starts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Attribute works one minute out, and replaces what was stored for it.
+func (a *Attributor) Attribute(ctx context.Context, m Minute) error {
+	result := &store.AttributedMinute{MinuteInputs: m.inputs, ReadAt: time.Now()}
+	network, err := a.network(ctx, m.inputs)
+	if err != nil {
+		return err
+	}
+	params := store.Params{"fabric": m.inputs.Fabric, "start": m.inputs.StartS}
+	if result.Links, err = store.Select[store.LinkUsers](ctx, a.store, usageSQL, params); err != nil {
+		return err
+	}
+	var packets []packetsRow
+	if m.inputs.Packets > 0 {
+		if packets, err = store.Select[packetsRow](ctx, a.store, packetsSQL, params); err != nil {
+			return err
+		}
+	}
+
+	minute := attribution.Minute{Usage: map[topology.Port]attribution.Usage{}, Jobs: m.jobs(), MaxUsers: a.config.MaxUsers}
+	for _, link := range result.Links {
+		minute.Usage[store.PortOf(link.SrcGUID, link.SrcPort)] = attribution.Usage{Bytes: link.Bytes, Seconds: link.Seconds}
+	}
+	for _, p := range packets {
+		minute.Packets = append(minute.Packets, attribution.Packets{
+			Link: store.PortOf(p.SrcGUID, p.SrcPort), Outbound: p.Outbound, SLID: p.SLID, DLID: p.DLID,
+			From: p.From, To: p.To, Count: p.Samples, Bytes: p.Bytes, Rate: p.Rate,
+		})
+	}
+	users := attribution.Attribute(network, minute)
+
+	result.ByTables, result.Misfit, result.Jobs = !network.Spreads, users.Misfit, users.Jobs
+	for i := range result.Links {
+		link := &result.Links[i]
+		port := store.PortOf(link.SrcGUID, link.SrcPort)
+		link.Parts = users.Links[port]
+		if node := network.Fabric.Node(port.Node); node != nil && node.Kind == topology.Adapter && !node.Aggregation {
+			link.SrcHost = node.HostOrGUID()
+		}
+	}
+	if err := a.store.StoreAttribution(ctx, result); err != nil {
+		return err
+	}
+	a.done.Inc()
+	a.seconds.Set(time.Since(result.ReadAt).Seconds())
+	return nil
+}
+
+func (a *Attributor) network(ctx context.Context, inputs store.MinuteInputs) (*routing.Network, error) {
+	if a.networks[inputs.Fabric].id != inputs.Snapshot {
+		snapshot, err := a.store.Snapshot(ctx, inputs.Snapshot)
+		if err != nil {
+			return nil, err
+		}
+		a.networks[inputs.Fabric] = indexedSnapshot{inputs.Snapshot, routing.New(snapshot.Fabric)}
+	}
+	return a.networks[inputs.Fabric].Network, nil
+}

@@ -1,0 +1,62 @@
+package teststack
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+)
+
+// IBSim is a fabric that ibsim simulates and OpenSM has routed.
+type IBSim struct {
+	tb       testing.TB
+	process  *Process
+	console  io.Writer
+	runner   string
+	settings []string
+}
+
+// StartIBSim simulates the fabric in a dump file.
+func StartIBSim(tb testing.TB, dump string) *IBSim {
+	tb.Helper()
+	dir := tb.TempDir()
+	s := &IBSim{tb: tb, runner: testfiles.Tool(tb, "ibsim-run"), settings: []string{"IBSIM_SOCKNAME=" + rand.Text(), "OSM_CACHE_DIR=" + dir, "OSM_TMP_DIR=" + dir}}
+	// Its replies on the console must not wait in a buffer.
+	s.process = Command(tb, testfiles.Tool(tb, "stdbuf"), "-o0", testfiles.Tool(tb, "ibsim"), "-N", "20000", "-S", "2000", "-P", "200000", "-s", dump).Setenv(s.settings...)
+	var err error
+	s.console, err = s.process.StdinPipe()
+	require.NoError(tb, err)
+	s.process.Launch().Await("sim> ")
+	s.Route()
+	return s
+}
+
+// Route runs the subnet manager once.
+func (s *IBSim) Route() {
+	s.tb.Helper()
+	s.Tool("opensm", "--once", "--log_file", testfiles.Write(s.tb, "opensm.log", "")).Succeeds()
+}
+
+// Attach has a process see the simulated fabric.
+func (s *IBSim) Attach(p *Process) *Process { return p.Setenv(s.settings...).Under(s.runner) }
+
+// Tool prepares one of the InfiniBand tools.
+func (s *IBSim) Tool(name string, args ...string) *Process {
+	s.tb.Helper()
+	return s.Attach(Command(s.tb, testfiles.Tool(s.tb, name), args...))
+}
+
+// Type gives the console a command, and waits for its next prompt.
+func (s *IBSim) Type(command string) {
+	s.tb.Helper()
+	prompts := func() int { return strings.Count(s.process.Out.String(), "sim> ") }
+	before := prompts()
+	_, err := fmt.Fprintln(s.console, command)
+	require.NoError(s.tb, err)
+	Eventually(s.tb, "ibsim has done "+command, func() bool { return prompts() > before })
+}
