@@ -1,0 +1,155 @@
+package release_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/embedded"
+	"github.com/ibscope/ibscope/internal/embedded/engine"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+const siteArchive = released + "/site.tar.zst"
+
+// What the archive holds.
+const (
+	// dataFolder was left by a worker that was killed in the middle of a batch of crashedFabric.
+	dataFolder    = "data"
+	crashedFabric = "agents"
+	// storedViews has each view as the release showed it then, and finishedViews once it had been started again.
+	storedViews   = "stored"
+	finishedViews = "finished"
+	// These two are the output of "migrate --print".
+	serverScript  = "server.sql"
+	clusterScript = "cluster.sql"
+	factsFile     = "facts.json"
+)
+
+// site is a fresh copy of what the release stored.
+type site struct {
+	dir string
+	// Now is when it was recorded. Views of the present are compared as of then.
+	Now time.Time `json:"now"`
+	// Truth is what each port of crashedFabric sent, by the simulator.
+	Truth map[string]uint64 `json:"truth"`
+}
+
+func unpackSite(t *testing.T) site {
+	t.Helper()
+	dir := unpack(t, siteArchive)
+	s, err := embedded.ReadJSON[site](filepath.Join(dir, factsFile))
+	require.NoError(t, err)
+	s.dir = dir
+	return s
+}
+
+func (s site) path(names ...string) string { return filepath.Join(s.dir, filepath.Join(names...)) }
+
+// open joins the folder's stack. If that is not running, this code starts it and so upgrades the folder.
+func (s site) open(t *testing.T) (p *teststack.Pipeline, stop func()) {
+	t.Helper()
+	stack, err := embedded.Join(t.Context(), embedded.Options{Dir: s.path(dataFolder), Engine: engine.Source{Path: teststack.EngineProgram(t)}})
+	require.NoError(t, err)
+	p = &teststack.Pipeline{TB: t, KafkaSettings: stack.Kafka, ClickHouseSettings: stack.ClickHouse}
+	p.Kafka, err = stack.Kafka.Open()
+	require.NoError(t, err)
+	p.Store, err = store.Open(stack.ClickHouse)
+	require.NoError(t, err)
+	return p, func() {
+		p.Kafka.Close()
+		assert.NoError(t, p.Store.Close())
+		assert.NoError(t, stack.Close())
+	}
+}
+
+// tablesWhere returns the names of the tables and views that meet a condition on system.tables.
+func tablesWhere(p *teststack.Pipeline, condition string) []string {
+	return strings.Fields(p.Query("SELECT name FROM system.tables WHERE database = currentDatabase() AND " + condition + " ORDER BY name"))
+}
+
+// keepForEver takes away every TTL, so that the recorded rows do not expire with the calendar.
+func keepForEver(p *teststack.Pipeline) {
+	for _, table := range tablesWhere(p, "engine_full LIKE '% TTL %'") {
+		p.Query("ALTER TABLE " + table + " REMOVE TTL")
+	}
+}
+
+var preciseNow = regexp.MustCompile(`\bnow64\((\d)\)`)
+
+// asOfRecording returns SQL in which the clock stands at the moment of the recording.
+func (s site) asOfRecording(sql string) string {
+	now := fmt.Sprintf("toDateTime(%d, 'UTC')", s.Now.Unix())
+	sql = strings.NewReplacer("now()", now, "today()", "toDate("+now+")").Replace(sql)
+	return preciseNow.ReplaceAllString(sql, fmt.Sprintf("toDateTime64(%d, $1, 'UTC')", s.Now.Unix()))
+}
+
+// stopClock has every view of the present answer as of the recording.
+func (s site) stopClock(p *teststack.Pipeline) {
+	for _, view := range tablesWhere(p, "engine = 'View' AND as_select LIKE '%now%'") {
+		definition, err := store.Value[string](p.TB.Context(), p.Store,
+			"SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND name = @view", store.Params{"view": view})
+		require.NoError(p.TB, err)
+		p.Query(s.asOfRecording(strings.Replace(definition, "CREATE VIEW", "CREATE OR REPLACE VIEW", 1)))
+	}
+}
+
+// saveViews writes each view's rows to a file, under a line that names the columns.
+func (s site) saveViews(t *testing.T, p *teststack.Pipeline, folder string) {
+	t.Helper()
+	require.NoError(t, os.Mkdir(s.path(folder), 0o700))
+	for _, view := range tablesWhere(p, "engine = 'View'") {
+		columns := strings.Fields(p.Query("SELECT name FROM system.columns WHERE database = currentDatabase() AND table = '" + view + "' ORDER BY position"))
+		rows := p.Query("SELECT * FROM " + view + " ORDER BY ALL")
+		require.NotEmpty(t, rows, view)
+		require.NoError(t, os.WriteFile(s.path(folder, view), []byte(strings.Join(columns, "\t")+"\n"+rows), 0o600))
+	}
+}
+
+// correctedColumns lists, as "view.column", what the release got wrong, each with the reason. These are not compared.
+var correctedColumns = map[string]string{}
+
+// requireViews holds every view to what saveViews wrote. Columns and views that were added since are let be.
+func (s site) requireViews(t *testing.T, p *teststack.Pipeline, folder string) {
+	t.Helper()
+	files, err := os.ReadDir(s.path(folder))
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		view := file.Name()
+		header, want, _ := strings.Cut(withoutCorrected(view, testfiles.Read(t, s.path(folder, view))), "\n")
+		got := p.Query("SELECT " + strings.ReplaceAll(header, "\t", ", ") + " FROM " + view)
+		teststack.RequireSameRows(t, want, got, folder+" "+view)
+	}
+}
+
+func withoutCorrected(view, table string) string {
+	lines := strings.Split(table, "\n")
+	for column, name := range slices.Backward(strings.Split(lines[0], "\t")) {
+		if correctedColumns[view+"."+name] == "" {
+			continue
+		}
+		for i, line := range lines {
+			lines[i] = strings.Join(slices.Delete(strings.Split(line, "\t"), column, column+1), "\t")
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// requireTruth holds crashedFabric's raw rows and rollups to the simulator's truth.
+func (s site) requireTruth(t *testing.T, p *teststack.Pipeline) {
+	t.Helper()
+	teststack.RequireTotals(t, s.Truth, func(query string) string {
+		return p.Query(strings.Replace(query, "GROUP BY", "WHERE fabric = '"+crashedFabric+"' GROUP BY", 1))
+	})
+}

@@ -1,0 +1,39 @@
+package release_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
+)
+
+func TestAReleasedFolderOpensWholeAndItsBatchIsFinished(t *testing.T) {
+	if *releasedBinary != "" {
+		recordSite(t)
+	}
+	s := unpackSite(t)
+	withStack := func(use func(*teststack.Pipeline)) {
+		p, stop := s.open(t)
+		defer stop()
+		keepForEver(p)
+		s.stopClock(p)
+		use(p)
+	}
+	withStack(func(p *teststack.Pipeline) {
+		s.requireViews(t, p, storedViews)
+		require.Equal(t, "1\t1", p.Query(`SELECT
+			(SELECT sum(bytes) FROM rollup_minutes) > (SELECT sum(bytes) FROM rollup_hours),
+			(SELECT max(number) FROM batch_plans) > (SELECT max(number) + 1 FROM checkpoints)`),
+			"the last batch should be half stored, and follow others that came after the checkpoint")
+
+		worker := p.StartWorker()
+		p.AwaitStored()
+		worker.Stop()
+		assert.Zero(t, teststack.Metric(t, worker.Metrics, "ibscope_worker_incidents_total"), "the group's offsets and the log should be as they were left")
+		s.requireTruth(t, p)
+		s.requireViews(t, p, finishedViews)
+	})
+	withStack(func(p *teststack.Pipeline) { s.requireViews(t, p, finishedViews) })
+}
