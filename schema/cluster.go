@@ -3,6 +3,7 @@ package schema
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -27,44 +28,94 @@ func (c Cluster) Check() error {
 	return nil
 }
 
-var (
-	createTable = regexp.MustCompile("CREATE TABLE IF NOT EXISTS `(\\w+)`\\.(\\w+)( AS \\S+)?")
-	alterTable  = regexp.MustCompile("ALTER TABLE `\\w+`\\.\\w+")
-	engine      = regexp.MustCompile(`(?m)^ENGINE = (\w+)(?:\((\w+)\))?$`)
-	comment     = regexp.MustCompile(`(?m)^COMMENT .*`)
-	window      = regexp.MustCompile(`non_replicated_deduplication_window = (\d+)`)
-	// These are what a Distributed table has no part in.
-	storageOnly = regexp.MustCompile(` MODIFY (TTL|SETTING) `)
-)
+// StoredIn returns the name under which a server keeps its own rows of a table.
+func (c Cluster) StoredIn(table string) string {
+	if declared, _ := findTable(table); c.Name == "" || declared.Placement == OnEachServer {
+		return table
+	}
+	return table + LocalSuffix
+}
 
-// eachServersOwn marks a table that is neither sharded nor replicated.
-const eachServersOwn = "-- Each server of a cluster has its own."
-
-// Statements returns what each server runs for one statement of a migration. A table becomes a local
-// one, and a Distributed one under its own name, so that views and queries stay as they are.
+// Statements returns what each server runs for one statement that is written for a single server. A table
+// becomes a local one, and a Distributed one under its own name, so that views and queries stay as they are.
+// A statement that does not create, alter or drop a table is returned as it is.
 func (c Cluster) Statements(statement string) []string {
-	table := createTable.FindStringSubmatch(statement)
+	s, err := parseStep(statement)
+	if err != nil || c.Name == "" {
+		return []string{statement}
+	}
+	return c.write(s)
+}
+
+// write orders its statements so that a Distributed table never has a column that the local one lacks.
+func (c Cluster) write(s step) (statements []string) {
+	local := c.StoredIn(s.table)
+	on := func(table string) string {
+		return strings.TrimSpace(fmt.Sprintf("%s%s.%s %s", s.verb, s.database, table, s.rest))
+	}
 	switch {
-	case c.Name == "" || strings.Contains(statement, eachServersOwn):
-		return []string{statement}
-	case alterTable.MatchString(statement) && storageOnly.MatchString(statement):
-		return []string{alterTable.ReplaceAllString(statement, "${0}"+LocalSuffix)}
-	case alterTable.MatchString(statement):
-		return []string{alterTable.ReplaceAllString(statement, "${0}"+LocalSuffix), statement}
-	case table == nil:
-		return []string{statement}
+	case s.verb == createDatabase:
+		statements = []string{string(s.verb) + s.rest}
+	case s.verb == createTable && local == s.table:
+		statements = []string{Cluster{}.createLocal(s)}
+	case s.verb == createTable:
+		statements = []string{c.createLocal(s), c.createDistributed(s)}
+	case local == s.table:
+		statements = []string{on(s.table)}
+	case s.verb == dropTable || s.hasAction("DROP COLUMN "):
+		statements = []string{on(s.table), on(local)}
+	case s.hasAction("ADD COLUMN ", "MODIFY COLUMN ", "RENAME COLUMN ", "COMMENT COLUMN ", "MODIFY COMMENT "):
+		statements = []string{on(local), on(s.table)}
+	default:
+		// Indexes, TTLs, settings and rows are the local table's alone.
+		statements = []string{on(local)}
 	}
-	database, name, like := table[1], table[2], table[3]
-	if like != "" {
-		like += LocalSuffix
+	statements[0] = s.notes + statements[0]
+	return statements
+}
+
+func (c Cluster) createLocal(s step) string {
+	d := s.definition
+	text := fmt.Sprintf("%s%s.%s", createTable, s.database, c.StoredIn(s.table))
+	if d.like != "" {
+		text += fmt.Sprintf(" AS %s.%s", s.database, c.StoredIn(d.like))
+	} else {
+		text += "\n(\n    " + d.columns + "\n)"
 	}
-	local := strings.Replace(statement, table[0], fmt.Sprintf("CREATE TABLE IF NOT EXISTS `%s`.%s%s%s", database, name, LocalSuffix, like), 1)
-	if c.Replicated {
-		local = engine.ReplaceAllString(local, fmt.Sprintf("ENGINE = Replicated$1('/clickhouse/tables/{shard}/%s/%s', '{replica}', $2)", database, name))
-		local = strings.Replace(local, "'{replica}', )", "'{replica}')", 1)
-		// Tokens would otherwise be forgotten after an hour, and workers go by their count alone.
-		local = window.ReplaceAllString(local, "replicated_deduplication_window = $1, replicated_deduplication_window_seconds = 315360000")
+	engine, arguments, settings := d.engine, []string{}, d.settings
+	if c.Name != "" && c.Replicated {
+		keeperPath := fmt.Sprintf("'/clickhouse/tables/{shard}/%s/%s'", strings.Trim(s.database, "`"), s.table)
+		engine, arguments, settings = "Replicated"+engine, []string{keeperPath, "'{replica}'"}, replicatedSettings(settings)
 	}
-	return []string{local, fmt.Sprintf("CREATE TABLE IF NOT EXISTS `%s`.%s AS `%[1]s`.%[2]s%[3]s\nENGINE = Distributed('%s', '%[1]s', '%[2]s%[3]s')\n%[5]s",
-		database, name, LocalSuffix, c.Name, comment.FindString(statement))}
+	if d.versionColumn != "" {
+		arguments = append(arguments, d.versionColumn)
+	}
+	if len(arguments) > 0 {
+		engine += "(" + strings.Join(arguments, ", ") + ")"
+	}
+	return text + clause("ENGINE = ", engine) + clause("", d.keys) + clause("SETTINGS ", strings.Join(settings, ", ")) + clause("COMMENT ", d.comment)
+}
+
+func (c Cluster) createDistributed(s step) string {
+	local := c.StoredIn(s.table)
+	engine := fmt.Sprintf("Distributed('%s', '%s', '%s')", c.Name, strings.Trim(s.database, "`"), local)
+	return fmt.Sprintf("%s%s.%s AS %[2]s.%[4]s", createTable, s.database, s.table, local) + clause("ENGINE = ", engine) + clause("COMMENT ", s.definition.comment)
+}
+
+func clause(keyword, value string) string {
+	if value == "" {
+		return ""
+	}
+	return "\n" + keyword + value
+}
+
+// replicatedSettings gives the deduplication window its name for replicated tables. Those would also
+// forget a token after an hour, and workers go by the count of parts alone, so that time is made ten years.
+func replicatedSettings(settings []string) []string {
+	for i, setting := range settings {
+		if window, found := strings.CutPrefix(setting, "non_replicated_deduplication_window = "); found {
+			return slices.Concat(settings[:i], []string{"replicated_deduplication_window = " + window, "replicated_deduplication_window_seconds = 315360000"}, settings[i+1:])
+		}
+	}
+	return settings
 }

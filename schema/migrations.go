@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -15,7 +16,7 @@ var migrationFiles embed.FS
 // DeduplicationWindow is how many parts each table remembers the tokens of.
 const DeduplicationWindow = 20000
 
-// Migration is one numbered step of the schema. Each of its statements is safe to repeat.
+// Migration is one numbered change of the tables. Each of its statements is safe to repeat.
 type Migration struct {
 	Version uint32
 	Name    string
@@ -40,57 +41,128 @@ func CheckDatabaseName(name string) error {
 	return nil
 }
 
-// Migrations returns every migration, in order, written for the named database.
+// Migrations returns every migration for a single server, in order. The last one also creates the views.
+//
+// Deprecated: A view can change with no new migration. Use Cluster.Migrations and Views.
 func Migrations(database string) ([]Migration, error) {
-	if err := CheckDatabaseName(database); err != nil {
-		return nil, err
-	}
-	files, err := fs.ReadDir(migrationFiles, "migrations")
+	migrations, err := Cluster{}.Migrations(database)
 	if err != nil {
 		return nil, err
 	}
-	fill := strings.NewReplacer(
-		"{db}", "`"+database+"`",
-		"{deduplication_window}", strconv.Itoa(DeduplicationWindow),
-	)
-	migrations := make([]Migration, 0, len(files))
-	for _, file := range files {
-		text, err := migrationFiles.ReadFile("migrations/" + file.Name())
-		if err != nil {
-			return nil, err
-		}
-		migration, err := parseMigration(file.Name(), fill.Replace(string(text)))
-		if err != nil {
-			return nil, err
-		}
-		migrations = append(migrations, migration)
+	views, err := Views(database)
+	last := &migrations[len(migrations)-1]
+	for _, view := range views {
+		last.Statements = append(last.Statements, view.Statement)
 	}
-	return migrations, nil
+	return migrations, err
 }
 
-func parseMigration(file, text string) (Migration, error) {
-	name, header := migrationName.FindStringSubmatch(file), oldestBinary.FindStringSubmatch(text)
-	if name == nil || header == nil {
-		return Migration{}, fmt.Errorf("migration %s: needs a name like 0001_x.sql and an oldest-binary line", file)
+// Migrations returns every migration, in order, as each server of the cluster runs it.
+func (c Cluster) Migrations(database string) ([]Migration, error) {
+	return c.migrations(database, func(step) bool { return true })
+}
+
+// Installation is Migrations for a server that has none of the tables. It leaves out the steps
+// that add a column or an index, since a table is created with those.
+func (c Cluster) Installation(database string) ([]Migration, error) {
+	return c.migrations(database, func(s step) bool {
+		_, adds := s.addition()
+		return !adds
+	})
+}
+
+func (c Cluster) migrations(database string, include func(step) bool) ([]Migration, error) {
+	files, err := readMigrations(migrationFiles, database)
+	if err != nil {
+		return nil, err
 	}
-	version, _ := strconv.ParseUint(name[1], 10, 32)
+	migrations := make([]Migration, len(files))
+	for i, file := range files {
+		migrations[i] = file.Migration
+		for _, s := range file.steps {
+			if include(*s) {
+				migrations[i].Statements = append(migrations[i].Statements, c.write(*s)...)
+			}
+		}
+	}
+	return migrations, c.Check()
+}
+
+type migrationFile struct {
+	Migration
+	steps []*step
+}
+
+func readMigrations(from fs.FS, database string) ([]migrationFile, error) {
+	if err := CheckDatabaseName(database); err != nil {
+		return nil, err
+	}
+	entries, err := fs.ReadDir(from, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	fill := strings.NewReplacer("{db}", "`"+database+"`", "{deduplication_window}", strconv.Itoa(DeduplicationWindow))
+	files := make([]migrationFile, len(entries))
+	for i, entry := range entries {
+		text, err := fs.ReadFile(from, "migrations/"+entry.Name())
+		if err == nil {
+			files[i], err = parseMigration(entry.Name(), i+1, fill.Replace(string(text)))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("migrations/%s: %w", entry.Name(), err)
+		}
+	}
+	createWithAdditions(files)
+	return files, nil
+}
+
+func parseMigration(fileName string, number int, text string) (migrationFile, error) {
+	name, header := migrationName.FindStringSubmatch(fileName), oldestBinary.FindStringSubmatch(text)
+	if name == nil || header == nil || name[1] != fmt.Sprintf("%04d", number) {
+		return migrationFile{}, fmt.Errorf(`needs a name like %04d_x.sql, and a first line like "-- oldest-binary: 1"`, number)
+	}
 	oldest, _ := strconv.ParseUint(header[1], 10, 32)
-	migration := Migration{Version: uint32(version), Name: name[2], OldestBinary: uint32(oldest)}
-	for statement := range strings.SplitSeq(text[len(header[0]):], ";\n") {
-		if statement = strings.TrimSpace(statement); statement != "" {
-			migration.Statements = append(migration.Statements, forEachPeriod(statement)...)
+	file := migrationFile{Migration: Migration{Version: uint32(number), Name: name[2], OldestBinary: uint32(oldest)}}
+	for statement := range strings.SplitSeq(strings.TrimSpace(text[len(header[0]):])+"\n", ";\n") {
+		code := strings.TrimSpace(withoutComments(statement))
+		if code == "" {
+			continue
 		}
+		s, err := parseStep(strings.TrimSpace(statement))
+		if _, declared := findTable(s.table); err == nil && s.verb != createDatabase && !declared {
+			err = fmt.Errorf("table %s is not declared in tables.go", s.table)
+		}
+		if err != nil {
+			firstLine, _, _ := strings.Cut(code, "\n")
+			return file, fmt.Errorf("at %q: %w", firstLine, err)
+		}
+		file.steps = append(file.steps, &s)
 	}
-	return migration, nil
+	return file, nil
 }
 
-// forEachPeriod writes a statement that has {period} in it once for minutes and once for hours.
-func forEachPeriod(statement string) []string {
-	if !strings.Contains(statement, "{period}") {
-		return []string{statement}
-	}
-	return []string{
-		strings.NewReplacer("{period}", "minute", "{a_period}", "a minute", "{period_suffix}", "", "{period_ms}", "60000").Replace(statement),
-		strings.NewReplacer("{period}", "hour", "{a_period}", "an hour", "{period_suffix}", "_hourly", "{period_ms}", "3600000").Replace(statement),
+// withoutComments drops the lines that hold only a comment.
+func withoutComments(sql string) string {
+	return strings.Join(slices.DeleteFunc(strings.SplitAfter(sql, "\n"), func(line string) bool {
+		return strings.HasPrefix(strings.TrimSpace(line), "--")
+	}), "")
+}
+
+// createWithAdditions has each table created with the columns and indexes that later migrations add.
+// Keeper refuses a new replica whose definition differs from the present one of the other replicas.
+func createWithAdditions(files []migrationFile) {
+	created := map[string]*tableDefinition{}
+	for _, file := range files {
+		for _, s := range file.steps {
+			if s.verb == createTable {
+				created[s.table] = &s.definition
+				if like := created[s.definition.like]; like != nil {
+					s.definition.columns, s.definition.like = like.columns, ""
+				}
+			}
+			if addition, adds := s.addition(); adds && created[s.table] != nil {
+				created[s.table].columns += ",\n    " + addition
+			}
+		}
 	}
 }

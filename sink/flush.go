@@ -14,22 +14,37 @@ import (
 	"github.com/ibscope/ibscope/sink/store"
 )
 
-// attemptTimeout stops a worker that was frozen from sending rows whose token has been forgotten.
+// attemptTimeout ends each attempt to store a batch. Without it, a worker that was frozen after its claim
+// could wake and send rows whose token the tables have since forgotten, which would double them.
 const attemptTimeout = time.Minute
 
 // flush plans the open batch, stores it, and opens the next.
 func (p *partition) flush(ctx context.Context) error {
-	p.plan.Token, p.plan.Parts = rand.Uint64(), p.noteDays()
+	p.plan.Token = rand.Uint64()
+	p.noteDays()
+	// No table is partitioned more finely than by the day, so each day adds at most one part to it.
+	p.plan.Parts = uint32(max(1, len(p.pendingDays)))
 	err := p.retry(ctx, func(ctx context.Context) (err error) {
 		p.plan.LastSnapshot, err = p.catalog.latest(ctx)
 		return err
 	})
 	if err == nil {
-		err = p.deliver(ctx, p.plan, false, true)
+		err = p.deliver(ctx, delivery{plan: p.plan})
 	}
 	if err != nil {
 		return err
 	}
+	p.reportBatch()
+	p.stored = p.plan.Position
+	if late := time.Since(p.rollUpAt); p.plan.RollsUp && late > 0 {
+		// Moving on by whole waits keeps this partition's turn among the others.
+		p.rollUpAt = p.rollUpAt.Add(late.Truncate(p.config.RollupWait) + p.config.RollupWait)
+	}
+	p.begin(p.stored.ToOffset)
+	return nil
+}
+
+func (p *partition) reportBatch() {
 	p.metrics.countSamples(&p.open)
 	p.metrics.ports.WithLabelValues(p.label).Set(float64(p.tracker.Ports()))
 	if refused := p.open.Tally[counters.TooManyAgents] + p.open.Tally[counters.TooManyPorts]; refused > 0 && time.Since(p.warnedAt) > time.Minute {
@@ -37,63 +52,80 @@ func (p *partition) flush(ctx context.Context) error {
 		p.log.Warn("refusing new agents or ports past --max-agents or --max-ports; known ones carry on",
 			zap.Uint64("samples", refused), zap.Int("ports", p.tracker.Ports()))
 	}
-	if p.stored = p.plan.Position; p.plan.RollsUp {
-		wait := p.config.RollupWait
-		if late := time.Since(p.rollUpAt); late > 0 {
-			p.rollUpAt = p.rollUpAt.Add(late.Truncate(wait) + wait)
-		}
-	}
-	p.begin(p.stored.ToOffset, false)
-	return nil
 }
 
-// deliver stores the open batch under a plan. Repeat says that some of it may be stored already,
-// and faithful that it is the very batch that was planned.
-func (p *partition) deliver(ctx context.Context, plan store.Plan, repeat, faithful bool) error {
-	added := false
-	err := p.retry(ctx, func(ctx context.Context) error {
-		if err := p.ledger.Claim(ctx, plan); err != nil {
-			return err
-		}
-		remembered := true
-		if repeat {
-			var err error
-			if remembered, err = p.ledger.TokenRemembered(ctx, plan); err != nil {
-				return err
-			}
-		}
-		if !remembered {
-			p.incident(retryTooOld, "a batch is older than the deduplication window; sending it only to the tables that show none of it",
-				zap.Int64("from_offset", plan.FromOffset), zap.Int64("to_offset", plan.ToOffset))
-		}
-		check := repeat && faithful
-		repeat = true
-		return p.withRows(ctx, plan, func(rows *schema.Rows) (err error) {
-			if !added {
-				added = true
-				p.pending.Add(rows.Samples)
-			}
-			if plan.RollsUp {
-				p.pending.Fill(rows)
-				defer func() { rows.Minutes, rows.Hours = nil, nil }()
-			}
-			started := time.Now()
-			if remembered {
-				err = p.ledger.InsertRows(ctx, plan, rows)
-			}
-			if err == nil && check {
-				err = p.ledger.CompleteRows(ctx, plan, rows)
-			}
-			if err == nil {
-				p.metrics.countRows(rows, time.Since(started))
-			}
-			return err
-		})
-	})
-	if err == nil && plan.RollsUp {
+// delivery is the state of storing the open batch, which may take several attempts.
+type delivery struct {
+	plan store.Plan
+	// maybeStored says that this worker or an earlier one may have stored some of the batch already.
+	maybeStored bool
+	// messagesLost says that Kafka no longer had all that the batch depends on. Its rows may then differ
+	// from those that were first sent, so not finding them in a table would not show that the batch is missing.
+	messagesLost bool
+	// inPending says that its rows have been added to the pending rollups, which must happen once.
+	inPending bool
+}
+
+// deliver stores the open batch, and returns nil once every table has it.
+func (p *partition) deliver(ctx context.Context, d delivery) error {
+	err := p.retry(ctx, func(ctx context.Context) error { return p.attempt(ctx, &d) })
+	if err == nil && d.plan.RollsUp {
 		p.dropPending()
 	}
 	return err
+}
+
+// attempt claims the plan and inserts its rows. If some may be stored already, it also looks for them in
+// each table, and sends what is missing.
+func (p *partition) attempt(ctx context.Context, d *delivery) error {
+	if err := p.ledger.Claim(ctx, d.plan); err != nil {
+		return err
+	}
+	deduplicates, err := p.tablesDeduplicate(ctx, d)
+	if err != nil {
+		return err
+	}
+	lookForRows := d.maybeStored && !d.messagesLost
+	d.maybeStored = true
+
+	return p.withRows(ctx, d.plan, func(rows *schema.Rows) error {
+		if !d.inPending {
+			p.pending.Add(rows.Samples)
+			d.inPending = true
+		}
+		if d.plan.RollsUp {
+			p.pending.Fill(rows)
+			// The builder uses rows again, for a batch of any partition.
+			defer func() { rows.Minutes, rows.Hours = nil, nil }()
+		}
+		started := time.Now()
+		if deduplicates {
+			if err := p.ledger.InsertRows(ctx, d.plan, rows); err != nil {
+				return err
+			}
+		}
+		if lookForRows {
+			if err := p.ledger.CompleteRows(ctx, d.plan, rows); err != nil {
+				return err
+			}
+		}
+		p.metrics.countRows(rows, time.Since(started))
+		return nil
+	})
+}
+
+// tablesDeduplicate reports whether the batch can be sent to every table without doubling a row. It cannot
+// if so many batches have been stored since its plan that the tables may have forgotten its token.
+func (p *partition) tablesDeduplicate(ctx context.Context, d *delivery) (bool, error) {
+	if !d.maybeStored {
+		return true, nil
+	}
+	remembered, err := p.ledger.TokenRemembered(ctx, d.plan)
+	if err == nil && !remembered {
+		p.incident(retryTooOld, "a batch is older than the deduplication window; sending it only to the tables that show none of it",
+			zap.Int64("from_offset", d.plan.FromOffset), zap.Int64("to_offset", d.plan.ToOffset))
+	}
+	return remembered, err
 }
 
 func (p *partition) dropPending() {
@@ -137,9 +169,8 @@ func (p *partition) retry(ctx context.Context, attempt func(context.Context) err
 	}
 }
 
-// noteDays adds the open batch's days to the pending ones. Their number bounds the parts that a batch
-// adds to a table, none being partitioned more finely.
-func (p *partition) noteDays() uint32 {
+// noteDays adds the days that the open batch has rows on to pendingDays.
+func (p *partition) noteDays() {
 	const dayMs = 24 * 60 * 60 * 1000
 	last := int64(-1)
 	note := func(ms int64) {
@@ -154,5 +185,4 @@ func (p *partition) noteDays() uint32 {
 	for i := range p.open.Packets {
 		note(p.open.Packets[i].TimeMs)
 	}
-	return uint32(max(1, len(p.pendingDays)))
 }

@@ -20,10 +20,11 @@ const (
 	groupOffsetIgnored
 	retryTooOld
 	newerMessage
+	newerPlan
 	incidents
 )
 
-var incidentNames = [incidents]string{"offsets_lost", "log_replaced", "group_offset_ignored", "retry_too_old", "newer_message"}
+var incidentNames = [incidents]string{"offsets_lost", "log_replaced", "group_offset_ignored", "retry_too_old", "newer_message", "newer_plan"}
 
 type metrics struct {
 	read, foreign, damaged prometheus.Counter

@@ -20,7 +20,7 @@ import (
 
 const (
 	idleFetchWait = 500 * time.Millisecond
-	// heldWait is how often a partition that a newer message holds up says so.
+	// heldWait is how often a partition that a newer message or plan holds up says so.
 	heldWait = 30 * time.Second
 )
 
@@ -71,7 +71,7 @@ func (p *partition) run(owned context.Context) {
 	defer p.metrics.forgetPartition(p.label)
 	draining, cancel := timing.Draining(owned, drainTimeout)
 	defer cancel()
-	// The generation's context has an error of its own, which other packages do not expect.
+	// When owned ends, its error is kafka.ErrGenerationEnded. Other packages expect context.Canceled, as reading gives.
 	reading, stop := context.WithCancel(draining)
 	defer stop()
 	defer context.AfterFunc(owned, stop)()
@@ -81,7 +81,8 @@ func (p *partition) run(owned context.Context) {
 		err := p.resume(reading)
 		if err == nil {
 			resumedAt := p.stored
-			if err = p.consume(reading, draining); p.stored != resumedAt {
+			err = p.consume(reading, draining)
+			if p.stored != resumedAt {
 				backoff = timing.Backoff{}
 			}
 		}
@@ -90,6 +91,9 @@ func (p *partition) run(owned context.Context) {
 			return
 		case errors.Is(err, schema.ErrNewerRecord):
 			p.incident(newerMessage, "holding this partition until a newer worker takes it; upgrade workers before receivers", zap.Error(err))
+			timing.Sleep(reading, heldWait)
+		case errors.Is(err, errNewerPlan):
+			p.incident(newerPlan, "holding this partition until a newer worker takes it; finish the upgrade of the workers", zap.Error(err))
 			timing.Sleep(reading, heldWait)
 		case errors.Is(err, store.ErrSuperseded):
 			p.log.Info("resuming from another worker's progress")
@@ -124,25 +128,30 @@ func (p *partition) consume(reading, draining context.Context) error {
 	}
 }
 
-// rollupIsDue also bounds the memory for a backlog, in which minutes pass quickly.
+// rollupIsDue reports whether it is time to store the pending rollups, or whether they have grown too large.
+// They grow quickly in a backlog, in which many minutes are read in a few seconds.
 func (p *partition) rollupIsDue() bool {
 	const rowsForTwoMinutes = 4
 	return time.Now().After(p.rollUpAt) || p.pending.Len() > max(p.config.BatchRows, rowsForTwoMinutes*p.tracker.Ports())
 }
 
-// begin opens the batch after the stored one.
-func (p *partition) begin(offset int64, fresh bool) {
-	if fresh {
-		p.tracker = counters.NewTracker(p.config.Counters)
-	}
-	p.tracker.Settings = p.config.Counters
-	p.open.Reset()
+// begin opens the batch after the stored one, at an offset.
+func (p *partition) begin(offset int64) {
 	p.plan = store.Plan{
 		Position:   store.Position{Number: p.stored.Number + 1, ToOffset: offset, LastChecksum: p.stored.LastChecksum, LastUnixMs: p.stored.LastUnixMs},
-		FromOffset: offset, Fresh: fresh,
+		FromOffset: offset, Version: planVersion,
 		MaxGapMs:  p.config.Counters.MaxGap.Milliseconds(),
 		MaxAgents: uint32(p.config.Counters.MaxAgents), MaxPorts: uint32(p.config.Counters.MaxPorts),
 	}
+	p.tracker.Settings = p.config.Counters
+	p.open.Reset()
+}
+
+// beginWithoutBaselines is begin for a batch that cannot follow on from earlier samples.
+func (p *partition) beginWithoutBaselines(offset int64) {
+	p.tracker = counters.NewTracker(p.config.Counters)
+	p.begin(offset)
+	p.plan.Fresh = true
 }
 
 // fill reads until the open batch is full or due, or has stayed empty for a while.
@@ -189,7 +198,8 @@ func (p *partition) observe(message clients.Message) error {
 	return err
 }
 
-// commit tells the group what is in every table. It may fail without harm, so it is only tried again later.
+// commit moves the group's offset up to the messages that are in every table, rollups included.
+// No worker resumes from that offset, so a failure is only logged, and the next call tries again.
 func (p *partition) commit() {
 	offset := p.plan.FromOffset
 	if offset == p.committed || p.pending.Len() > 0 {
@@ -202,7 +212,8 @@ func (p *partition) commit() {
 	p.committed = offset
 }
 
-// checkpoint saves the baselines while no batch is open and no rollup pending. A failure only means more to read again.
+// checkpoint saves the baselines. The caller makes sure that the open batch is empty and no rollup is pending.
+// A failure is only logged: the next owner then starts from an older checkpoint, and reads more again.
 func (p *partition) checkpoint(ctx context.Context) {
 	p.checkpointedAt = time.Now()
 	if p.checkpointed == p.stored.Number || p.plan.Fresh {

@@ -24,25 +24,33 @@ func (p *partition) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The bounds must be newer than the plans, or the last owner's last batch seems to lie past the end.
+	if err := checkVersions(plans); err != nil {
+		return err
+	}
+	// The bounds are read again after the plans. The last owner may have planned a batch in between,
+	// which would lie past the earlier end and look like a log that lost its tail.
 	first, end, err := p.kafka.Bounds(ctx, p.id)
 	if err != nil {
 		return err
 	}
 	p.dropPending()
-	p.stored, p.checkpointed, p.checkpointedAt = checkpoint.Position, checkpoint.Number, time.Now()
+	p.checkpointed, p.checkpointedAt = checkpoint.Number, time.Now()
+	// needed is the first offset that has to be read again.
 	needed := checkpoint.ToOffset
+	p.stored = checkpoint.Position
 	if len(plans) > 0 {
-		p.stored, needed = plans[len(plans)-1].Position, plans[0].FromOffset
+		needed = plans[0].FromOffset
+		p.stored = plans[len(plans)-1].Position
 	}
 	if p.stored.Number == 0 {
-		p.begin(first, true)
+		p.beginWithoutBaselines(first)
 		return nil
 	}
-	if same, err := p.isSameLog(ctx, first, end); err != nil || !same {
-		if err != nil {
-			return err
-		}
+	same, err := p.isSameLog(ctx, first, end)
+	if err != nil {
+		return err
+	}
+	if !same {
 		return p.resumeInNewLog(ctx, end)
 	}
 	if p.committed < 0 || p.committed > p.stored.ToOffset {
@@ -51,7 +59,8 @@ func (p *partition) resume(ctx context.Context) error {
 		p.committed = 0
 	}
 
-	if p.tracker, err = counters.RestoreTracker(p.config.Counters, []byte(checkpoint.State)); err != nil {
+	p.tracker, err = counters.RestoreTracker(p.config.Counters, []byte(checkpoint.State))
+	if err != nil {
 		return err
 	}
 	if needed < first {
@@ -66,7 +75,7 @@ func (p *partition) resume(ctx context.Context) error {
 	if err := p.replay(ctx, plans, first); err != nil {
 		return err
 	}
-	p.begin(max(p.stored.ToOffset, first), false)
+	p.begin(max(p.stored.ToOffset, first))
 	return nil
 }
 
@@ -87,11 +96,15 @@ func (p *partition) readLedger(ctx context.Context) (store.Checkpoint, []store.P
 	return checkpoint, plans, err
 }
 
-// isSameLog reports whether the last message that was stored is still where it was.
+// isSameLog reports whether the last message that was stored is still where it was. If retention has
+// taken that message, nothing speaks against the log, and it counts as the same.
 func (p *partition) isSameLog(ctx context.Context, first, end int64) (bool, error) {
 	last := p.stored.ToOffset - 1
-	if last < first || last >= end {
-		return last < first, nil
+	switch {
+	case last < first:
+		return true, nil
+	case last >= end:
+		return false, nil
 	}
 	same := false
 	err := p.reader.Read(ctx, last, last+1, func(message clients.Message) {
@@ -100,7 +113,8 @@ func (p *partition) isSameLog(ctx context.Context, first, end int64) (bool, erro
 	return same, err
 }
 
-// resumeInNewLog goes by time, since a log that lost its tail still holds messages that are stored.
+// resumeInNewLog goes on from the first message that is newer than the last one stored. It does not start
+// at the log's beginning, since a log that only lost its tail still holds messages that are stored.
 func (p *partition) resumeInNewLog(ctx context.Context, end int64) error {
 	offset, err := p.kafka.OffsetAfter(ctx, p.id, p.stored.LastUnixMs)
 	if err != nil {
@@ -111,58 +125,67 @@ func (p *partition) resumeInNewLog(ctx context.Context, end int64) error {
 	}
 	p.incident(logReplaced, "the topic was recreated or lost its newest messages; going on with new baselines",
 		zap.Int64("old_offset", p.stored.ToOffset), zap.Int64("offset", offset))
-	p.begin(offset, true)
+	p.beginWithoutBaselines(offset)
 	return nil
 }
 
-// replay reads the plans' messages again as they were read then, and delivers the last plan.
+// replay reads the plans' messages again as they were read then. That rebuilds the baselines, the rollups
+// that were pending and the last batch, which it then delivers. first is the oldest offset that Kafka has.
 func (p *partition) replay(ctx context.Context, plans []store.Plan, first int64) error {
 	if len(plans) == 0 {
 		return nil
 	}
 	last := len(plans) - 1
-	// The plans from here on are not known to be in the rollups.
-	unrolled := last
-	for unrolled > 0 && !plans[unrolled-1].RollsUp {
-		unrolled--
+	// The batches from firstPending on are not known to be in the rollups.
+	firstPending := last
+	for firstPending > 0 && !plans[firstPending-1].RollsUp {
+		firstPending--
 	}
 	next := 0
 	var failure error
-	enter := func() {
-		if next > unrolled {
-			p.noteDays()
-			failure = cmp.Or(failure, p.withRows(ctx, plans[next-1], func(rows *schema.Rows) error {
-				p.pending.Add(rows.Samples)
-				return nil
-			}))
+	openNext := func() {
+		if next > firstPending {
+			failure = cmp.Or(failure, p.addToPending(ctx, plans[next-1]))
 		}
-		plan := plans[next]
-		if plan.Fresh {
-			p.tracker = counters.NewTracker(p.config.Counters)
-		}
-		p.tracker.Settings = counters.Settings{
-			MaxGap: time.Duration(plan.MaxGapMs) * time.Millisecond, MaxAgents: int(plan.MaxAgents), MaxPorts: int(plan.MaxPorts),
-		}
-		p.open.Reset()
+		p.reopen(plans[next])
 		next++
 	}
 	err := p.reader.Read(ctx, max(plans[0].FromOffset, first), plans[last].ToOffset, func(message clients.Message) {
 		for next <= last && message.Offset >= plans[next].FromOffset {
-			enter()
+			openNext()
 		}
-		_ = p.observe(message) // It was counted the first time.
+		_ = p.observe(message) // A message that cannot be read was counted when it was first met.
 	})
+	// The last plans may have no messages: an idle partition plans a batch just for its rollups.
 	for err == nil && next <= last {
-		enter()
+		openNext()
 	}
 	if err := cmp.Or(err, failure); err != nil {
 		return err
 	}
 	p.noteDays()
-	return p.deliver(ctx, plans[last], true, plans[0].FromOffset >= first)
+	return p.deliver(ctx, delivery{plan: plans[last], maybeStored: true, messagesLost: plans[0].FromOffset < first})
 }
 
-// incident makes loud what cannot be exact.
+// reopen starts the open batch as a stored plan started it.
+func (p *partition) reopen(plan store.Plan) {
+	if plan.Fresh {
+		p.tracker = counters.NewTracker(p.config.Counters)
+	}
+	p.tracker.Settings = settingsOf(plan)
+	p.open.Reset()
+}
+
+// addToPending adds the open batch, whose raw rows are stored already, to the pending rollups.
+func (p *partition) addToPending(ctx context.Context, plan store.Plan) error {
+	p.noteDays()
+	return p.withRows(ctx, plan, func(rows *schema.Rows) error {
+		p.pending.Add(rows.Samples)
+		return nil
+	})
+}
+
+// incident logs and counts something that retrying cannot put right.
 func (p *partition) incident(kind incident, message string, fields ...zap.Field) {
 	p.metrics.incidents[kind].Inc()
 	p.log.Error(message, append(fields, zap.String("incident", incidentNames[kind]))...)

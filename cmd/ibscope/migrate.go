@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -114,12 +115,20 @@ func (c *migrateCommand) printScript() error {
 }
 
 func (c *migrateCommand) migrateDatabase(ctx context.Context, db *store.Store) error {
+	// This is only to say what changed. Whatever keeps it from being read, Migrate reports better.
+	before, _ := db.CompareSchema(ctx)
 	applied, err := db.Migrate(ctx, c.cluster, c.retention)
 	if err != nil {
 		return err
 	}
 	for _, migration := range applied {
 		say(c.Command, fmt.Sprintf("Applied migration %d, %s.", migration.Version, migration.Name))
+	}
+	if len(before.ChangedViews) > 0 {
+		say(c.Command, "Replaced the views that differed: "+strings.Join(before.ChangedViews, ", ")+".")
+	}
+	if len(before.NewerViews) > 0 {
+		say(c.Command, "Kept the views that a newer ibscope wrote: "+strings.Join(before.NewerViews, ", ")+".")
 	}
 	kept, err := db.Retention(ctx)
 	if err != nil {

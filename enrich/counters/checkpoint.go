@@ -39,9 +39,6 @@ func RestoreTracker(settings Settings, checkpoint []byte) (*Tracker, error) {
 		agent := t.addAgent(agentKey{saved.Fabric, address, saved.SubAgent, saved.NodeGuid}, saved.HostName)
 		agent.seenMs = saved.SeenUnixMs
 		for _, port := range saved.Ports {
-			if !isWhole(port) {
-				return nil, errors.New("damaged checkpoint: a port lacks counters")
-			}
 			agent.ports[port.Ifindex] = restoreBaseline(port)
 		}
 		t.ports += len(agent.ports)
@@ -71,18 +68,20 @@ func (b *baseline) save(ifIndex uint64) *schema.Baseline {
 	}
 }
 
-func isWhole(p *schema.Baseline) bool {
-	return p == nil || len(p.Traffic) == len(Traffic{}) && len(p.Errors) == schema.ErrorCounters && isWhole(p.Former)
-}
-
 func restoreBaseline(p *schema.Baseline) *baseline {
 	if p == nil {
 		return nil
 	}
-	errors := [schema.ErrorCounters]uint64(p.Errors)
+	// Another version may have saved fewer counters or more. Those that it lacks are unknown until the
+	// port's next sample, and those that this version does not know are dropped.
+	var errors [schema.ErrorCounters]uint64
+	copy(errors[:], p.Errors)
 	for i := range errors {
-		errors[i]--
+		errors[i]-- // They are saved as one more, so 0 becomes schema.Unknown.
 	}
+	traffic := unknownTraffic()
+	copy(traffic[:], p.Traffic)
+	const knownCounters = 1<<schema.ErrorCounters - 1
 	info, _ := (&schema.CounterSample{PortInfo: p.PortInfo}).Info()
 	return &baseline{
 		status: statusBaseline{info, p.SpeedBps, p.StatusSinceUnixMs, p.StatusConfirmedUnixMs},
@@ -93,7 +92,7 @@ func restoreBaseline(p *schema.Baseline) *baseline {
 			restarted: p.Restarted, restartUptimeMs: p.RestartUptimeMs, wrapped: p.Wrapped,
 			rejectedSinceMs: p.RejectedSinceUnixMs, slowSamples: p.SlowSamples, slowMs: p.SlowMs,
 		},
-		traffic: trafficReading{Traffic(p.Traffic), p.ShortPackets},
-		errors:  errorBaseline{errors, uint16(p.StuckErrors), p.WideErrors},
+		traffic: trafficReading{traffic, p.ShortPackets},
+		errors:  errorBaseline{errors, uint16(p.StuckErrors & knownCounters), p.WideErrors},
 	}
 }

@@ -28,8 +28,12 @@ type trafficReading struct {
 	shortPackets bool
 }
 
+func unknownTraffic() Traffic {
+	return Traffic{schema.Unknown, schema.Unknown, schema.Unknown, schema.Unknown, schema.Unknown}
+}
+
 func readTraffic(sample *schema.CounterSample) trafficReading {
-	r := trafficReading{values: Traffic{schema.Unknown, schema.Unknown, schema.Unknown, schema.Unknown, schema.Unknown}}
+	r := trafficReading{values: unknownTraffic()}
 	if sample.ReadUnixMs != 0 {
 		r.values[XmitWait] = unlessStuck(sample.PortXmitWait)
 	}

@@ -1,7 +1,6 @@
 -- oldest-binary: 1
 CREATE DATABASE IF NOT EXISTS {db};
 
--- Each server of a cluster has its own.
 CREATE TABLE IF NOT EXISTS {db}.schema_migrations
 (
     version UInt32 COMMENT 'The migration''s number',
@@ -13,7 +12,6 @@ ENGINE = ReplacingMergeTree
 ORDER BY version
 COMMENT 'The migrations that have been applied';
 
--- Each server of a cluster has its own.
 CREATE TABLE IF NOT EXISTS {db}.cluster_layout
 (
     time DateTime64(6, 'UTC') DEFAULT now64(6) COMMENT 'When it was written, UTC. The latest row counts',
@@ -27,12 +25,12 @@ ORDER BY time
 COMMENT 'Where writers find the shards. It is empty on a single server';
 
 -- GUIDs are stored as the views show them, so that a filter on one reaches the index.
--- Each sort key leads with a coarse time, so that it serves filters on time and on a port alike.
--- The exact time stays out of the primary key: there, a filter on it would pass the coarse one by.
--- It stays out of the partition key too. Given "time < 60", ClickHouse 26.7 would skip a part that starts at 59.5.
--- In its place, by_second lets a query for the last few seconds skip the older parts of its ten minutes.
--- Merging is most of the server's work, so tables that get a part with every batch merge many at a time,
--- and the busy ones keep no column statistics.
+-- Each primary key starts with a rounded time and then the port, so that it serves filters on either.
+-- The column time is not in the primary key. If it were, ClickHouse would match a filter on time against
+-- that column and not against toStartOfTenMinutes(time), and so read every ten minutes of the day.
+-- The partition key is day, not time: given "time < 60", ClickHouse 26.7 would skip a part that starts at 59.5.
+-- The index by_second lets a query for the last few seconds skip the older parts of its ten minutes.
+-- Merging is most of the server's work, so tables that get a part with every batch merge many parts at a time.
 CREATE TABLE IF NOT EXISTS {db}.raw_samples
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -67,7 +65,7 @@ PRIMARY KEY (toStartOfTenMinutes(time), guid, port)
 ORDER BY (toStartOfTenMinutes(time), guid, port, fabric, agent, ifindex, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(14)
 SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1,
-    merge_selector_base = 20, vertical_merge_algorithm_min_rows_to_activate = 4000000, auto_statistics_types = ''
+    merge_selector_base = 20, vertical_merge_algorithm_min_rows_to_activate = 4000000
 COMMENT 'What each port did between two samples. Query port_samples';
 
 CREATE TABLE IF NOT EXISTS {db}.rollup_minutes
@@ -102,7 +100,7 @@ PARTITION BY toDate(time)
 PRIMARY KEY (toStartOfHour(time), src_guid, src_port)
 ORDER BY (toStartOfHour(time), src_guid, src_port, fabric, dst_guid, dst_port, kind, source, observer, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(100)
-SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, auto_statistics_types = ''
+SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
 COMMENT 'Link directions by the minute, from every source, so a plain sum counts twice. Query link_usage';
 
 CREATE TABLE IF NOT EXISTS {db}.rollup_hours AS {db}.rollup_minutes
@@ -111,7 +109,7 @@ PARTITION BY toYYYYMM(time)
 PRIMARY KEY (toStartOfDay(time), src_guid, src_port)
 ORDER BY (toStartOfDay(time), src_guid, src_port, fabric, dst_guid, dst_port, kind, source, observer, time)
 TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
-SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, auto_statistics_types = ''
+SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
 COMMENT 'Link directions by the hour, from every source, so a plain sum counts twice. Query link_usage_hourly';
 
 CREATE TABLE IF NOT EXISTS {db}.raw_errors
@@ -249,7 +247,7 @@ PARTITION BY toMonday(planned_at)
 ORDER BY (topic, partition, number)
 TTL planned_at + toIntervalDay(30)
 SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, index_granularity = 1024,
-    merge_selector_base = 20, auto_statistics_types = ''
+    merge_selector_base = 20
 COMMENT 'What each batch consists of, written before its rows so that any worker can send it again';
 
 CREATE TABLE IF NOT EXISTS {db}.checkpoints

@@ -15,32 +15,33 @@ type piece struct {
 	table   string
 	day     int64
 	columns []column
-	// witnessSQL counts the stored rows that show that the piece is there.
-	witnessSQL string
-	witness    Params
+	// firstRowSQL counts the stored rows that match the piece's first row, which firstRow identifies.
+	// Since all of a piece is kept or none, one match shows that it is stored.
+	firstRowSQL string
+	firstRow    Params
 }
 
 func pieces(plan Plan, rows *schema.Rows) []piece {
 	usage := func(rows []schema.LinkUsage) []column { return usageColumns(rows, plan.Number) }
-	usageWitness := func(r *schema.LinkUsage) Params {
+	usageKey := func(r *schema.LinkUsage) Params {
 		return Params{
 			"fabric": r.Fabric, "guid": r.Src.GUID, "port": r.Src.Number, "source": int8(r.Source), "observer": r.Observer, "batch": plan.Number,
 		}
 	}
-	// A port's packets of one millisecond may lie in two batches, so their time alone shows nothing.
+	// A port's packets of one millisecond may lie in two batches, so a match must have this batch's number too.
 	packets := func(rows []schema.PacketRow) []column { return packetColumns(rows, plan.Number) }
-	packetWitness := func(r *schema.PacketRow) Params {
+	packetKey := func(r *schema.PacketRow) Params {
 		params := originParams(r.Origin)
 		params["batch"] = plan.Number
 		return params
 	}
 	return slices.Concat(
-		byDay("raw_samples", "raw_witness", rows.Samples, sampleColumns,
+		byDay("raw_samples", "find_raw_row", rows.Samples, sampleColumns,
 			func(r *schema.PortSample) int64 { return r.EndMs }, func(r *schema.PortSample) Params { return originParams(r.Origin) }),
-		byDay("rollup_minutes", "rollup_witness", rows.Minutes, usage, usageStartMs, usageWitness),
-		byDay("rollup_hours", "rollup_witness", rows.Hours, usage, usageStartMs, usageWitness),
-		byDay("raw_packets", "packet_witness", rows.Packets, packets, func(r *schema.PacketRow) int64 { return r.TimeMs }, packetWitness),
-		byDay("raw_errors", "raw_witness", rows.Errors, errorColumns,
+		byDay("rollup_minutes", "find_rollup_row", rows.Minutes, usage, usageStartMs, usageKey),
+		byDay("rollup_hours", "find_rollup_row", rows.Hours, usage, usageStartMs, usageKey),
+		byDay("raw_packets", "find_packet_row", rows.Packets, packets, func(r *schema.PacketRow) int64 { return r.TimeMs }, packetKey),
+		byDay("raw_errors", "find_raw_row", rows.Errors, errorColumns,
 			func(r *schema.PortError) int64 { return r.EndMs }, func(r *schema.PortError) Params { return originParams(r.Origin) }),
 	)
 }
@@ -54,7 +55,7 @@ func originParams(o schema.Origin) Params {
 	}
 }
 
-func byDay[Row any](table, witnessSQL string, rows []Row, columns func([]Row) []column, timeMs func(*Row) int64, witness func(*Row) Params) []piece {
+func byDay[Row any](table, firstRowSQL string, rows []Row, columns func([]Row) []column, timeMs func(*Row) int64, key func(*Row) Params) []piece {
 	var pieces []piece
 	for len(rows) > 0 {
 		day := timeMs(&rows[0]) / dayMs
@@ -69,9 +70,10 @@ func byDay[Row any](table, witnessSQL string, rows []Row, columns func([]Row) []
 				same = append(same, rows[i])
 			}
 		}
-		params := witness(&rows[0])
+		params := key(&rows[0])
 		params["time_ms"] = timeMs(&rows[0])
-		pieces, rows = append(pieces, piece{table, day, columns(same), witnessSQL, params}), others
+		pieces = append(pieces, piece{table, day, columns(same), firstRowSQL, params})
+		rows = others
 	}
 	return pieces
 }
@@ -97,7 +99,8 @@ func (l Ledger) InsertRows(ctx context.Context, plan Plan, rows *schema.Rows) er
 }
 
 // CompleteRows looks for the partition's latest batch in every table, and adds it where it is missing.
-// A server that died between noting a token and keeping its rows ignores them under that token.
+// InsertRows alone is not enough: a server that died after noting a token and before keeping the rows
+// ignores every later insert with that token.
 func (l Ledger) CompleteRows(ctx context.Context, plan Plan, rows *schema.Rows) error {
 	return l.store.onShard(ctx, l.partition, func(server *Store) error {
 		for _, p := range pieces(plan, rows) {
@@ -109,10 +112,12 @@ func (l Ledger) CompleteRows(ctx context.Context, plan Plan, rows *schema.Rows) 
 	})
 }
 
-// complete takes running out of tokens for no error, since rows that are past their retention never show.
+// complete inserts the piece under one token after another, until its first row shows. If it still does not
+// show after the last token, complete returns nil. That happens to rows that are past their retention, which
+// the server drops, and an error would hold up the partition for ever.
 func (p piece) complete(ctx context.Context, server *Store, plan Plan) error {
 	for round := range tokensToTry {
-		found, err := selectOwn[count](ctx, server, p.table, sql(p.witnessSQL), p.witness)
+		found, err := selectOwn[count](ctx, server, p.table, sql(p.firstRowSQL), p.firstRow)
 		if err != nil || found[0].N > 0 {
 			return err
 		}

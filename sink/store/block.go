@@ -9,12 +9,13 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 )
 
-// tokensToTry is how many times in a row a server may die on the same insert.
+// tokensToTry bounds the tokens that one insert is tried under. Each but the last may be one
+// that the server noted just before it died, without keeping the rows.
 const tokensToTry = 4
 
 // insert is insertInto for the table that holds this server's own rows.
 func (s *Store) insert(ctx context.Context, table, token string, columns []column) error {
-	return s.insertInto(ctx, table+s.suffix, token, columns)
+	return s.insertInto(ctx, s.memberOf.StoredIn(table), token, columns)
 }
 
 // insertInto sends the columns as one block. A table takes a token once, whatever the rows are.
@@ -46,8 +47,8 @@ func (s *Store) insertInto(ctx context.Context, table, token string, columns []c
 // It returns what the query then finds, which is the winner's row.
 func claim[Row any](ctx context.Context, s *Store, partition int, table, token string, columns []column, query string, params Params) (rows []Row, err error) {
 	err = s.onShard(ctx, partition, func(server *Store) (err error) {
-		// A server that died between noting a token and keeping its row has burnt that token.
-		// All rivals then move on to the same next one.
+		// A server that died after noting a token and before keeping its row ignores that token from then on.
+		// No row shows, so all rivals move on to the same next token.
 		for round := range tokensToTry {
 			if err := server.insert(ctx, table, fmt.Sprintf("%s/%d", token, round), columns); err != nil {
 				return err

@@ -36,6 +36,8 @@ type Plan struct {
 	LastSnapshot uint32 `ch:"last_snapshot"`
 	// Parts is the most parts that the batch adds to any one table.
 	Parts uint32 `ch:"parts"`
+	// Version names the rules by which the batch's messages become rows. Claim stores 0 as 1.
+	Version uint32 `ch:"version"`
 }
 
 // Checkpoint is a partition's baselines at the end of a batch that is wholly stored.
@@ -73,7 +75,7 @@ func (l Ledger) Claim(ctx context.Context, plan Plan) error {
 	columns := append(l.positionColumns(plan.Position),
 		cell("token", plan.Token), cell("from_offset", plan.FromOffset), cell("fresh", plan.Fresh), cell("rolls_up", plan.RollsUp),
 		cell("max_gap_ms", plan.MaxGapMs), cell("max_agents", plan.MaxAgents), cell("max_ports", plan.MaxPorts),
-		cell("last_snapshot", plan.LastSnapshot), cell("parts", plan.Parts),
+		cell("last_snapshot", plan.LastSnapshot), cell("parts", plan.Parts), cell("version", max(1, plan.Version)),
 	)
 	token := fmt.Sprintf("%s/%d/%d", l.topic, l.partition, plan.Number)
 	plans, err := claim[Plan](ctx, l.store, l.partition, "batch_plans", token, columns, sql("plans"), l.params(plan.Number))

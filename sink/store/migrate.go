@@ -2,55 +2,20 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ibscope/ibscope/schema"
 )
 
-// The ways in which a database and a binary can fail to fit.
-var (
-	ErrNeedsMigration = errors.New(`the database is not set up for this version; run "ibscope migrate"`)
-	ErrSchemaTooNew   = errors.New("the database was migrated for a newer ibscope, and no longer supports this one")
-)
-
-type schemaVersion struct {
-	Version      uint32 `ch:"version"`
-	OldestBinary uint32 `ch:"oldest_binary"`
-}
-
-// pendingMigrations returns those that the database lacks.
-func (s *Store) pendingMigrations(ctx context.Context) ([]schema.Migration, error) {
-	migrations, err := schema.Migrations(s.settings.Database)
-	if err != nil {
-		return nil, err
-	}
-	versions, err := Select[schemaVersion](ctx, s, sql("schema_version"), nil)
-	switch {
-	case isMissing(err):
-		return migrations, nil
-	case err != nil:
-		return nil, err
-	case int(versions[0].OldestBinary) > len(migrations):
-		return nil, ErrSchemaTooNew
-	}
-	return migrations[min(int(versions[0].Version), len(migrations)):], nil
-}
-
-// CheckSchema returns nil if this binary can work with the database.
-func (s *Store) CheckSchema(ctx context.Context) error {
-	pending, err := s.pendingMigrations(ctx)
-	if len(pending) > 0 {
-		return ErrNeedsMigration
-	}
-	return err
-}
-
-// Migrate brings the database up to date, and returns the migrations that it applied.
+// Migrate brings the tables and the views up to date, and returns the migrations that it applied.
 // A database that is on a cluster stays so, whether or not the cluster is given again.
 func (s *Store) Migrate(ctx context.Context, cluster schema.Cluster, retention Retention) ([]schema.Migration, error) {
 	if err := cluster.Check(); err != nil {
+		return nil, err
+	}
+	if err := s.checkVersions(s.settings.Addresses); err != nil {
 		return nil, err
 	}
 	l, err := s.planLayout(ctx, cluster)
@@ -72,7 +37,15 @@ func (s *Store) withoutDatabase() (*Store, error) {
 }
 
 func (s *Store) migrateServer(ctx context.Context, cluster schema.Cluster, retention Retention) ([]schema.Migration, error) {
-	pending, err := s.pendingMigrations(ctx)
+	stored, err := s.readSchema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	migrations := cluster.Migrations
+	if len(stored.objects) == 0 {
+		migrations = cluster.Installation
+	}
+	all, err := migrations(s.Database())
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +54,17 @@ func (s *Store) migrateServer(ctx context.Context, cluster schema.Cluster, reten
 		return nil, err
 	}
 	defer server.Close()
-	for _, statement := range statements(s.settings.Database, cluster, pending, retention) {
+	hasStatistics, err := Value[uint64](ctx, server, "SELECT count() FROM system.merge_tree_settings WHERE name = @name", Params{"name": statisticsSetting})
+	if err != nil {
+		return nil, err
+	}
+
+	pending := all[min(stored.version, len(all)):]
+	statements := migrationStatements(s.Database(), pending, stored.viewsToReplace())
+	if hasStatistics > 0 {
+		statements = append(statements, stored.statisticsOff(s.Database(), cluster)...)
+	}
+	for _, statement := range append(statements, retention.statements(s.Database(), cluster)...) {
 		if err := server.conn.Exec(ctx, statement); err != nil {
 			return nil, fmt.Errorf("migrating, at %q: %w", firstLine(statement), err)
 		}
@@ -89,34 +72,27 @@ func (s *Store) migrateServer(ctx context.Context, cluster schema.Cluster, reten
 	return pending, nil
 }
 
-// MigrationScript returns all that Migrate would run on an empty server, or on each one of a cluster.
-func MigrationScript(database string, cluster schema.Cluster, retention Retention) (string, error) {
-	migrations, err := schema.Migrations(database)
-	if err := errors.Join(err, cluster.Check()); err != nil {
-		return "", err
+// migrationStatements records the last migration only after the views, so that a database which
+// shows our version has them too.
+func migrationStatements(database string, migrations []schema.Migration, views []schema.View) (all []string) {
+	for _, m := range migrations {
+		all = append(all, m.Statements...)
+		all = append(all, fmt.Sprintf("INSERT INTO `%s`.schema_migrations (version, name, oldest_binary) VALUES (%d, '%s', %d)", database, m.Version, m.Name, m.OldestBinary))
 	}
-	all := statements(database, cluster, migrations, retention)
-	if cluster.Name != "" {
-		shards := strings.NewReplacer("@cluster", "'"+cluster.Name+"'", "@tls", "false").Replace(sql("cluster"))
-		all = append(all, fmt.Sprintf("INSERT INTO `%s`.cluster_layout (cluster, replicated, shards)\nSELECT '%s', %t, groupArray(replicas) FROM (\n%s)",
-			database, cluster.Name, cluster.Replicated, shards))
-	}
-	return strings.Join(all, ";\n\n") + ";\n", nil
+	return slices.Insert(all, max(0, len(all)-1), project(views, func(v *schema.View) string { return v.Statement })...)
 }
 
-func statements(database string, cluster schema.Cluster, migrations []schema.Migration, retention Retention) []string {
-	var all []string
-	add := func(statements ...string) {
-		for _, statement := range statements {
-			all = append(all, cluster.Statements(statement)...)
+// statisticsSetting is not in the migrations, since ClickHouse 25.8 does not have it.
+const statisticsSetting = "auto_statistics_types"
+
+// statisticsOff passes over a table that has the setting already, whoever gave it.
+func (stored storedSchema) statisticsOff(database string, cluster schema.Cluster) (statements []string) {
+	for _, table := range schema.Tables() {
+		if name := cluster.StoredIn(table.Name); table.NoStatistics && !strings.Contains(stored.objects[name].Engine, statisticsSetting) {
+			statements = append(statements, fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY SETTING %s = ''", database, name, statisticsSetting))
 		}
 	}
-	for _, m := range migrations {
-		add(m.Statements...)
-		add(fmt.Sprintf("INSERT INTO `%s`.schema_migrations (version, name, oldest_binary) VALUES (%d, '%s', %d)", database, m.Version, m.Name, m.OldestBinary))
-	}
-	add(retention.statements(database)...)
-	return all
+	return statements
 }
 
 func firstLine(statement string) string {

@@ -90,28 +90,41 @@ func (s *Store) partitionsInUse(ctx context.Context, l *layout) (pinned []uint32
 
 // migrateCluster goes to each server itself, so that it needs no ON CLUSTER queue and a failure names its server.
 func (s *Store) migrateCluster(ctx context.Context, l *layout, retention Retention) (applied []schema.Migration, err error) {
+	addresses := slices.Concat(l.Shards...)
+	if err := s.checkVersions(addresses); err != nil {
+		return nil, err
+	}
 	kept, err := s.Retention(ctx)
 	if err != nil && !isMissing(err) {
 		return nil, err
 	}
-	for _, address := range slices.Concat(l.Shards...) {
+	type target struct {
+		*Store
+		retention Retention
+	}
+	var existing, added []target
+	for _, address := range addresses {
 		server, err := s.server(address, l)
 		if err != nil {
 			return nil, err
 		}
 		defer server.Close()
-		own := retention
 		if _, err := server.readLayout(ctx); isMissing(err) {
-			own = retention.orElse(kept)
+			added = append(added, target{server, retention.orElse(kept)})
+		} else {
+			existing = append(existing, target{server, retention})
 		}
-		pending, err := server.migrateServer(ctx, schema.Cluster{Name: l.Cluster, Replicated: l.Replicated}, own)
+	}
+	// A new replica's tables are created as they are today, and Keeper takes them only once the others' are too.
+	for _, server := range slices.Concat(existing, added) {
+		pending, err := server.migrateServer(ctx, l.cluster(), server.retention)
 		if err == nil {
 			err = server.insertInto(ctx, "cluster_layout", "", []column{
 				cell("cluster", l.Cluster), cell("replicated", l.Replicated), cell("shards", l.Shards), cell("pinned", l.Pinned),
 			})
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", address, err)
+			return nil, fmt.Errorf("%s: %w", server.settings.Addresses[0], err)
 		}
 		if len(pending) > len(applied) {
 			applied = pending

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/ibscope/ibscope/schema"
 )
 
 // Retention is how many days each kind of row is kept. For Migrate, 0 leaves a kind as it is.
@@ -11,18 +13,11 @@ type Retention struct {
 	RawDays, MinuteDays, HourDays, ErrorDays uint32
 }
 
-type tableRetention struct {
-	table string
-	days  *uint32
-}
-
-func (r *Retention) tables() []tableRetention {
-	return []tableRetention{
-		{"raw_samples", &r.RawDays}, {"rollup_minutes", &r.MinuteDays}, {"rollup_hours", &r.HourDays},
-		{"raw_errors", &r.ErrorDays}, {"port_states", &r.ErrorDays},
-		{"raw_packets", &r.RawDays}, {"link_user_minutes", &r.MinuteDays}, {"attributed_minutes", &r.HourDays}, {"job_runs", &r.HourDays},
-		{"tier_minutes", &r.HourDays},
-	}
+// days returns the field for a class, or nil for one that has no setting.
+func (r *Retention) days(class schema.RetentionClass) *uint32 {
+	return map[schema.RetentionClass]*uint32{
+		schema.KeepRaw: &r.RawDays, schema.KeepMinutes: &r.MinuteDays, schema.KeepHours: &r.HourDays, schema.KeepErrors: &r.ErrorDays,
+	}[class]
 }
 
 // orElse fills in what is not given from what is in force, so that a new shard keeps rows as long as the others.
@@ -31,14 +26,15 @@ func (r *Retention) orElse(kept Retention) Retention {
 }
 
 // statements count from the end of a row's day, so that no row goes early.
-func (r *Retention) statements(database string) []string {
+func (r *Retention) statements(database string, cluster schema.Cluster) []string {
 	var statements []string
-	for _, t := range r.tables() {
-		if *t.days != 0 {
+	for _, table := range schema.Tables() {
+		if days := r.days(table.Retention); days != nil && *days != 0 {
+			name := cluster.StoredIn(table.Name)
 			// Only the parts' expiry dates are worked out again. No data is rewritten.
 			statements = append(statements,
-				fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY SETTING materialize_ttl_recalculate_only = 1", database, t.table),
-				fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY TTL toDate(time) + toIntervalDay(1) + toIntervalDay(%d)", database, t.table, *t.days))
+				fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY SETTING materialize_ttl_recalculate_only = 1", database, name),
+				fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY TTL toDate(time) + toIntervalDay(1) + toIntervalDay(%d)", database, name, *days))
 		}
 	}
 	return statements
@@ -47,9 +43,13 @@ func (r *Retention) statements(database string) []string {
 // Retention returns what is in force. A table whose TTL was set by other means reads as 0.
 func (s *Store) Retention(ctx context.Context) (Retention, error) {
 	var retention Retention
-	for _, t := range retention.tables() {
+	for _, table := range schema.Tables() {
+		days := retention.days(table.Retention)
+		if days == nil {
+			continue
+		}
 		var err error
-		if *t.days, err = Value[uint32](ctx, s, sql("retention"), Params{"table": t.table}); err != nil {
+		if *days, err = Value[uint32](ctx, s, sql("retention"), Params{"table": table.Name}); err != nil {
 			return Retention{}, err
 		}
 	}

@@ -23,6 +23,10 @@ type layout struct {
 	Pinned []uint32 `ch:"pinned"`
 }
 
+func (l *layout) cluster() schema.Cluster {
+	return schema.Cluster{Name: l.Cluster, Replicated: l.Replicated}
+}
+
 // shardOf gives each further partition to the shard that has the fewest.
 func (l *layout) shardOf(partition int) uint32 {
 	counts, shard := make([]int, len(l.Shards)), uint32(0)
@@ -62,7 +66,7 @@ func (s *Store) server(address string, l *layout) (*Store, error) {
 	settings.Addresses = []string{address}
 	server, err := Open(settings)
 	if err == nil {
-		server.suffix, server.replicated = schema.LocalSuffix, l.Replicated
+		server.memberOf = l.cluster()
 	}
 	return server, err
 }
@@ -102,7 +106,7 @@ func (s *Store) Cluster(ctx context.Context) (schema.Cluster, error) {
 	if err != nil {
 		return schema.Cluster{}, err
 	}
-	return schema.Cluster{Name: l.Cluster, Replicated: l.Replicated}, nil
+	return l.cluster(), nil
 }
 
 // home stands for the first shard, which holds all that belongs to no partition.
@@ -142,7 +146,8 @@ func (s *Store) insertAtHome(ctx context.Context, table string, columns []column
 // selectOwn reads one server's own rows of the query's {table}. A replica first catches up with the
 // others, since what it misses would otherwise be written again.
 func selectOwn[Row any](ctx context.Context, server *Store, table, query string, params Params) ([]Row, error) {
-	if table += server.suffix; server.replicated {
+	table = server.memberOf.StoredIn(table)
+	if server.memberOf.Replicated {
 		if err := server.conn.Exec(ctx, "SYSTEM SYNC REPLICA "+table+" LIGHTWEIGHT"); err != nil {
 			return nil, fmt.Errorf("catching up with the other replicas: %w", err)
 		}

@@ -32,9 +32,8 @@ type Store struct {
 	conn     driver.Conn
 	settings clients.ClickHouse
 	shards   shards
-	// These are set if the Store is for one server of a cluster.
-	suffix     string
-	replicated bool
+	// memberOf is set if the Store is for one server of a cluster.
+	memberOf schema.Cluster
 }
 
 // Open returns a Store. It dials nothing yet.

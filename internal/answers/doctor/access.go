@@ -42,29 +42,42 @@ func grants(privilege string, tables ...string) []Grant {
 	return all
 }
 
-var (
-	readAll      = grants("SELECT", "*")
-	workerTables = []string{"raw_samples", "raw_errors", "raw_packets", "rollup_minutes", "rollup_hours", "port_states", "batch_plans", "checkpoints"}
-)
+var readAll = grants("SELECT", "*")
+
+// tablesOf returns the tables that a role writes.
+func tablesOf(role schema.Role) (names []string) {
+	for _, table := range schema.Tables() {
+		if table.Writer == role {
+			names = append(names, table.Name)
+		}
+	}
+	return names
+}
+
+// writer returns a role that may insert into its own tables, and has these grants besides.
+func writer(role schema.Role, besides ...[]Grant) Role {
+	return Role{Name: string(role), Grants: append(slices.Concat(besides...), grants("INSERT", tablesOf(role)...)...)}
+}
 
 // Roles returns every role.
 func Roles() []Role {
 	type operations = []kafka.ACLOperationType
+	// Every command reads which migrations and shards there are.
+	readLayout, readSnapshots := grants("SELECT", tablesOf(schema.RoleMigrate)...), grants("SELECT", "snapshots")
+	worker := writer(schema.RoleWorker, readLayout, readSnapshots, grants("SELECT", tablesOf(schema.RoleWorker)...))
+	worker.Topic, worker.Group = operations{kafka.ACLOperationTypeRead}, operations{kafka.ACLOperationTypeRead}
 	return []Role{
 		{Name: "ingest", Topic: operations{kafka.ACLOperationTypeWrite}},
-		{
-			Name: "worker", Topic: operations{kafka.ACLOperationTypeRead}, Group: operations{kafka.ACLOperationTypeRead},
-			Grants: slices.Concat(grants("SELECT", "schema_migrations", "cluster_layout", "snapshots"), grants("SELECT", workerTables...), grants("INSERT", workerTables...)),
-		},
-		{Name: "topology", Grants: slices.Concat(grants("SELECT", "schema_migrations", "cluster_layout", "snapshots"), grants("INSERT", "snapshots", "topology_sweeps", "multicast_groups"))},
-		{Name: "jobs", Grants: slices.Concat(grants("SELECT", "schema_migrations", "cluster_layout", "job_runs", "jobs"), grants("INSERT", "job_runs"))},
-		{Name: "attribute", Grants: slices.Concat(readAll, grants("INSERT", "link_user_minutes", "attributed_minutes", "tier_minutes"))},
-		{Name: "poll", Grants: grants("SELECT", "schema_migrations", "cluster_layout", "snapshots")},
-		{Name: "operator", Grants: slices.Concat(readAll, grants("INSERT", "mute_log", "threshold_log"))},
+		worker,
+		writer(schema.RoleTopology, readLayout, readSnapshots),
+		writer(schema.RoleJobs, readLayout, grants("SELECT", append(tablesOf(schema.RoleJobs), "jobs")...)),
+		writer(schema.RoleAttribute, readAll),
+		{Name: "poll", Grants: slices.Concat(readLayout, readSnapshots)},
+		writer(schema.RoleOperator, readAll),
 		{Name: "analyst", Grants: readAll},
 		{Name: "doctor", Grants: readAll, Topic: operations{kafka.ACLOperationTypeRead}, Group: operations{kafka.ACLOperationTypeDescribe}},
 		{
-			Name: "migrate", Topic: operations{kafka.ACLOperationTypeDescribe, kafka.ACLOperationTypeCreate},
+			Name: string(schema.RoleMigrate), Topic: operations{kafka.ACLOperationTypeDescribe, kafka.ACLOperationTypeCreate},
 			Grants: slices.Concat(readAll, grants("INSERT", "*"), grants("CREATE DATABASE", "*"), grants("CREATE TABLE", "*"),
 				grants("ALTER TABLE", "*"), grants("DROP TABLE", "*"),
 				grants(tableEngine, "MergeTree", "ReplacingMergeTree", "AggregatingMergeTree")),
@@ -87,8 +100,9 @@ func FindRole(name string) (Role, error) {
 func onCluster(role Role, cluster schema.Cluster) []Grant {
 	needed := slices.Clone(role.Grants)
 	for _, g := range role.Grants {
-		if g.Privilege != tableEngine && !slices.Contains([]string{"*", "schema_migrations", "cluster_layout", "jobs"}, g.Table) {
-			needed = append(needed, Grant{g.Privilege, g.Table + schema.LocalSuffix})
+		isTable := slices.ContainsFunc(schema.Tables(), func(table schema.Table) bool { return table.Name == g.Table })
+		if local := cluster.StoredIn(g.Table); isTable && local != g.Table {
+			needed = append(needed, Grant{g.Privilege, local})
 		}
 	}
 	if cluster.Replicated {

@@ -3,7 +3,6 @@ package doctor
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -58,15 +57,9 @@ func (e *examination) checkClickHouse(ctx context.Context) {
 		e.note("clickhouse", Skipped, "no database given", "Give --clickhouse, to check rows, snapshots and mapping")
 		return
 	}
-	err := e.Store.CheckSchema(ctx)
-	remedy := "Check --clickhouse, the user, password and TLS settings, and that the server is up"
-	if errors.Is(err, store.ErrNeedsMigration) || errors.Is(err, store.ErrSchemaTooNew) {
-		remedy = "Check --clickhouse-database, and bring the binary and the schema to the same version"
-	}
-	if e.failed("clickhouse", err, remedy) {
+	if !e.checkSchema(ctx) {
 		return
 	}
-	e.note("clickhouse", OK, "the schema fits this binary", "")
 	e.checkClocks(ctx)
 
 	fabrics, err := store.Select[fabricRows](ctx, e.Store, fabricsSQL, store.Params{"fabric": e.Fabric})

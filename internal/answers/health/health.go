@@ -6,16 +6,12 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/answers/describe"
-	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -31,11 +27,11 @@ const (
 )
 
 // Kinds returns the name of every kind of finding.
-func Kinds() []string {
-	return strings.Fields(`switch_down host_down link_down link_missing link_not_active link_flapping host_rebooted symbol_errors
-		link_recoveries receive_errors remote_physical_errors integrity_errors buffer_overruns block_errors discards vl15_drops
-		constraint_violations counter_stuck degraded congestion uneven_segment uneven_uplinks mtu_low multicast_mtu
-		silent fabric_silent unwatched sweep_failed`)
+func Kinds() (names []string) {
+	for _, kind := range schema.FindingKinds() {
+		names = append(names, kind.Name)
+	}
+	return names
 }
 
 // Finding is a row of link_health.
@@ -57,12 +53,26 @@ type Finding struct {
 	Muted      bool       `ch:"muted" json:"muted"`
 	MutedUntil *time.Time `ch:"muted_until" json:"muted_until"`
 	MuteReason string     `ch:"mute_reason" json:"mute_reason"`
+	Key        string     `ch:"key" json:"key"`
+}
+
+// about takes a kind that only a newer ibscope knows to be about a link.
+func (f Finding) about() schema.Subject {
+	for _, kind := range schema.FindingKinds() {
+		if kind.Name == f.Kind {
+			return kind.About
+		}
+	}
+	return schema.AboutLink
 }
 
 // IsAbout reports whether the finding concerns the link at a port. One about a whole fabric names a link only as an example.
 func (f Finding) IsAbout(port topology.Port) bool {
 	at := store.PortOf(f.GUID, f.Port)
-	return f.Kind != "unwatched" && f.Kind != "fabric_silent" && (at == port || f.Kind == "switch_down" && at.Node == port.Node)
+	if at.Node != port.Node {
+		return false
+	}
+	return f.about() == schema.AboutNode || at == port && f.about() != schema.AboutFabric
 }
 
 // Report is the findings, worst first, with the muted ones last.
@@ -95,70 +105,4 @@ func Examine(ctx context.Context, db *store.Store, fabric string) (Report, error
 // ExitStatus returns the status as a monitoring check gives it.
 func (r Report) ExitStatus() int {
 	return map[string]int{"ok": StatusOK, "warning": StatusWarning, "critical": StatusCritical, "unknown": StatusUnknown}[r.Status]
-}
-
-// summary is the one line that a monitoring system shows.
-func (r Report) summary() string {
-	counts, parts := map[string]int{}, []string{}
-	for _, f := range r.Findings {
-		if f.Muted {
-			f.Severity = "muted"
-		}
-		counts[f.Severity]++
-	}
-	for _, severity := range []string{"critical", "warning", "unknown", "info", "muted"} {
-		if counts[severity] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[severity], severity))
-		}
-	}
-	return strings.ToUpper(r.Status) + ": " + cmp.Or(strings.Join(parts, ", "), "no findings")
-}
-
-// Write gives the summary, then a paragraph for each finding.
-func (r Report) Write(w io.Writer) error {
-	lines := []string{r.summary()}
-	shown := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Muted && !r.ShowMuted })
-	severalFabrics := slices.ContainsFunc(shown, func(f Finding) bool { return f.Fabric != shown[0].Fabric })
-	for _, f := range shown[:min(len(shown), r.Limit)] {
-		lines = append(append(lines, ""), f.lines(severalFabrics)...)
-	}
-	if more := len(shown) - r.Limit; more > 0 {
-		lines = append(lines, "", fmt.Sprintf("--limit leaves out %d more.", more))
-	}
-	for i := range lines {
-		lines[i] = terminal.Safe(lines[i])
-	}
-	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
-	return err
-}
-
-func endName(name, guid string, port uint8, label string) string {
-	if label != "" {
-		return describe.Port(name, guid, port) + " (panel " + label + ")"
-	}
-	return describe.Port(name, guid, port)
-}
-
-func (f Finding) lines(nameFabric bool) []string {
-	where := endName(f.Name, f.GUID, f.Port, f.Label)
-	switch {
-	case f.GUID == "" || f.Kind == "fabric_silent":
-		where, nameFabric = "fabric "+f.Fabric, false
-	case f.Kind == "switch_down":
-		where = describe.Port(f.Name, f.GUID, 0)
-	case f.PeerGUID != "":
-		where += " - " + endName(f.PeerName, f.PeerGUID, f.PeerPort, f.PeerLabel)
-	}
-	if nameFabric {
-		where += " in fabric " + f.Fabric
-	}
-	const indent, minute = "          ", "2006-01-02 15:04 UTC"
-	lines := []string{fmt.Sprintf("%-9s %s  %s", f.Severity, f.Kind, where), indent + f.Evidence + "."}
-	if f.Since != nil {
-		lines = append(lines, fmt.Sprintf("%sSince %s, %s ago.", indent, f.Since.UTC().Format(minute), terminal.Age(time.Since(*f.Since))))
-	}
-	if f.MutedUntil != nil {
-		lines = append(lines, fmt.Sprintf("%sMuted until %s: %s", indent, f.MutedUntil.UTC().Format(minute), f.MuteReason))
-	}
-	return append(lines, indent+"→ "+f.NextStep+".")
 }

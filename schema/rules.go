@@ -1,0 +1,161 @@
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// FindingKind is one kind of row of link_health.
+type FindingKind struct {
+	Name  string
+	About Subject
+}
+
+// Subject is what a kind of finding is about, which decides the mutes that cover it.
+type Subject string
+
+const (
+	// AboutLink is covered by a mute at either end, and AboutPort only by one at the end that it names.
+	AboutLink Subject = "link"
+	AboutPort Subject = "port"
+	// AboutNode is covered by a mute of the whole node.
+	AboutNode Subject = "node"
+	// AboutFabric is covered by a mute of the whole fabric. It names a link only as an example.
+	AboutFabric Subject = "fabric"
+)
+
+var builtInRules = sync.OnceValues(func() ([]rule, error) { return readRules(viewFiles) })
+
+// FindingKinds returns every kind, sorted by name.
+func FindingKinds() []FindingKind {
+	rules, err := builtInRules()
+	if err != nil {
+		panic(err) // The files are compiled in, so this is a mistake in one of them.
+	}
+	kinds := make([]FindingKind, len(rules))
+	for i, r := range rules {
+		kinds[i] = r.FindingKind
+	}
+	return kinds
+}
+
+// rule is a file in views/health/rules. docs/development.md describes its sections.
+type rule struct {
+	FindingKind
+	// These are SQL expressions over one row of facts.
+	Condition, Severity, Key, Since, Evidence, NextStep string
+
+	revision uint32
+	// rows names the file in views/health/facts whose rows it is tried on.
+	rows string
+	// counters, if there are any, has it tried once for each, with that name in place of {counter}.
+	counters          []string
+	thresholds, terms string
+}
+
+var (
+	ruleName     = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+	sectionTitle = regexp.MustCompile(`^-- ([a-z ]+):(.*)`)
+)
+
+func readRules(from fs.FS) ([]rule, error) {
+	paths, err := fs.Glob(from, "views/health/rules/*.sql")
+	rules := make([]rule, len(paths))
+	for i := 0; i < len(paths) && err == nil; i++ {
+		rules[i], err = readRule(from, paths[i])
+	}
+	return rules, err
+}
+
+func readRule(from fs.FS, file string) (rule, error) {
+	text, revision, err := readRevised(from, file)
+	if err != nil {
+		return rule{}, err
+	}
+	r := rule{revision: revision}
+	var about, counters string
+	required := map[string]*string{"condition": &r.Condition, "severity": &r.Severity, "key": &r.Key, "since": &r.Since, "evidence": &r.Evidence, "next step": &r.NextStep}
+	optional := map[string]*string{"about": &about, "rows": &r.rows, "counters": &counters, "thresholds": &r.thresholds, "terms": &r.terms}
+	var section *string
+	for i, line := range strings.Split(text, "\n") {
+		if title := sectionTitle.FindStringSubmatch(line); title != nil {
+			section, line = cmp.Or(required[title[1]], optional[title[1]]), title[2]
+			if section == nil || *section != "" {
+				return r, fmt.Errorf("%s:%d: the section %q is unknown, or comes twice", file, i+1, title[1])
+			}
+		}
+		switch {
+		case strings.TrimSpace(withoutComments(line)) == "":
+		case section == nil:
+			return r, fmt.Errorf(`%s:%d: expected a section's title, such as "-- condition:", before any SQL`, file, i+1)
+		default:
+			*section = strings.TrimSpace(*section + "\n" + line)
+		}
+	}
+	for title, section := range required {
+		if *section == "" {
+			return r, fmt.Errorf("%s: the section %q is missing", file, title)
+		}
+	}
+	r.Name, r.About = strings.TrimSuffix(path.Base(file), ".sql"), cmp.Or(Subject(about), AboutLink)
+	r.rows, r.counters = cmp.Or(r.rows, "ports"), strings.Fields(counters)
+	switch {
+	case !ruleName.MatchString(r.Name):
+		return r, fmt.Errorf("%s: name the file after its finding, in lower-case letters, digits and '_'", file)
+	case !slices.Contains([]Subject{AboutLink, AboutPort, AboutNode, AboutFabric}, r.About):
+		return r, fmt.Errorf("%s: about must be link, port, node or fabric", file)
+	}
+	return r, nil
+}
+
+// forEachCounter returns a copy of the rule for each of its counters, or the rule itself if it lists none.
+func (r rule) forEachCounter() (copies []rule) {
+	if len(r.counters) == 0 {
+		return []rule{r}
+	}
+	for _, counter := range r.counters {
+		c := r
+		for _, section := range []*string{&c.Condition, &c.Severity, &c.Key, &c.Since, &c.Evidence, &c.NextStep} {
+			*section = strings.ReplaceAll(*section, "{counter}", counter)
+		}
+		copies = append(copies, c)
+	}
+	return copies
+}
+
+// ruleSet is the rules that are tried on the same rows.
+type ruleSet struct {
+	Rows  string
+	Terms []string
+	Rules []rule
+}
+
+func ruleSets(rules []rule) (sets []ruleSet) {
+	for _, r := range rules {
+		i := slices.IndexFunc(sets, func(set ruleSet) bool { return set.Rows == r.rows })
+		if i < 0 {
+			i, sets = len(sets), append(sets, ruleSet{Rows: r.rows})
+		}
+		sets[i].Rules = append(sets[i].Rules, r.forEachCounter()...)
+		if r.terms != "" {
+			sets[i].Terms = append(sets[i].Terms, r.terms)
+		}
+	}
+	return sets
+}
+
+// thresholds returns each rule's list of (name, default, meaning).
+func thresholds(rules []rule) (lists []string) {
+	for _, r := range rules {
+		if r.thresholds != "" {
+			lists = append(lists, r.thresholds)
+		}
+	}
+	return lists
+}

@@ -1,0 +1,90 @@
+package schema
+
+// Table says how one of the tables that the migrations create is looked after. Its DDL on a cluster,
+// its retention, its grants and doctor's checks all follow from this.
+type Table struct {
+	Name      string
+	Placement Placement
+	Retention RetentionClass
+	// Writer is the role that inserts into it.
+	Writer Role
+	// NoStatistics marks a table that is merged so often that column statistics would cost more than they save.
+	NoStatistics bool
+}
+
+// Placement is where a table's rows are on a cluster.
+type Placement string
+
+const (
+	// OnEachServer is a plain table, of which each server has its own.
+	OnEachServer Placement = "each server"
+	// OnFirstShard and OnPartitionShard are a table NAME_local on every server, and a Distributed table NAME
+	// over those. Rows go to the first shard, or to the shard of the Kafka partition that they came from.
+	OnFirstShard     Placement = "first shard"
+	OnPartitionShard Placement = "partition's shard"
+)
+
+// RetentionClass names the setting that says how long a table's rows are kept. A table in a class
+// has a column time.
+type RetentionClass string
+
+// The classes. Each but KeepFixed has a flag of migrate, such as --keep-raw.
+const (
+	// KeepFixed is for a table that keeps its rows for good, or for as long as its migration says.
+	KeepFixed   RetentionClass = "fixed"
+	KeepRaw     RetentionClass = "raw"
+	KeepMinutes RetentionClass = "minutes"
+	KeepHours   RetentionClass = "hours"
+	KeepErrors  RetentionClass = "errors"
+)
+
+// Role is a set of commands that a site gives one database user for.
+type Role string
+
+// The roles that write.
+const (
+	RoleMigrate   Role = "migrate"
+	RoleWorker    Role = "worker"
+	RoleTopology  Role = "topology"
+	RoleJobs      Role = "jobs"
+	RoleAttribute Role = "attribute"
+	RoleOperator  Role = "operator"
+)
+
+// Tables returns every table.
+func Tables() []Table {
+	return []Table{
+		{Name: "schema_migrations", Placement: OnEachServer, Retention: KeepFixed, Writer: RoleMigrate},
+		{Name: "cluster_layout", Placement: OnEachServer, Retention: KeepFixed, Writer: RoleMigrate},
+
+		{Name: "raw_samples", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, NoStatistics: true},
+		{Name: "raw_packets", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker},
+		{Name: "raw_errors", Placement: OnPartitionShard, Retention: KeepErrors, Writer: RoleWorker},
+		{Name: "rollup_minutes", Placement: OnPartitionShard, Retention: KeepMinutes, Writer: RoleWorker, NoStatistics: true},
+		{Name: "rollup_hours", Placement: OnPartitionShard, Retention: KeepHours, Writer: RoleWorker, NoStatistics: true},
+		{Name: "port_states", Placement: OnPartitionShard, Retention: KeepErrors, Writer: RoleWorker},
+		{Name: "batch_plans", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker, NoStatistics: true},
+		{Name: "checkpoints", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker},
+
+		{Name: "snapshots", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleTopology},
+		{Name: "topology_sweeps", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleTopology},
+		{Name: "multicast_groups", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleTopology},
+
+		{Name: "mute_log", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleOperator},
+		{Name: "threshold_log", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleOperator},
+
+		{Name: "job_runs", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleJobs},
+		{Name: "link_user_minutes", Placement: OnFirstShard, Retention: KeepMinutes, Writer: RoleAttribute},
+		{Name: "attributed_minutes", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleAttribute},
+		{Name: "tier_minutes", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleAttribute},
+	}
+}
+
+func findTable(name string) (Table, bool) {
+	for _, table := range Tables() {
+		if table.Name == name {
+			return table, true
+		}
+	}
+	return Table{}, false
+}

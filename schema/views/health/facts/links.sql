@@ -1,0 +1,30 @@
+-- revision: 1
+-- Each row of port_status, with its errors, its usage, and what follows from both ends of its link together.
+SELECT
+    *,
+    if(peer_guid = '', (guid, port), least((guid, port), (peer_guid, peer_port))) AS link_key,
+    -- A host's link is judged from its switch, and any other from its first end.
+    if(kind = 'host' AND tier != peer_tier, tier > 0, (guid, port) = link_key) AS speaks_for_link,
+    max(state IN ('Init', 'Armed', 'Active')) OVER link AS link_up,
+    minIf(since, state = 'Down') OVER link AS down_since,
+    (down_since IS NOT NULL AND coalesce(maxIf(last_seen, state = 'Down') OVER link >= maxIf(since, state NOT IN ('Down', 'unknown')) OVER link, true))
+        OR (missing_since IS NOT NULL AND coalesce(maxIf(last_seen, state = 'Active') OVER link < missing_since + 120, true)) AS link_out,
+    coalesce(least(down_since, missing_since), down_since, missing_since) AS out_since,
+    max(physical_state = 'Disabled') OVER link AS link_disabled,
+    minIf(since, state IN ('Init', 'Armed')) OVER link AS not_active_since,
+    max(downs) OVER link AS link_downs, minIf(downs_since, downs > 0) OVER link AS link_downs_since,
+    -- A bad cable counts at both ends, and an adapter that starts again has forgotten.
+    kind = 'host' AND maxIf(watch = 'watched', node_kind = 'adapter') OVER link
+        AND sumIf(downs, node_kind = 'adapter') OVER link = 0 AS adapter_forgot,
+    min(mtu) OVER link AS link_mtu, max(since) OVER link AS link_since,
+    coalesce(min(lanes) OVER link, snapshot_lanes) AS link_lanes, coalesce(min(speed) OVER link, snapshot_speed) AS link_speed,
+    coalesce(min(speed_bps) OVER link, capacity_bps) AS link_bps,
+    countIf(notEmpty(lanes_enabled)) OVER link = 2 AS both_ends_told,
+    arrayMax(groupArrayIntersect(lanes_enabled) OVER link) AS enabled_lanes,
+    arrayMax(arrayMap(s -> indexOf(speed_names, s), groupArrayIntersect(speeds_enabled) OVER link)) AS enabled_speed,
+    enabled_lanes * lane_gbps[enabled_speed] * 1e9 AS enabled_bps,
+    max(host) OVER link AS link_host
+FROM {db}.port_status AS p
+LEFT JOIN error_facts USING (fabric, guid, port)
+LEFT JOIN usage_facts USING (fabric, guid, port)
+WINDOW link AS (PARTITION BY fabric, link_key)

@@ -1,0 +1,21 @@
+-- revision: 1
+-- Nine ports in ten are no longer heard from.
+-- about: fabric
+
+-- condition:
+watch = 'silent' AND fabric_silent
+
+-- severity:
+'critical'
+
+-- key:
+''
+
+-- since:
+last_seen
+
+-- evidence:
+'{n} ports are no longer heard from, which is nearly all'
+
+-- next step:
+'Run "ibscope doctor"'

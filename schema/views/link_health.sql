@@ -1,0 +1,116 @@
+-- revision: 1
+-- This is a Go template. It takes what is known from health/facts, and what is wrong from health/rules.
+-- All rules about the same rows are tried in one pass, since ClickHouse works a WITH query out again for each use.
+CREATE OR REPLACE VIEW {db}.link_health
+(
+    fabric String COMMENT 'The fabric''s name',
+    severity Enum8('info' = 0, 'unknown' = 1, 'warning' = 2, 'critical' = 3) COMMENT 'How bad it is. Sort by it descending for worst first',
+    finding String COMMENT 'Its kind, such as link_down or symbol_errors',
+    guid String COMMENT 'The GUID of the node that it is about, or empty if it is about the fabric',
+    port UInt8 COMMENT 'The port''s number. A finding about several links names one of them',
+    label String COMMENT 'Its front-panel label, or empty',
+    name String COMMENT 'The node''s name',
+    peer_guid String COMMENT 'The GUID at the cable''s other end, or empty',
+    peer_port UInt8 COMMENT 'The port at the other end, or 0',
+    peer_label String COMMENT 'Its front-panel label, or empty',
+    peer_name String COMMENT 'The name at the other end',
+    since Nullable(DateTime('UTC')) COMMENT 'When it began, or the start of the time that was looked at if it is older, UTC',
+    evidence String COMMENT 'What was seen',
+    next_step String COMMENT 'What to do',
+    muted Bool COMMENT 'Whether a mute covers it',
+    muted_until Nullable(DateTime('UTC')) COMMENT 'When that mute ends, UTC',
+    mute_reason String COMMENT 'Its reason, or empty',
+    key String COMMENT 'Its fabric, kind and subject, such as default/link_down/GUID/PORT. No two rows share one, and it stays while the finding lasts'
+)
+AS (
+WITH
+    (SELECT mapFromArrays(groupArray(name), groupArray(value)) FROM {db}.health_thresholds) AS threshold,
+    (SELECT groupArray((toString(fabric), guid, port, finding, until, reason)) FROM {db}.health_mutes) AS mutes,
+    ['SDR', 'DDR', 'QDR', 'FDR10', 'FDR', 'EDR', 'HDR', 'NDR', 'XDR'] AS speed_names,
+    [2, 4, 8, 10, 150 / 11, 25, 50, 100, 200] AS lane_gbps,
+    'Reseat and clean the cable at both ends. If that does not help, replace it' AS mend_cable,
+    x -> concat(toString(round(x * 100)), '%') AS percent,
+    x -> concat(toString(round(x / 1e9, 1)), ' Gb/s') AS gbps,
+    error_facts AS
+    (
+        {{facts "errors" | indent 8}}
+    ),
+    usage_facts AS
+    (
+        {{facts "usage" | indent 8}}
+    ),
+    link_facts AS
+    (
+        {{facts "links" | indent 8}}
+    ),
+    node_facts AS
+    (
+        {{facts "nodes" | indent 8}}
+    ),
+    -- A row for each row of facts and each rule whose condition holds for it.
+    matches AS
+    (
+    {{- range $i, $set := ruleSets}}
+        {{- if $i}}
+        UNION ALL
+        {{- end}}
+        (
+            WITH
+                {{- range .Terms}}
+                {{indent 16 .}},
+                {{- end}}
+                CAST([
+                    {{- range $i, $rule := .Rules}}{{if $i}},{{end}}
+                    ('{{.Name}}', '{{.About}}', {{.Severity}}, {{.Key}}, {{.Since}},
+                        {{indent 24 .Evidence}},
+                        {{indent 24 .NextStep}})
+                    {{- end}}
+                ], 'Array(Tuple(finding String, about String, severity String, subject String, since Nullable(DateTime64(3)), evidence Nullable(String), next_step String))') AS outcomes
+            SELECT fabric, guid, port, label, name, peer_guid, peer_port, peer_label, peer_name, outcomes[rule + 1] AS outcome
+            FROM
+            (
+                {{facts .Rows | indent 16}}
+            )
+            ARRAY JOIN arrayFilter((n, holds) -> coalesce(holds, 0), range({{len .Rules}}), [
+                {{- range $i, $rule := .Rules}}{{if $i}},{{end}}
+                {{indent 16 .Condition}}
+                {{- end}}
+            ]) AS rule
+        )
+    {{- end}}
+    ),
+    -- Matches with one key become one finding, at the first of their ports. In its evidence, {n} is how many they were.
+    findings AS
+    (
+        SELECT
+            fabric, m.outcome.finding AS finding, m.outcome.about AS about, m.outcome.subject AS subject,
+            max(CAST(m.outcome.severity, 'Enum8(\'info\' = 0, \'unknown\' = 1, \'warning\' = 2, \'critical\' = 3)')) AS severity,
+            min((m.guid, m.port, m.label, m.name, m.peer_guid, m.peer_port, m.peer_label, m.peer_name)) AS place,
+            min(m.outcome.since) AS since,
+            replaceOne(coalesce(argMin(m.outcome.evidence, (m.guid, m.port)), ''), '{n}', toString(count())) AS evidence,
+            argMin(m.outcome.next_step, (m.guid, m.port)) AS next_step
+        FROM matches AS m
+        GROUP BY fabric, finding, about, subject
+    )
+SELECT
+    fabric, severity, finding,
+    place.1 AS guid, place.2 AS port, place.3 AS label, place.4 AS name,
+    place.5 AS peer_guid, place.6 AS peer_port, place.7 AS peer_label, place.8 AS peer_name,
+    toDateTime(f.since, 'UTC') AS since, evidence, next_step,
+    toBool(mute.6 != '') AS muted, if(muted, mute.5, NULL) AS muted_until, mute.6 AS mute_reason,
+    concat(fabric, '/', finding, if(subject = '', '', '/'), subject) AS key
+FROM
+(
+    SELECT
+        *,
+        -- A mute is (fabric, guid, port, finding, until, reason), in which an empty field stands for all.
+        arrayFirst(m -> m.1 = fabric AND (m.4 = '' OR m.4 = finding) AND (m.2 = ''
+            OR (about != 'fabric' AND m.2 = place.1 AND (m.3 = 0 OR m.3 = place.2 AND about != 'node'))
+            OR (about = 'link' AND m.2 = place.5 AND (m.3 = 0 OR m.3 = place.6))), mutes) AS mute
+    FROM findings
+) AS f
+-- The first two optimizations take longer on a query of this size than running it does.
+-- The third would word every rule's evidence for every port, and not only for those that match.
+SETTINGS compile_expressions = 0, optimize_and_compare_chain = 0, query_plan_lift_up_array_join = 0, join_use_nulls = 0
+)
+COMMENT 'Something that is wrong now, or that cannot be known. A healthy fabric has no rows'

@@ -1,0 +1,38 @@
+-- revision: 1
+-- While the poller watches a port, an agent's rows for it are the same errors again.
+CREATE OR REPLACE VIEW {db}.port_errors
+(
+    fabric LowCardinality(String) COMMENT 'The fabric''s name',
+    time DateTime64(3, 'UTC') COMMENT 'The end of the interval, UTC',
+    seconds Float64 COMMENT 'The length of the interval, in seconds',
+    measured_by String COMMENT 'poller or agent',
+    agent LowCardinality(String) COMMENT 'The agent''s IP address. The poller gives each node its GUID as one',
+    sub_agent UInt32 COMMENT 'The sub-agent''s number',
+    ifindex UInt32 COMMENT 'The agent''s number for the port',
+    guid LowCardinality(String) COMMENT 'The node''s GUID, or empty if unmapped',
+    port UInt8 COMMENT 'The port''s number, or 0 if unmapped',
+    name LowCardinality(String) COMMENT 'The node''s name',
+    peer_guid LowCardinality(String) COMMENT 'The GUID at the cable''s other end, or empty',
+    peer_port UInt8 COMMENT 'The port at the cable''s other end, or 0',
+    peer_name LowCardinality(String) COMMENT 'The name at the cable''s other end',
+    counter LowCardinality(String) COMMENT 'The counter''s name in the InfiniBand specification',
+    increase UInt64 COMMENT 'Events in the interval. A lower bound if saturated',
+    saturated Bool COMMENT 'Whether the counter is at its maximum, where it hides new errors'
+)
+AS (
+SELECT
+    fabric, time, duration_ms / 1000 AS seconds, if(polled, 'poller', 'agent') AS measured_by, agent, sub_agent, ifindex,
+    guid, port, name, peer_guid, peer_port, peer_name, counter, increase, saturated
+FROM {db}.raw_errors AS e
+GLOBAL ASOF LEFT JOIN
+(
+    SELECT
+        fabric AS watched_fabric, guid AS watched_guid, port AS watched_port, since AS watched_from,
+        max(time) AS watched_until
+    FROM {db}.port_states
+    WHERE polled AND (fabric, guid) GLOBAL IN (SELECT fabric, guid FROM {db}.port_states WHERE NOT polled)
+    GROUP BY fabric, guid, port, since
+) AS w ON e.fabric = watched_fabric AND e.guid = watched_guid AND e.port = watched_port AND e.time > watched_from
+WHERE polled OR time - toIntervalMillisecond(duration_ms) >= watched_until
+)
+COMMENT 'An error counter that rose, or that is stuck, which is repeated every five minutes'

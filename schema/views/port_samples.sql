@@ -1,0 +1,40 @@
+-- revision: 1
+CREATE OR REPLACE VIEW {db}.port_samples
+(
+    fabric LowCardinality(String) COMMENT 'The fabric''s name',
+    time DateTime64(3, 'UTC') COMMENT 'The end of the interval, UTC',
+    seconds Float64 COMMENT 'The length of the interval, in seconds',
+    measured_by String COMMENT 'poller or agent',
+    agent LowCardinality(String) COMMENT 'The agent''s IP address. The poller gives each node its GUID as one',
+    sub_agent UInt32 COMMENT 'The sub-agent''s number',
+    ifindex UInt32 COMMENT 'The agent''s number for the port',
+    guid LowCardinality(String) COMMENT 'The node''s GUID, or empty if unmapped',
+    port UInt8 COMMENT 'The port''s number, or 0 if unmapped',
+    name LowCardinality(String) COMMENT 'The node''s name',
+    peer_guid LowCardinality(String) COMMENT 'The GUID at the cable''s other end, or empty',
+    peer_port UInt8 COMMENT 'The port at the cable''s other end, or 0',
+    peer_name LowCardinality(String) COMMENT 'The name at the cable''s other end',
+    tx_bytes Nullable(UInt64) COMMENT 'Bytes sent, or NULL if unknown',
+    rx_bytes Nullable(UInt64) COMMENT 'Bytes received, or NULL if unknown',
+    tx_packets Nullable(UInt64) COMMENT 'Packets sent, or NULL if unknown',
+    rx_packets Nullable(UInt64) COMMENT 'Packets received, or NULL if unknown',
+    xmit_wait_ticks Nullable(UInt64) COMMENT 'Ticks in which the port had data and could not send, or NULL if unknown',
+    capacity_bps Nullable(UInt64) COMMENT 'The data rate in bits a second, or NULL if unknown',
+    over_capacity Bool COMMENT 'Whether either direction ran above capacity, which means a wrong speed, mapping or agent clock',
+    snapshot UInt32 COMMENT 'The id of the snapshot that mapped the row, or 0'
+)
+AS (
+SELECT
+    fabric, time, duration_ms / 1000 AS seconds, if(polled, 'poller', 'agent') AS measured_by, agent, sub_agent, ifindex,
+    guid, port, name, peer_guid, peer_port, peer_name,
+    if(bitTest(known, 0), r.tx_bytes, NULL) AS tx_bytes,
+    if(bitTest(known, 1), r.rx_bytes, NULL) AS rx_bytes,
+    if(bitTest(known, 2), r.tx_packets, NULL) AS tx_packets,
+    if(bitTest(known, 3), r.rx_packets, NULL) AS rx_packets,
+    if(bitTest(known, 4), r.xmit_wait_ticks, NULL) AS xmit_wait_ticks,
+    nullIf(r.capacity_bps, 0) AS capacity_bps,
+    toBool(r.capacity_bps > 0 AND greatest(r.tx_bytes, r.rx_bytes) * 8.0 > r.capacity_bps * seconds) AS over_capacity,
+    snapshot
+FROM {db}.raw_samples AS r
+)
+COMMENT 'A port between two samples, mapped or not. Both ends of a link have rows'

@@ -1,0 +1,48 @@
+-- revision: 1
+CREATE OR REPLACE VIEW {db}.segment_usage{period_suffix}
+(
+    fabric LowCardinality(String) COMMENT 'The fabric''s name',
+    time DateTime('UTC') COMMENT 'The start of the {period}, UTC',
+    src_guid LowCardinality(String) COMMENT 'The sending node''s GUID',
+    src_name String COMMENT 'The sending node''s name',
+    src_tier UInt8 COMMENT 'The sending node''s tier: 0 for an adapter, 1 for a leaf switch',
+    dst_guid LowCardinality(String) COMMENT 'The receiving node''s GUID',
+    dst_name String COMMENT 'The receiving node''s name',
+    dst_tier UInt8 COMMENT 'The receiving node''s tier: 0 for an adapter, 1 for a leaf switch',
+    kind LowCardinality(String) COMMENT 'Always switch',
+    measured_by String COMMENT 'The source of its links'' rows, or mixed',
+    links UInt64 COMMENT 'How many links were measured. The other columns cover these alone',
+    bytes Nullable(UInt64) COMMENT 'Bytes carried, or NULL if unknown for any link',
+    packets Nullable(UInt64) COMMENT 'Packets carried, or NULL if unknown for any link',
+    xmit_wait_ticks Nullable(UInt64) COMMENT 'Ticks in which a sender had data and could not send, or NULL if unknown for any link',
+    seconds Float64 COMMENT 'Seconds that samples cover, averaged over the links',
+    capacity_bps Nullable(UInt64) COMMENT 'The links'' data rates together, in bits a second, or NULL if unknown for any link',
+    utilization Nullable(Float64) COMMENT 'Bits over capacity in the covered time, 0 to 1, or NULL if unknown for any link',
+    max_link_utilization Nullable(Float64) COMMENT 'The utilization of the busiest link, 0 to 1',
+    peak_utilization Nullable(Float64) COMMENT 'The highest peak_utilization of any link, 0 to 1',
+    busy_seconds Nullable(Float64) COMMENT 'The most seconds that any one link spent above 80% utilization',
+    over_capacity Bool COMMENT 'Whether any link ran above capacity'
+)
+AS (
+SELECT
+    fabric, time,
+    src_guid, max(l.src_name) AS src_name, max(l.src_tier) AS src_tier,
+    dst_guid, max(l.dst_name) AS dst_name, max(l.dst_tier) AS dst_tier,
+    'switch' AS kind,
+    if(min(l.measured_by) = max(l.measured_by), min(l.measured_by), 'mixed') AS measured_by,
+    count() AS links,
+    if(count(l.bytes) = links, sum(l.bytes), NULL) AS bytes,
+    if(count(l.packets) = links, sum(l.packets), NULL) AS packets,
+    if(count(l.xmit_wait_ticks) = links, sum(l.xmit_wait_ticks), NULL) AS xmit_wait_ticks,
+    avg(l.seconds) AS seconds,
+    if(count(l.capacity_bps) = links, sum(l.capacity_bps), NULL) AS capacity_bps,
+    if(count(l.utilization) = links, bytes * 8 / sum(l.capacity_bps * l.seconds), NULL) AS utilization,
+    max(l.utilization) AS max_link_utilization,
+    max(l.peak_utilization) AS peak_utilization,
+    max(l.busy_seconds) AS busy_seconds,
+    max(l.over_capacity) AS over_capacity
+FROM {db}.link_usage{period_suffix} AS l
+WHERE l.kind = 'switch'
+GROUP BY fabric, time, src_guid, dst_guid
+)
+COMMENT 'All the links from one switch to another, in {a_period}'

@@ -1,0 +1,33 @@
+package sink
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ibscope/ibscope/enrich/counters"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+// planVersion is the version of the rules by which this worker turns messages into rows. Whoever takes
+// a partition over sends the last batch again under the same token, and must send the same rows.
+// So a change that gives other rows for the same plan raises this number, and keeps the earlier rules
+// for plans that have an earlier one. Version 1 is the first release's.
+const planVersion = 1
+
+var errNewerPlan = errors.New("a newer worker planned a batch")
+
+// checkVersions returns errNewerPlan if this worker lacks the rules for any of the plans.
+func checkVersions(plans []store.Plan) error {
+	for _, plan := range plans {
+		if plan.Version > planVersion {
+			return fmt.Errorf("%w: batch %d has version %d, and this worker knows up to %d", errNewerPlan, plan.Number, plan.Version, planVersion)
+		}
+	}
+	return nil
+}
+
+// settingsOf returns how a plan's samples were followed when it was made, whatever this worker's own settings are.
+func settingsOf(plan store.Plan) counters.Settings {
+	return counters.Settings{MaxGap: time.Duration(plan.MaxGapMs) * time.Millisecond, MaxAgents: int(plan.MaxAgents), MaxPorts: int(plan.MaxPorts)}
+}

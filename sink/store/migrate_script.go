@@ -1,0 +1,38 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibscope/ibscope/schema"
+)
+
+// MigrationScript returns the SQL that sets up or upgrades a server, or each one of a cluster. It runs on
+// every supported version of ClickHouse, so what only some of them have is in a comment.
+func MigrationScript(database string, cluster schema.Cluster, retention Retention) (string, error) {
+	migrations, migrationsErr := cluster.Migrations(database)
+	views, viewsErr := schema.Views(database)
+	if migrationsErr != nil || viewsErr != nil {
+		return "", cmp.Or(migrationsErr, viewsErr)
+	}
+	all := migrationStatements(database, migrations, views)
+	all = slices.Insert(all, slices.Index(all, views[0].Statement), keepNewerViews(database, len(migrations), views))
+	all = append(all, retention.statements(database, cluster)...)
+	if cluster.Name != "" {
+		shards := strings.NewReplacer("@cluster", "'"+cluster.Name+"'", "@tls", "false").Replace(sql("cluster"))
+		all = append(all, fmt.Sprintf("INSERT INTO `%s`.cluster_layout (cluster, replicated, shards)\nSELECT '%s', %t, groupArray(replicas) FROM (\n%s)",
+			database, cluster.Name, cluster.Replicated, shards))
+	}
+	optional := fmt.Sprintf("-- If system.merge_tree_settings lists %s, also run each of these afterwards. They make merges cheaper.\n--   %s\n\n",
+		statisticsSetting, strings.Join(storedSchema{}.statisticsOff(database, cluster), "\n--   "))
+	return optional + strings.Join(all, ";\n\n") + ";\n", nil
+}
+
+// keepNewerViews returns a statement that fails where storedSchema.isNewer would keep a view.
+func keepNewerViews(database string, version int, views []schema.View) string {
+	revisions := project(views, func(v *schema.View) string { return fmt.Sprintf("'%s', %d", v.Name, v.Stamp.Revision) })
+	return strings.NewReplacer("{database}", database, "{version}", fmt.Sprint(version), "{revisions}", strings.Join(revisions, ", ")).
+		Replace(strings.TrimSpace(sql("keep_newer_views")))
+}
