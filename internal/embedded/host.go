@@ -10,8 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/ibscope/ibscope/internal/base/filelock"
 	"github.com/ibscope/ibscope/internal/embedded/engine"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
@@ -122,9 +121,9 @@ func awaitLastUser(f folder, engineExited <-chan struct{}) error {
 		select {
 		case <-engineExited:
 			return errors.New("the ClickHouse engine stopped")
-		case <-time.After(5 * lockPoll):
+		case <-time.After(5 * filelock.Poll):
 		}
-		if unused, err := f.tryLock(usersLock, unix.LOCK_EX); unused != nil || err != nil {
+		if unused, err := filelock.Try(f.path(usersLock), filelock.Exclusive); unused != nil || err != nil {
 			keptUntilExit = append(keptUntilExit, unused)
 			return err
 		}

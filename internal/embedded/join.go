@@ -12,9 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/base/filelock"
 	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/internal/embedded/engine"
 )
@@ -46,7 +45,7 @@ func Join(ctx context.Context, options Options) (*Stack, error) {
 	if err := s.folder.prepare(options.Create); err != nil {
 		return nil, err
 	}
-	turn, err := s.folder.lock(ctx, startLock, unix.LOCK_EX)
+	turn, err := filelock.Await(ctx, s.folder.path(startLock), filelock.Exclusive)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +55,7 @@ func Join(ctx context.Context, options Options) (*Stack, error) {
 		return nil, err
 	}
 	// This waits for a stack that is shutting down, and keeps any other from doing so.
-	if s.membership, err = s.folder.lock(ctx, usersLock, unix.LOCK_SH); err != nil {
+	if s.membership, err = filelock.Await(ctx, s.folder.path(usersLock), filelock.Shared); err != nil {
 		return nil, err
 	}
 	found, err := s.findOrStart(ctx, options.Engine)
@@ -69,7 +68,7 @@ func Join(ctx context.Context, options Options) (*Stack, error) {
 
 func (s *Stack) findOrStart(ctx context.Context, source engine.Source) (endpoints, error) {
 	for started := false; ; {
-		lock, err := s.folder.tryLock(stackLock, unix.LOCK_EX)
+		lock, err := filelock.Try(s.folder.path(stackLock), filelock.Exclusive)
 		switch {
 		case err != nil:
 			return endpoints{}, err
@@ -86,7 +85,7 @@ func (s *Stack) findOrStart(ctx context.Context, source engine.Source) (endpoint
 				return found, nil
 			}
 		}
-		if !timing.Sleep(ctx, lockPoll) {
+		if !timing.Sleep(ctx, filelock.Poll) {
 			return endpoints{}, ctx.Err()
 		}
 	}
@@ -133,7 +132,7 @@ func (s *Stack) failure(what string) error {
 // Watch returns nil when ctx ends, or an error if the stack dies first.
 func (s *Stack) Watch(ctx context.Context) error {
 	for timing.Sleep(ctx, time.Second) {
-		if s.folder.isFree(stackLock, unix.LOCK_SH) {
+		if filelock.IsFree(s.folder.path(stackLock), filelock.Shared) {
 			return s.failure("has stopped")
 		}
 	}
@@ -142,15 +141,15 @@ func (s *Stack) Watch(ctx context.Context) error {
 
 // Close gives the stack up. The last command to do so waits until it has shut down.
 func (s *Stack) Close() error {
-	turn, err := s.folder.lock(context.Background(), startLock, unix.LOCK_EX)
+	turn, err := filelock.Await(context.Background(), s.folder.path(startLock), filelock.Exclusive)
 	if err = errors.Join(err, s.membership.Close()); err != nil {
 		return err
 	}
 	defer turn.Close()
 	// The stack holds the users' lock exclusively once it has noticed that they are gone.
-	last := s.folder.isFree(usersLock, unix.LOCK_EX) || !s.folder.isFree(usersLock, unix.LOCK_SH)
-	for last && !s.folder.isFree(stackLock, unix.LOCK_SH) {
-		time.Sleep(lockPoll)
+	last := filelock.IsFree(s.folder.path(usersLock), filelock.Exclusive) || !filelock.IsFree(s.folder.path(usersLock), filelock.Shared)
+	for last && !filelock.IsFree(s.folder.path(stackLock), filelock.Shared) {
+		time.Sleep(filelock.Poll)
 	}
 	return nil
 }
@@ -158,7 +157,7 @@ func (s *Stack) Close() error {
 // Discard deletes a data folder, unless its stack is running.
 func Discard(dir string) error {
 	f := folder(dir)
-	if f.prepare(false) != nil || !f.isFree(stackLock, unix.LOCK_SH) {
+	if f.prepare(false) != nil || !filelock.IsFree(f.path(stackLock), filelock.Shared) {
 		return nil //nolint:nilerr // A folder that is not ours is not ours to delete.
 	}
 	return os.RemoveAll(dir)

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/git-pkgs/purl"
-	"github.com/gofrs/flock"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/ibscope/ibscope/internal/base/filelock"
 	"github.com/ibscope/ibscope/internal/base/terminal"
 )
 
@@ -43,8 +43,8 @@ func (s Source) install(ctx context.Context, path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	lock := flock.New(path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
+	lock, err := filelock.Await(ctx, path+".lock", filelock.Exclusive)
+	if err != nil {
 		return err
 	}
 	defer lock.Close()
