@@ -2,7 +2,6 @@ package sink
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -10,30 +9,32 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/enrich"
+	"github.com/ibscope/ibscope/internal/base/snapshotcache"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
-// mapperLifetime is how long a snapshot that no batch uses stays in memory.
+// mapperLifetime is how long an earlier snapshot stays in memory, for partitions that are behind the others.
 const mapperLifetime = 2 * time.Minute
 
 // catalog is a worker's view of the stored snapshots. It is safe for concurrent use.
 type catalog struct {
-	store *store.Store
-	log   *zap.Logger
+	store   *store.Store
+	mappers *snapshotcache.Cache[*enrich.Mapper]
 
-	mu      sync.Mutex
-	refs    []enrich.SnapshotRef
-	newest  enrich.History
-	mappers map[uint32]*cachedMapper
-}
-
-type cachedMapper struct {
-	*enrich.Mapper
-	usedAt time.Time
+	mu     sync.Mutex
+	refs   []enrich.SnapshotRef
+	newest enrich.History
 }
 
 func newCatalog(db *store.Store, log *zap.Logger) *catalog {
-	return &catalog{store: db, log: log, mappers: map[uint32]*cachedMapper{}}
+	return &catalog{store: db, mappers: snapshotcache.New(mapperLifetime, func(ctx context.Context, id uint32) (*enrich.Mapper, string, error) {
+		snapshot, err := db.Snapshot(ctx, id)
+		if err != nil {
+			return nil, "", err
+		}
+		log.Info("using a snapshot", zap.Uint32("snapshot", id), zap.String("fabric", snapshot.FabricName))
+		return enrich.NewMapper(snapshot), snapshot.FabricName, nil
+	})}
 }
 
 func (c *catalog) lastID() uint32 {
@@ -64,7 +65,6 @@ func (c *catalog) latest(ctx context.Context) (uint32, error) {
 	if len(refs) > 0 {
 		c.newest = enrich.NewHistory(c.refs)
 	}
-	maps.DeleteFunc(c.mappers, func(_ uint32, m *cachedMapper) bool { return time.Since(m.usedAt) > mapperLifetime })
 	return c.lastID(), nil
 }
 
@@ -88,19 +88,5 @@ func (c *catalog) history(ctx context.Context, lastID uint32) (enrich.History, e
 
 // topologies loads each snapshot when a batch first needs it.
 func (c *catalog) topologies(ctx context.Context) enrich.Topologies {
-	now := time.Now()
-	return func(id uint32) (*enrich.Mapper, error) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.mappers[id] == nil {
-			snapshot, err := c.store.Snapshot(ctx, id)
-			if err != nil {
-				return nil, err
-			}
-			c.mappers[id] = &cachedMapper{Mapper: enrich.NewMapper(snapshot)}
-			c.log.Info("using a snapshot", zap.Uint32("snapshot", id), zap.String("fabric", snapshot.FabricName))
-		}
-		c.mappers[id].usedAt = now
-		return c.mappers[id].Mapper, nil
-	}
+	return func(id uint32) (*enrich.Mapper, error) { return c.mappers.Get(ctx, id) }
 }

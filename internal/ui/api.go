@@ -2,7 +2,6 @@ package ui
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"net/url"
@@ -14,20 +13,9 @@ import (
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/answers/health"
 	"github.com/ibscope/ibscope/internal/answers/path"
+	"github.com/ibscope/ibscope/internal/answers/top"
 	"github.com/ibscope/ibscope/internal/answers/who"
 	"github.com/ibscope/ibscope/internal/base/timerange"
-	"github.com/ibscope/ibscope/sink/store"
-)
-
-var (
-	//go:embed queries/fabrics.sql
-	fabricsSQL string
-	//go:embed queries/usage.sql
-	usageSQL string
-	//go:embed queries/links.sql
-	linksSQL string
-	//go:embed queries/history.sql
-	historySQL string
 )
 
 // usersSpan is how much time up to the chosen minute's end the users and a job are shown for.
@@ -52,7 +40,9 @@ func parseQuestion(values url.Values) (question, error) {
 	return q, nil
 }
 
-func (q question) params() store.Params { return store.Params{"fabric": q.fabric, "at": q.at.Unix()} }
+func (q question) minute() timerange.Range {
+	return timerange.Range{From: q.at, Until: q.at.Add(time.Minute)}
+}
 
 func (q question) span() timerange.Range {
 	return timerange.Range{From: q.at.Add(time.Minute - usersSpan), Until: q.at.Add(time.Minute)}
@@ -72,29 +62,22 @@ func (s *server) drawing(ctx context.Context, q question) (*drawing, error) {
 	if id == 0 {
 		return nil, mistake{fmt.Errorf("fabric %q has no snapshot", q.fabric)}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if d := s.drawn[q.fabric]; d == nil || d.ID != id {
-		snapshot, err := s.store.Snapshot(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		s.drawn[q.fabric] = &drawing{snapshot, newLayout(snapshot)}
+	return s.drawings.Get(ctx, id)
+}
+
+func (s *server) loadDrawing(ctx context.Context, id uint32) (*drawing, string, error) {
+	snapshot, err := s.store.Snapshot(ctx, id)
+	if err != nil {
+		return nil, "", err
 	}
-	return s.drawn[q.fabric], nil
+	return &drawing{snapshot, newLayout(snapshot)}, snapshot.FabricName, nil
 }
 
-type fabricRow struct {
-	Name string `ch:"name" json:"name"`
-	// Newest is its latest whole minute, or 0 if it has none among the latest data.
-	Newest int64 `ch:"newest" json:"newest"`
-}
-
-func (s *server) fabrics(ctx context.Context, _ question) ([]fabricRow, error) {
+func (s *server) fabrics(ctx context.Context, _ question) ([]top.Fabric, error) {
 	if err := s.store.CheckSchema(ctx); err != nil {
 		return nil, err
 	}
-	return store.Select[fabricRow](ctx, s.store, fabricsSQL, nil)
+	return top.Fabrics(ctx, s.store)
 }
 
 func (s *server) layout(ctx context.Context, q question) (*Layout, error) {
@@ -107,18 +90,42 @@ func (s *server) layout(ctx context.Context, q question) (*Layout, error) {
 
 // usageRow is a segment's direction, or with no Dst, the busiest of a switch's links to hosts.
 type usageRow struct {
-	Src         string   `ch:"src" json:"src_guid"`
-	Dst         string   `ch:"dst" json:"dst_guid"`
-	Utilization *float64 `ch:"utilization" json:"utilization"`
+	Src         string   `json:"src_guid"`
+	Dst         string   `json:"dst_guid"`
+	Utilization *float64 `json:"utilization"`
 }
 
 func (s *server) usage(ctx context.Context, q question) ([]usageRow, error) {
-	return store.Select[usageRow](ctx, s.store, usageSQL, q.params())
+	rows := []usageRow{}
+	if q.fabric == "" {
+		return rows, nil // To top, no name would mean every fabric.
+	}
+	segments, err := top.Query{Range: q.minute(), Fabric: q.fabric, Segments: true}.Rows(ctx, s.store)
+	if err != nil {
+		return nil, err
+	}
+	for _, segment := range segments {
+		rows = append(rows, usageRow{segment.SrcGUID, segment.DstGUID, segment.Utilization})
+	}
+	hostLinks, err := top.Query{Range: q.minute(), Fabric: q.fabric, Kind: string(topology.HostLink)}.Rows(ctx, s.store)
+	seen := map[string]bool{}
+	// The busiest links come first, so a switch's first is the one to show.
+	for _, link := range hostLinks {
+		atSwitch := link.SrcGUID
+		if link.SrcTier == 0 {
+			atSwitch = link.DstGUID
+		}
+		if !seen[atSwitch] {
+			seen[atSwitch] = true
+			rows = append(rows, usageRow{Src: atSwitch, Utilization: link.Utilization})
+		}
+	}
+	return rows, err
 }
 
 type unwatchedEnd struct {
-	GUID     string `ch:"guid" json:"guid"`
-	PeerGUID string `ch:"peer_guid" json:"peer_guid"`
+	GUID     string `json:"guid"`
+	PeerGUID string `json:"peer_guid"`
 }
 
 type healthAnswer struct {
@@ -132,34 +139,36 @@ func (s *server) health(ctx context.Context, q question) (a healthAnswer, err er
 		return a, err
 	}
 	found, err := health.Examine(ctx, s.store, q.fabric)
-	if a.Findings = found.Findings; err == nil {
-		a.Unwatched, err = store.Select[unwatchedEnd](ctx, s.store,
-			"SELECT DISTINCT guid, peer_guid FROM port_status WHERE fabric = @fabric AND watch != 'watched' AND kind != 'other'", q.params())
+	if err != nil {
+		return a, err
+	}
+	a = healthAnswer{Findings: found.Findings, Unwatched: []unwatchedEnd{}}
+	ports, err := health.Ports(ctx, s.store, q.fabric)
+	seen := map[unwatchedEnd]bool{}
+	for _, port := range ports {
+		if end := (unwatchedEnd{port.GUID, port.PeerGUID}); !port.Watched && port.LinkKind != string(topology.OtherLink) && !seen[end] {
+			seen[end] = true
+			a.Unwatched = append(a.Unwatched, end)
+		}
 	}
 	return a, err
 }
 
 type linkRow struct {
-	SrcGUID     string   `ch:"src_guid" json:"src_guid"`
-	SrcPort     uint8    `ch:"src_port" json:"src_port"`
-	SrcName     string   `ch:"src_name" json:"src_name"`
-	DstGUID     string   `ch:"dst_guid" json:"dst_guid"`
-	DstPort     uint8    `ch:"dst_port" json:"dst_port"`
-	DstName     string   `ch:"dst_name" json:"dst_name"`
-	CapacityBps *uint64  `ch:"capacity_bps" json:"capacity_bps"`
-	Utilization *float64 `ch:"utilization" json:"utilization"`
-}
-
-type historyRow struct {
-	StartS      int64    `ch:"start_s" json:"time"`
-	Outwards    bool     `ch:"outwards" json:"outwards"`
-	Utilization *float64 `ch:"utilization" json:"utilization"`
+	SrcGUID     string   `json:"src_guid"`
+	SrcPort     uint8    `json:"src_port"`
+	SrcName     string   `json:"src_name"`
+	DstGUID     string   `json:"dst_guid"`
+	DstPort     uint8    `json:"dst_port"`
+	DstName     string   `json:"dst_name"`
+	CapacityBps *uint64  `json:"capacity_bps"`
+	Utilization *float64 `json:"utilization"`
 }
 
 type linksAnswer struct {
 	// Links has each link twice: from the near end, then back.
 	Links   []linkRow    `json:"links"`
-	History []historyRow `json:"history"`
+	History []top.Minute `json:"history"`
 	Users   who.Links    `json:"users"`
 }
 
@@ -182,15 +191,9 @@ func (s *server) links(ctx context.Context, q question) (a linksAnswer, err erro
 	for _, pair := range ends {
 		ports = append(ports, pair[0], pair[1])
 	}
-	params := q.params()
-	params["ports"], params["near"] = store.PortSet(ports), near.Nodes[0].String()
-	rows, err := store.Select[linkRow](ctx, s.store, linksSQL, params)
+	measured, err := top.Query{Range: q.minute(), Fabric: q.fabric, Ports: ports}.ByPort(ctx, s.store)
 	if err != nil {
 		return a, err
-	}
-	measured := map[topology.Port]linkRow{}
-	for _, row := range rows {
-		measured[store.PortOf(row.SrcGUID, row.SrcPort)] = row
 	}
 	for i, src := range ports {
 		dst, row := ports[i^1], measured[src]
@@ -198,7 +201,7 @@ func (s *server) links(ctx context.Context, q question) (a linksAnswer, err erro
 			src.Node.String(), src.Number, d.Fabric.Node(src.Node).Name, dst.Node.String(), dst.Number, d.Fabric.Node(dst.Node).Name, row.CapacityBps, row.Utilization,
 		})
 	}
-	if a.History, err = store.Select[historyRow](ctx, s.store, historySQL, params); err == nil {
+	if a.History, err = top.History(ctx, s.store, q.fabric, near.Nodes[0], ports, q.at); err == nil {
 		a.Users, err = who.OfLinks(ctx, s.store, d.Snapshot, near, far, q.span())
 	}
 	return a, err
@@ -213,7 +216,7 @@ func (s *server) path(ctx context.Context, q question) (*path.Path, error) {
 	if err != nil {
 		return nil, mistake{err}
 	}
-	return found, found.Measure(ctx, s.store, q.fabric, timerange.Range{From: q.at, Until: q.at.Add(time.Minute)})
+	return found, found.Measure(ctx, s.store, q.fabric, q.minute())
 }
 
 func (s *server) job(ctx context.Context, q question) (who.Job, error) {

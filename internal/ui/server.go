@@ -12,11 +12,11 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/ibscope/ibscope/internal/base/snapshotcache"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -74,18 +74,16 @@ func (a Access) guard(next http.Handler) http.Handler {
 }
 
 type server struct {
-	store *store.Store
-	log   *zap.Logger
-	turns chan struct{}
-
-	mu sync.Mutex
-	// drawn has each fabric's snapshot that was asked for last.
-	drawn map[string]*drawing
+	store    *store.Store
+	log      *zap.Logger
+	turns    chan struct{}
+	drawings *snapshotcache.Cache[*drawing]
 }
 
 // NewHandler returns the map. It reaches the database only when asked something.
 func NewHandler(db *store.Store, access Access, log *zap.Logger) http.Handler {
-	s := &server{store: db, log: log, turns: make(chan struct{}, concurrentAnswers), drawn: map[string]*drawing{}}
+	s := &server{store: db, log: log, turns: make(chan struct{}, concurrentAnswers)}
+	s.drawings = snapshotcache.New(0, s.loadDrawing)
 	static, _ := fs.Sub(staticFiles, "static")
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(static))

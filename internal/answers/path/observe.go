@@ -3,33 +3,17 @@ package path
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"slices"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/answers/health"
+	"github.com/ibscope/ibscope/internal/answers/top"
 	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
-//go:embed queries/present.sql
-var presentSQL string
-
 const unknown = "unknown"
-
-type presentUsage struct {
-	GUID        string   `ch:"src_guid"`
-	Port        uint8    `ch:"src_port"`
-	CapacityBps *uint64  `ch:"capacity_bps"`
-	Utilization *float64 `ch:"utilization"`
-}
-
-type portStatus struct {
-	GUID string  `ch:"guid"`
-	Port uint8   `ch:"port"`
-	MTU  *uint16 `ch:"mtu"`
-}
 
 func (h *Hop) ends() []topology.Port {
 	return []topology.Port{{Node: h.SrcGUID, Number: h.SrcPort}, {Node: h.DstGUID, Number: h.DstPort}}
@@ -50,12 +34,7 @@ func (p *Path) Measure(ctx context.Context, db *store.Store, fabric string, span
 	for _, h := range p.Links {
 		ports = append(ports, h.ends()[0])
 	}
-	rows, err := store.Select[presentUsage](ctx, db, presentSQL,
-		store.Params{"fabric": fabric, "from": span.From.Unix(), "until": span.Until.Unix(), "ports": store.PortSet(ports)})
-	usage := map[topology.Port]presentUsage{}
-	for _, row := range rows {
-		usage[store.PortOf(row.GUID, row.Port)] = row
-	}
+	usage, err := top.Query{Range: span, Fabric: fabric, Ports: ports}.ByPort(ctx, db)
 	p.amend(func(h *Hop) {
 		measured := usage[h.ends()[0]]
 		h.Utilization, h.CapacityBps = measured.Utilization, cmp.Or(measured.CapacityBps, h.CapacityBps)
@@ -68,20 +47,19 @@ func (p *Path) Observe(ctx context.Context, db *store.Store, fabric string) erro
 	if err := p.Measure(ctx, db, fabric, timerange.Range{From: time.Now().Add(-time.Minute), Until: time.Now()}.Widened(time.Minute)); err != nil {
 		return err
 	}
-	statuses, err := store.Select[portStatus](ctx, db,
-		"SELECT guid, port, mtu FROM port_status WHERE fabric = @fabric AND watch = 'watched'", store.Params{"fabric": fabric})
+	ports, err := health.Ports(ctx, db, fabric)
 	if err != nil {
 		return err
 	}
-	watched := map[topology.Port]*portStatus{}
-	for i, s := range statuses {
-		watched[store.PortOf(s.GUID, s.Port)] = &statuses[i]
+	statuses := map[topology.Port]health.Port{}
+	for _, port := range ports {
+		statuses[store.PortOf(port.GUID, port.Number)] = port
 	}
 	found, err := health.Examine(ctx, db, fabric)
 	p.amend(func(h *Hop) {
 		h.Health = "ok"
 		for _, end := range h.ends() {
-			if status := watched[end]; status == nil {
+			if status := statuses[end]; !status.Watched {
 				h.Health = unknown
 			} else {
 				h.MTU = cmp.Or(status.MTU, h.MTU)

@@ -2,11 +2,15 @@
 package top
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
 )
@@ -24,11 +28,14 @@ var (
 type Query struct {
 	Range    timerange.Range
 	Segments bool
-	Limit    int
-	Fabric   string
-	Kind     string
+	// Limit is the most rows, or 0 for all.
+	Limit  int
+	Fabric string
+	Kind   string
 	// Name is a part of either end's name, or its GUID.
 	Name string
+	// Ports are the sending ports of the links. Segments ignores them.
+	Ports []topology.Port
 }
 
 // Row is one direction of a link or a segment. A nil figure is unknown.
@@ -37,6 +44,7 @@ type Row struct {
 	SrcGUID         string   `ch:"src_guid" json:"src_guid"`
 	SrcPort         uint8    `ch:"src_port" json:"src_port,omitempty"`
 	SrcName         string   `ch:"src_name" json:"src_name"`
+	SrcTier         uint8    `ch:"src_tier" json:"-"`
 	DstGUID         string   `ch:"dst_guid" json:"dst_guid"`
 	DstPort         uint8    `ch:"dst_port" json:"dst_port,omitempty"`
 	DstName         string   `ch:"dst_name" json:"dst_name"`
@@ -59,27 +67,59 @@ type Ranking struct {
 	newest time.Time
 }
 
-// Run asks the database.
+// Run ranks by the minute or, for a long or an old range, by the hour.
 func (q Query) Run(ctx context.Context, db *store.Store) (Ranking, error) {
 	retention, err := db.Retention(ctx)
 	if err != nil {
 		return Ranking{}, err
 	}
-	query, period, suffix := linksSQL, time.Minute, ""
+	period := byMinute
+	if needsHours(q.Range, retention) {
+		period = byHour
+	}
+	ranking := Ranking{Range: q.Range.Widened(period.length), segments: q.Segments}
+	ranking.Rows, err = q.rows(ctx, db, period)
+	if err == nil && len(ranking.Rows) == 0 {
+		ranking.newest, err = store.Value[time.Time](ctx, db, newestMinuteSQL, nil)
+	}
+	return ranking, err
+}
+
+// Rows ranks by the minute, whatever the range.
+func (q Query) Rows(ctx context.Context, db *store.Store) ([]Row, error) {
+	return q.rows(ctx, db, byMinute)
+}
+
+// ByPort is Rows by the port that sends. A port that was recabled within the range gives its busier link.
+func (q Query) ByPort(ctx context.Context, db *store.Store) (map[topology.Port]Row, error) {
+	rows, err := q.Rows(ctx, db)
+	byPort := map[topology.Port]Row{}
+	for _, row := range slices.Backward(rows) {
+		byPort[store.PortOf(row.SrcGUID, row.SrcPort)] = row
+	}
+	return byPort, err
+}
+
+// period is a resolution, and the end of the names of the views that have it.
+type period struct {
+	length     time.Duration
+	viewSuffix string
+}
+
+var byMinute, byHour = period{time.Minute, ""}, period{time.Hour, "_hourly"}
+
+func (q Query) rows(ctx context.Context, db *store.Store, p period) ([]Row, error) {
+	query, ports, span := linksSQL, "true", q.Range.Widened(p.length)
 	if q.Segments {
 		query = segmentsSQL
 	}
-	if needsHours(q.Range, retention) {
-		period, suffix = time.Hour, "_hourly"
+	if len(q.Ports) > 0 {
+		ports = "(src_guid, src_port) IN (@ports)"
 	}
-	top := Ranking{Range: q.Range.Widened(period), segments: q.Segments}
-	top.Rows, err = store.Select[Row](ctx, db, strings.Replace(query, "{period}", suffix, 1), store.Params{
-		"from": top.From.Unix(), "until": top.Until.Unix(), "fabric": q.Fabric, "kind": q.Kind, "name": q.Name, "limit": q.Limit,
+	return store.Select[Row](ctx, db, strings.NewReplacer("{period}", p.viewSuffix, "{ports}", ports).Replace(query), store.Params{
+		"from": span.From.Unix(), "until": span.Until.Unix(), "fabric": q.Fabric, "kind": q.Kind, "name": q.Name,
+		"ports": store.PortSet(q.Ports), "limit": cmp.Or(q.Limit, math.MaxInt32),
 	})
-	if err == nil && len(top.Rows) == 0 {
-		top.newest, err = store.Value[time.Time](ctx, db, newestMinuteSQL, nil)
-	}
-	return top, err
 }
 
 // needsHours reports whether a range is too long to answer by the minute, or older than minutes are kept.

@@ -18,6 +18,7 @@ import (
 	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/jobs"
 	"github.com/ibscope/ibscope/enrich/routing"
+	"github.com/ibscope/ibscope/internal/base/snapshotcache"
 	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/sink/store"
 )
@@ -53,19 +54,13 @@ func DefaultConfig() Config { return Config{MaxUsers: 32, Back: 72 * time.Hour} 
 
 // Attributor is not safe for concurrent use, but several may work on one database.
 type Attributor struct {
-	config Config
-	store  *store.Store
-	log    *zap.Logger
-	// networks has each fabric's snapshot that was used last.
-	networks map[string]indexedSnapshot
+	config   Config
+	store    *store.Store
+	log      *zap.Logger
+	networks *snapshotcache.Cache[*routing.Network]
 
 	done, failures   prometheus.Counter
 	backlog, seconds prometheus.Gauge
-}
-
-type indexedSnapshot struct {
-	id uint32
-	*routing.Network
 }
 
 // New returns an Attributor. It starts nothing.
@@ -73,9 +68,16 @@ func New(config Config, db *store.Store, log *zap.Logger, registry prometheus.Re
 	if config.MaxUsers < 3 || config.MaxUsers > 1000 {
 		return nil, fmt.Errorf("--max-users is %d; give 3 to 1000", config.MaxUsers)
 	}
+	loadNetwork := func(ctx context.Context, id uint32) (*routing.Network, string, error) {
+		snapshot, err := db.Snapshot(ctx, id)
+		if err != nil {
+			return nil, "", err
+		}
+		return routing.New(snapshot.Fabric), snapshot.FabricName, nil
+	}
 	metrics := promauto.With(registry)
 	return &Attributor{
-		config: config, store: db, log: log, networks: map[string]indexedSnapshot{},
+		config: config, store: db, log: log, networks: snapshotcache.New(0, loadNetwork),
 		done:     metrics.NewCounter(prometheus.CounterOpts{Name: "ibscope_attribute_minutes_total", Help: "Minutes that were attributed, or attributed again."}),
 		failures: metrics.NewCounter(prometheus.CounterOpts{Name: "ibscope_attribute_failures_total", Help: "Rounds that ended in an error."}),
 		backlog:  metrics.NewGauge(prometheus.GaugeOpts{Name: "ibscope_attribute_backlog_minutes", Help: "Minutes that wait to be attributed."}),

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/attribution"
-	"github.com/ibscope/ibscope/enrich/routing"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/sink/store"
@@ -69,7 +68,7 @@ func (a *Attributor) Summarize(ctx context.Context, minutes []Minute) error {
 // Attribute works one minute out, and replaces what was stored for it.
 func (a *Attributor) Attribute(ctx context.Context, m Minute) error {
 	result := &store.AttributedMinute{MinuteInputs: m.inputs, ReadAt: time.Now()}
-	network, err := a.network(ctx, m.inputs)
+	network, err := a.networks.Get(ctx, m.inputs.Snapshot)
 	if err != nil {
 		return err
 	}
@@ -111,15 +110,4 @@ func (a *Attributor) Attribute(ctx context.Context, m Minute) error {
 	a.done.Inc()
 	a.seconds.Set(time.Since(result.ReadAt).Seconds())
 	return nil
-}
-
-func (a *Attributor) network(ctx context.Context, inputs store.MinuteInputs) (*routing.Network, error) {
-	if a.networks[inputs.Fabric].id != inputs.Snapshot {
-		snapshot, err := a.store.Snapshot(ctx, inputs.Snapshot)
-		if err != nil {
-			return nil, err
-		}
-		a.networks[inputs.Fabric] = indexedSnapshot{inputs.Snapshot, routing.New(snapshot.Fabric)}
-	}
-	return a.networks[inputs.Fabric].Network, nil
 }
