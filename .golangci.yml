@@ -27,7 +27,6 @@ linters:
         - (net.Conn).Close
         - (net.PacketConn).Close
         - (*os.File).Close
-        - (*github.com/gofrs/flock.Flock).Close
         - (*github.com/segmentio/kafka-go.Conn).Close
         - (github.com/ClickHouse/clickhouse-go/v2/lib/driver.Conn).Close
         - (github.com/ClickHouse/clickhouse-go/v2/lib/driver.Rows).Close
@@ -38,21 +37,88 @@ linters:
         - pattern: \.Skip(f|Now)?$
           msg: use testfiles.Missing, which fails in CI
     depguard:
-      # The stages' layering, as docs/architecture.md gives it.
+      # The floors, from the ground up, as docs/architecture.md gives them. Each lists what of ours it may import.
       rules:
         schema:
           files: ["**/schema/**", "!$test"]
-          deny: [{pkg: github.com/ibscope/ibscope, desc: the contracts import nothing of ours}]
+          list-mode: lax
+          deny: [{pkg: github.com/ibscope/ibscope, desc: it is on a higher floor}]
+        base:
+          files: ["**/internal/base/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ibscope/ibscope, desc: it is on a higher floor}]
+          allow:
+            - github.com/ibscope/ibscope/schema
+            - github.com/ibscope/ibscope/internal/base
         enrich:
+          # It has no client and no clock, so of the base it gets only the reader of text.
           files: ["**/enrich/**", "!$test"]
-          allow: [$gostd, golang.org/x/text, github.com/ibscope/ibscope/enrich, github.com/ibscope/ibscope/schema]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/ibscope/ibscope/schema
+            - github.com/ibscope/ibscope/internal/base/textfile
+            - github.com/ibscope/ibscope/enrich
         stages:
           files: ["**/ingest/**", "**/sink/**", "!$test"]
           list-mode: lax
-          allow: [github.com/ibscope/ibscope/internal/clients]
-          deny:
-            - {pkg: github.com/ibscope/ibscope/internal, desc: internal stands on the stages}
-            - {pkg: github.com/ibscope/ibscope/loadtest, desc: loadtest stands on the stages}
+          deny: [{pkg: github.com/ibscope/ibscope, desc: it is on a higher floor}]
+          allow:
+            - github.com/ibscope/ibscope/schema
+            - github.com/ibscope/ibscope/internal/base
+            - github.com/ibscope/ibscope/enrich
+            - github.com/ibscope/ibscope/ingest
+            - github.com/ibscope/ibscope/sink
+        answers:
+          files: ["**/internal/answers/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ibscope/ibscope, desc: it is on a higher floor}]
+          allow:
+            - github.com/ibscope/ibscope/schema
+            - github.com/ibscope/ibscope/internal/base
+            - github.com/ibscope/ibscope/enrich
+            - github.com/ibscope/ibscope/ingest
+            - github.com/ibscope/ibscope/sink
+            - github.com/ibscope/ibscope/internal/answers
+        loops:
+          files: ["**/internal/loops/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ibscope/ibscope, desc: it is on a higher floor}]
+          allow:
+            - github.com/ibscope/ibscope/schema
+            - github.com/ibscope/ibscope/internal/base
+            - github.com/ibscope/ibscope/enrich
+            - github.com/ibscope/ibscope/ingest
+            - github.com/ibscope/ibscope/sink
+            - github.com/ibscope/ibscope/internal/answers
+            - github.com/ibscope/ibscope/internal/loops
+        embedded:
+          files: ["**/internal/embedded/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ibscope/ibscope, desc: it is on a higher floor}]
+          allow:
+            - github.com/ibscope/ibscope/schema
+            - github.com/ibscope/ibscope/internal/base
+            - github.com/ibscope/ibscope/enrich
+            - github.com/ibscope/ibscope/ingest
+            - github.com/ibscope/ibscope/sink
+            - github.com/ibscope/ibscope/internal/answers
+            - github.com/ibscope/ibscope/internal/loops
+            - github.com/ibscope/ibscope/internal/embedded
+        ui:
+          files: ["**/internal/ui/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ibscope/ibscope, desc: it is on a higher floor}]
+          allow:
+            - github.com/ibscope/ibscope/schema
+            - github.com/ibscope/ibscope/internal/base
+            - github.com/ibscope/ibscope/enrich
+            - github.com/ibscope/ibscope/ingest
+            - github.com/ibscope/ibscope/sink
+            - github.com/ibscope/ibscope/internal/answers
+            - github.com/ibscope/ibscope/internal/loops
+            - github.com/ibscope/ibscope/internal/embedded
+            - github.com/ibscope/ibscope/internal/ui
 
 formatters:
   enable: [gofmt, goimports]

@@ -2,9 +2,7 @@
 package attribution
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
 	"github.com/ibscope/ibscope/enrich/jobs"
 	"github.com/ibscope/ibscope/enrich/routing"
@@ -76,41 +74,13 @@ type Result struct {
 	Misfit float64
 }
 
-// claim is a user's unrounded part of a link.
-type claim struct {
-	Who
-	weight, samples float64
-}
-
-// claims is what a method says of one link. Weights that fall short of whole leave the rest unexplained.
-type claims struct {
-	users []claim
-	whole float64
-	// small is the users that are too small to keep apart.
-	small  claim
-	folded uint32
-}
-
-func (c *claims) add(user claim, threshold float64) {
-	if user.weight >= threshold {
-		c.users = append(c.users, user)
-		return
-	}
-	c.small.weight, c.small.samples, c.folded = c.small.weight+user.weight, c.small.samples+user.samples, c.folded+1
-}
-
-func (c *claims) total() (weight, samples float64) {
-	weight, samples = c.small.weight, c.small.samples
-	for _, user := range c.users {
-		weight, samples = weight+user.weight, samples+user.samples
-	}
-	return weight, samples
-}
-
-// Attribute gives the same result for the same minute, whoever runs it.
+// Attribute divides each link direction's bytes among its users. It goes by the packets sampled on that
+// link, or else by those sampled elsewhere on routes through it, or else by an estimate from the counters.
+// The same minute always gives the same result.
 func Attribute(network *routing.Network, minute Minute) Result {
-	roster := newRoster(network.Fabric, minute.Jobs)
-	// A direction that was measured for a part of the minute is taken to have kept its pace.
+	hosts := newHostJobs(network.Fabric, minute.Jobs)
+	// rates is each direction's bytes a minute, or NaN if unknown. One that was measured for a part of the
+	// minute is taken to have kept its pace.
 	rates := make([]float64, len(network.Directions))
 	for way, direction := range network.Directions {
 		if usage := minute.Usage[direction.From.Port]; usage.Seconds > 0 {
@@ -119,9 +89,9 @@ func Attribute(network *routing.Network, minute Minute) Result {
 			rates[way] = math.NaN()
 		}
 	}
-	sampled, routed := sample(minute.Packets, roster), route(network, minute.Packets, rates, roster)
-	result := Result{Links: map[topology.Port][]Part{}, Jobs: roster.usage(network, minute.Usage), Misfit: math.NaN()}
-	var estimated []claims
+	sampled, routed := weighSampled(minute.Packets, hosts), weighRouted(network, minute.Packets, rates, hosts)
+	result := Result{Links: map[topology.Port][]Part{}, Jobs: hosts.usage(network, minute.Usage), Misfit: math.NaN()}
+	var estimated []linkWeights
 	for port, usage := range minute.Usage {
 		way, known := network.Leaving(port)
 		switch {
@@ -130,49 +100,14 @@ func Attribute(network *routing.Network, minute Minute) Result {
 			result.Links[port] = sampled[port].divide(usage.Bytes, Sampled, minute.MaxUsers)
 		case !known:
 			result.Links[port] = []Part{{Method: Unexplained, Bytes: usage.Bytes}}
-		case routed[way].whole > 0:
+		case routed[way].outOf > 0:
 			result.Links[port] = routed[way].divide(usage.Bytes, Routed, minute.MaxUsers)
 		default:
 			if estimated == nil {
-				estimated, result.Misfit = estimate(network, rates, roster)
+				estimated, result.Misfit = estimate(network, rates, hosts)
 			}
 			result.Links[port] = estimated[way].divide(usage.Bytes, Estimated, minute.MaxUsers)
 		}
 	}
 	return result
-}
-
-// divide shares out bytes by rounded-down running totals, so that the parts add up exactly.
-func (c claims) divide(bytes uint64, method Method, maxUsers int) []Part {
-	slices.SortFunc(c.users, func(a, b claim) int {
-		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.Job, b.Job))
-	})
-	const foldedAndUnexplained = 2
-	if len(c.users) > maxUsers-foldedAndUnexplained {
-		tail := c.users[max(0, maxUsers-foldedAndUnexplained):]
-		for _, user := range tail {
-			c.add(user, math.Inf(1))
-		}
-		c.users = c.users[:len(c.users)-len(tail)]
-	}
-	explained, _ := c.total()
-	var parts []Part
-	var sum float64
-	var given uint64
-	give := func(user claim, method Method, folded uint32) {
-		sum += user.weight
-		if upTo := min(bytes, uint64(float64(bytes)*sum/max(c.whole, explained))); user.weight > 0 && upTo > given {
-			parts, given = append(parts, Part{user.Who, method, upTo - given, uint64(math.Ceil(user.samples)), folded}), upTo
-		}
-	}
-	for _, user := range c.users {
-		give(user, method, 0)
-	}
-	give(c.small, method, c.folded)
-	if len(parts) > 0 && explained >= c.whole {
-		parts[0].Bytes += bytes - given
-	} else if given < bytes {
-		parts = append(parts, Part{Method: Unexplained, Bytes: bytes - given})
-	}
-	return parts
 }

@@ -13,10 +13,10 @@ import (
 // negligible is the part of a link below which a user is folded at once, which bounds memory.
 const negligible = 1e-4
 
-// merged returns one claim for each user.
-func merged(users []claim) []claim {
+// merged adds up the entries that have the same user.
+func merged(users []weighted) []weighted {
 	places := map[Who]int{}
-	var all []claim
+	var all []weighted
 	for _, user := range users {
 		if place, seen := places[user.Who]; seen {
 			all[place].weight, all[place].samples = all[place].weight+user.weight, all[place].samples+user.samples
@@ -27,15 +27,15 @@ func merged(users []claim) []claim {
 	return all
 }
 
-// sample pools a link's samplers. Each sees all of the link at its own rate, so the sampled bytes
-// give the shares, and the counters give the whole. That is why no packet can count twice.
-func sample(packets []Packets, roster roster) map[topology.Port]*claims {
-	links := map[topology.Port]*claims{}
+// weighSampled weighs each link's users by their sampled bytes, from the samplers at both ends together.
+// The samples give only the shares, and the counters give the bytes, so a packet that both sample counts once.
+func weighSampled(packets []Packets, hosts hostJobs) map[topology.Port]*linkWeights {
+	links := map[topology.Port]*linkWeights{}
 	for _, p := range packets {
 		if links[p.Link] == nil {
-			links[p.Link] = &claims{}
+			links[p.Link] = &linkWeights{}
 		}
-		links[p.Link].add(claim{roster.pair(p.From, p.To), float64(p.Bytes), float64(p.Count)}, 0)
+		links[p.Link].add(weighted{hosts.pair(p.From, p.To), float64(p.Bytes), float64(p.Count)}, 0)
 	}
 	for _, link := range links {
 		link.users = merged(link.users)
@@ -43,8 +43,8 @@ func sample(packets []Packets, roster roster) map[topology.Port]*claims {
 	return links
 }
 
-// chances returns each way's chance that a packet on it is sampled, by the samplers at either end.
-func chances(network *routing.Network, packets []Packets) []float64 {
+// samplingChances returns, for each link direction, the chance that a packet on it is sampled at either end.
+func samplingChances(network *routing.Network, packets []Packets) []float64 {
 	count, standFor := make([][2]float64, len(network.Directions)), make([][2]float64, len(network.Directions))
 	for _, p := range packets {
 		if way, known := network.Leaving(p.Link); known && p.Rate > 0 {
@@ -64,12 +64,12 @@ func chances(network *routing.Network, packets []Packets) []float64 {
 
 // flow is all that was sampled between two LIDs, anywhere.
 type flow struct {
-	claim
+	weighted
 	src, dst routing.Way
 	dlid     uint16
 }
 
-func flows(network *routing.Network, packets []Packets, roster roster) []*flow {
+func flows(network *routing.Network, packets []Packets, hosts hostJobs) []*flow {
 	byLIDs := map[[2]uint16]*flow{}
 	for _, p := range packets {
 		src, fromHost := network.Owner(p.SLID)
@@ -79,11 +79,11 @@ func flows(network *routing.Network, packets []Packets, roster roster) []*flow {
 		}
 		key := [2]uint16{p.SLID, p.DLID}
 		if byLIDs[key] == nil {
-			byLIDs[key] = &flow{claim{Who: roster.pair(p.From, p.To)}, src, dst, p.DLID}
+			byLIDs[key] = &flow{weighted{Who: hosts.pair(p.From, p.To)}, src, dst, p.DLID}
 		}
 		byLIDs[key].weight, byLIDs[key].samples = byLIDs[key].weight+float64(p.Bytes), byLIDs[key].samples+float64(p.Count)
 	}
-	// In this order, neighbours have the same route between switches.
+	// Flows with the same route between switches come together, so that the route is worked out once.
 	return slices.SortedFunc(maps.Values(byLIDs), func(a, b *flow) int {
 		d := network.Directions
 		return cmp.Or(cmp.Compare(d[a.dst].Into, d[b.dst].Into), cmp.Compare(d[a.src].Into, d[b.src].Into),
@@ -91,41 +91,44 @@ func flows(network *routing.Network, packets []Packets, roster roster) []*flow {
 	})
 }
 
-// route carries each flow along its route. Its bytes are its sampled bytes over the chances of all
-// the samplers on that route together, so being sampled at several hops only makes them surer.
-func route(network *routing.Network, packets []Packets, rates []float64, roster roster) []claims {
-	links, chance := make([]claims, len(network.Directions)), chances(network, packets)
+// weighRouted puts each sampled flow on every link of its route. A flow's bytes are its sampled bytes divided
+// by the summed chances of all the samplers on that route, so one that is sampled at several hops counts once.
+func weighRouted(network *routing.Network, packets []Packets, rates []float64, hosts hostJobs) []linkWeights {
+	links, chance := make([]linkWeights, len(network.Directions)), samplingChances(network, packets)
 	var shares []routing.Share
 	var tree *routing.Tree
 	first := int32(-1)
-	for _, f := range flows(network, packets, roster) {
+	for _, f := range flows(network, packets, hosts) {
 		nextTree, nextFirst := network.Toward(f.dst, f.dlid), network.Directions[f.src].Into
 		if !nextTree.Reaches(nextFirst) {
 			continue
 		}
 		if nextTree != tree || nextFirst != first {
-			tree, first, shares = nextTree, nextFirst, append(network.Between(nextTree, nextFirst), routing.Share{Part: 1}, routing.Share{Part: 1})
+			tree, first = nextTree, nextFirst
+			// The last two places are for the links of the two hosts, which carry all of the flow.
+			shares = append(network.Between(tree, first), routing.Share{Part: 1}, routing.Share{Part: 1})
 		}
 		shares[len(shares)-2].Way, shares[len(shares)-1].Way = f.src, f.dst.Back()
-		var seen float64
+		var chanceOnRoute float64
 		for _, share := range shares {
-			seen += share.Part * chance[share.Way]
+			chanceOnRoute += share.Part * chance[share.Way]
 		}
 		for _, share := range shares {
-			if seen > 0 && rates[share.Way] > 0 {
-				links[share.Way].add(claim{f.Who, share.Part * f.weight / seen, share.Part * f.samples}, negligible*rates[share.Way])
+			if chanceOnRoute > 0 && rates[share.Way] > 0 {
+				links[share.Way].add(weighted{f.Who, share.Part * f.weight / chanceOnRoute, share.Part * f.samples}, negligible*rates[share.Way])
 			}
 		}
 	}
 	for way := range links {
 		link := &links[way]
 		link.users = merged(link.users)
-		// A shortfall that chance explains is shared out. A larger one is traffic that nobody samples.
+		// If the flows fall short of the counters by no more than sampling error, the users share the rest.
+		// A larger shortfall is traffic that nobody samples, and stays unexplained.
 		const standardErrors = 3
 		if weight, samples := link.total(); weight*(1+standardErrors/math.Sqrt(samples)) >= rates[way] {
-			link.whole = weight
+			link.outOf = weight
 		} else if weight > 0 {
-			link.whole = rates[way]
+			link.outOf = rates[way]
 		}
 	}
 	return links

@@ -10,14 +10,14 @@ import (
 	"github.com/ibscope/ibscope/enrich/topology"
 )
 
-// roster says which jobs had which hosts.
-type roster struct {
+// hostJobs says which jobs had which hosts.
+type hostJobs struct {
 	byHost map[string][]*jobs.Job
 }
 
-// newRoster passes over jobs whose hosts are all on other fabrics.
-func newRoster(fabric *topology.Fabric, running []jobs.Job) roster {
-	r, here := roster{map[string][]*jobs.Job{}}, map[string]bool{}
+// newHostJobs passes over jobs whose hosts are all on other fabrics.
+func newHostJobs(fabric *topology.Fabric, running []jobs.Job) hostJobs {
+	r, here := hostJobs{map[string][]*jobs.Job{}}, map[string]bool{}
 	for _, node := range fabric.Nodes {
 		here[jobs.HostKey(node.Host)] = node.Host != ""
 	}
@@ -32,9 +32,9 @@ func newRoster(fabric *topology.Fabric, running []jobs.Job) roster {
 	return r
 }
 
-// shared returns the jobs that traffic between hosts with these jobs can belong to, and whether any
+// possibleJobs returns the jobs that traffic between hosts with these jobs can belong to, and whether any
 // traffic is to be expected. A host with no job, such as a file server, works for whoever talks to it.
-func shared(from, to []*jobs.Job) ([]*jobs.Job, bool) {
+func possibleJobs(from, to []*jobs.Job) ([]*jobs.Job, bool) {
 	if len(from) == 0 || len(to) == 0 {
 		return slices.Concat(from, to), true
 	}
@@ -42,8 +42,8 @@ func shared(from, to []*jobs.Job) ([]*jobs.Job, bool) {
 	return common, len(common) > 0
 }
 
-// label names all the jobs, since nothing tells apart those that share both hosts.
-func label(candidates []*jobs.Job) Who {
+// userOf names all the jobs as one user, since nothing tells apart those that share both hosts.
+func userOf(candidates []*jobs.Job) Who {
 	var ids, users []string
 	for _, job := range candidates {
 		ids, users = append(ids, job.ID), append(users, job.User)
@@ -52,9 +52,9 @@ func label(candidates []*jobs.Job) Who {
 	return Who{Job: strings.Join(ids, ","), User: strings.Join(slices.Compact(users), ",")}
 }
 
-func (r roster) pair(from, to string) Who {
-	candidates, _ := shared(r.byHost[jobs.HostKey(from)], r.byHost[jobs.HostKey(to)])
-	who := label(candidates)
+func (r hostJobs) pair(from, to string) Who {
+	candidates, _ := possibleJobs(r.byHost[jobs.HostKey(from)], r.byHost[jobs.HostKey(to)])
+	who := userOf(candidates)
 	who.From, who.To = from, to
 	return who
 }
@@ -67,7 +67,7 @@ type JobUsage struct {
 	TxBytes, RxBytes   uint64
 }
 
-func (r roster) usage(network *routing.Network, measured map[topology.Port]Usage) []JobUsage {
+func (r hostJobs) usage(network *routing.Network, measured map[topology.Port]Usage) []JobUsage {
 	byJob, counted := map[*jobs.Job]*JobUsage{}, map[string]bool{}
 	for _, d := range network.Directions {
 		host := jobs.HostKey(network.Fabric.Node(d.From.Node).Host)
@@ -79,12 +79,17 @@ func (r roster) usage(network *routing.Network, measured map[topology.Port]Usage
 			if byJob[job] == nil {
 				byJob[job] = &JobUsage{Job: job.ID, User: job.User, Account: job.Account}
 			}
-			usage, hosts := byJob[job], &byJob[job].SharedHosts
-			if len(r.byHost[host]) == 1 {
-				usage.TxBytes, usage.RxBytes, hosts = usage.TxBytes+tx.Bytes, usage.RxBytes+rx.Bytes, &usage.Hosts
+			usage, hasHostAlone := byJob[job], len(r.byHost[host]) == 1
+			if hasHostAlone {
+				usage.TxBytes += tx.Bytes
+				usage.RxBytes += rx.Bytes
 			}
-			if !counted[host] {
-				*hosts++
+			switch {
+			case counted[host]: // This is a further link of the host.
+			case hasHostAlone:
+				usage.Hosts++
+			default:
+				usage.SharedHosts++
 			}
 		}
 		counted[host] = true
