@@ -15,6 +15,7 @@ import (
 
 	"github.com/ibscope/ibscope/internal/testfiles"
 	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/loadtest/load"
 )
 
 const anyLoopbackPort = "127.0.0.1:0"
@@ -95,8 +96,8 @@ func mapURL(service *teststack.Process) string {
 // observeOneHost adds "up", its data folder, and a load test against it.
 func observeOneHost(t *testing.T, s *surface) {
 	data := filepath.Join(t.TempDir(), "data")
-	up := teststack.Ibscope(t, "up", "--data", data, "--fabric=loadtest", "--batch-wait=200ms", "--rollup-wait=1s",
-		"--listen", anyLoopbackPort, "--http", anyLoopbackPort, "--ui-listen", anyLoopbackPort).Setenv("GOGC=73").Launch()
+	up := teststack.Ibscope(t, "up", "--data", data, "--fabric=load1", "--batch-wait=200ms", "--rollup-wait=1s",
+		"--listen", anyLoopbackPort, "--http", anyLoopbackPort, "--ui-listen", anyLoopbackPort).Setenv("GOGC=73", "TZ=UTC").Launch()
 	s.addRoute("up GET /", httpGet(t, mapURL(up)+"/"))
 	for _, file := range []string{"ibscope.json", "endpoints.json"} {
 		s.addJSON(t, "file "+file, testfiles.Read(t, filepath.Join(data, file)))
@@ -104,7 +105,23 @@ func observeOneHost(t *testing.T, s *surface) {
 	if teststack.Metric(t, up, "go_gc_gogc_percent") == 73 {
 		s.add("variable GOGC overrules the worker's own setting")
 	}
-	s.addPrintedJSON(t, "loadtest", teststack.Ibscope(t, "loadtest", "--data", data, "--collector", up.SFlowAddress(), "--ports=1", "--poll-every=1s", "--duration=5s"))
+	s.addLoadTest(t, data, up.SFlowAddress())
 	s.addWorkerService(t, "up", up)
 	up.Stop()
+}
+
+// addLoadTest tries again if a busy machine stalls the sender, which then prints no result.
+// A further run needs a fabric of its own, which no row reaches. That changes its figures, and not its keys.
+func (s *surface) addLoadTest(t *testing.T, data, collector string) {
+	t.Helper()
+	var run *teststack.Process
+	attempt := 0
+	teststack.Eventually(t, "the load test's sender keeps up", func() bool {
+		attempt++
+		run = teststack.Ibscope(t, "loadtest", "--json", "--data", data, "--collector", collector,
+			fmt.Sprintf("--fabric=load%d", attempt), "--ports=1", "--poll-every=1s", "--duration=5s")
+		return run.Status() == 0 || !strings.Contains(run.Err.String(), load.ErrSenderBehind.Error())
+	})
+	require.NotEmpty(t, run.Out.String(), run.Err.String())
+	s.addJSON(t, "loadtest", run.Out.String())
 }
