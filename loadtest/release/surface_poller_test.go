@@ -14,7 +14,7 @@ import (
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/ingest/poller"
 	"github.com/ibscope/ibscope/ingest/umad"
-	"github.com/ibscope/ibscope/internal/teststack"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
 
 func observePoller(t *testing.T, s *surface) {
