@@ -23,11 +23,9 @@ type ClickHouse struct {
 // StartClickHouse runs an engine with these further users and server settings.
 func StartClickHouse(tb testing.TB, serverXML string, users ...engine.User) *ClickHouse {
 	tb.Helper()
-	port, err := engine.FreePort(tb.Context())
-	require.NoError(tb, err)
 	admin := engine.User{Name: "admin", Password: "admin-s3cret"}
 	c := &ClickHouse{tb: tb, config: engine.Config{
-		Program: EngineProgram(tb), Dir: tb.TempDir(), Port: port, Users: append(users, admin), Server: serverXML, Log: &Output{},
+		Program: EngineProgram(tb), Dir: tb.TempDir(), Port: reservePort(tb), Users: append(users, admin), Server: serverXML, Log: &Output{},
 	}}
 	c.Start()
 	tb.Cleanup(c.Kill)

@@ -2,7 +2,6 @@ package teststack
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,18 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibscope/ibscope/internal/base/clients"
-	"github.com/ibscope/ibscope/internal/embedded/engine"
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/schema"
 )
-
-// FreeAddress returns a TCP address on loopback that nothing listens on.
-func FreeAddress(tb testing.TB) string {
-	tb.Helper()
-	port, err := engine.FreePort(tb.Context())
-	require.NoError(tb, err)
-	return fmt.Sprintf("127.0.0.1:%d", port)
-}
 
 // KafkaListener is a further way into a broker.
 type KafkaListener struct {
