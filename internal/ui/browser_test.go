@@ -113,8 +113,9 @@ func (b tab) clickHottest() {
 }
 
 func TestFromTheWholeFabricToTheJob(t *testing.T) {
-	p := teststack.New(t)
+	p, began := teststack.New(t), time.Now()
 	p.StoreDemo(nil)
+	p.StopClock(began)
 	b := open(t, p.Store)
 	assert.Regexp(t, `Segment\tLoad\nleaf01 → spine01\t9\d%`, b.await("critical: switch down"))
 	b.picture("whole")
@@ -140,7 +141,7 @@ func TestFromTheWholeFabricToTheJob(t *testing.T) {
 	assert.Equal(t, "9", b.ofMap("map.lines.filter((line) => line.rank === 1).length"), "the dead spine's eight, and one link that is down")
 	b.picture("health")
 
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(fmt.Sprintf("%s&at=%d", shared, time.Now().Unix()-17*60)))
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(fmt.Sprintf("%s&at=%d", shared, began.Unix()-17*60)))
 	assert.Regexp(t, `4101 ?\tuser1\t\d+%\t[\d.]+ Gb/s\testimated`, b.await("Users, leaf01 → spine01"), "from before there were samples")
 }
 

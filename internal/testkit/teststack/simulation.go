@@ -26,11 +26,6 @@ var TotalsSQL = map[string]string{
 	"link_usage_hourly":      "SELECT src_guid, src_port, sum(bytes) FROM link_usage_hourly GROUP BY ALL",
 }
 
-// HoursAgo returns the start of a past hour, recent enough that no retention takes its rows.
-func HoursAgo(hours int) time.Time {
-	return time.Now().UTC().Truncate(time.Hour).Add(-time.Duration(hours) * time.Hour)
-}
-
 // Fabric returns what a whole dump describes.
 func Fabric(tb testing.TB, dump string) *topology.Fabric {
 	tb.Helper()
@@ -71,10 +66,19 @@ type Scenario struct {
 	End    time.Time
 }
 
+// SinceScenario is a --since that reaches back to the start of a run from NewScenario, also in the
+// next hour, and is short enough to be answered by the minute.
+const SinceScenario = "--since=5h55m"
+
 // NewScenario returns a run that started some hours ago at five past, is polled every 20 s, and lasts that long.
 func NewScenario(tb testing.TB, length time.Duration, edits ...func(*simulator.Config)) *Scenario {
 	tb.Helper()
-	start := HoursAgo(4).Add(5 * time.Minute)
+	return NewScenarioFrom(tb, HoursAgo(4).Add(5*time.Minute), length, edits...)
+}
+
+// NewScenarioFrom is NewScenario with a start of the caller's.
+func NewScenarioFrom(tb testing.TB, start time.Time, length time.Duration, edits ...func(*simulator.Config)) *Scenario {
+	tb.Helper()
 	s := &Scenario{Dump: SmallTree.Dump(), End: start.Add(length)}
 	s.Config = simulator.Config{
 		Fabric: Fabric(tb, s.Dump), Seed: 1, Start: start, Poll: 20 * time.Second,
@@ -108,9 +112,10 @@ func (p *Pipeline) StoreDemo(dump *topology.Dump) *demo.Demo {
 	p.TB.Helper()
 	worker := p.StartWorker()
 	defer worker.Stop()
+	from := time.Now()
 	d, err := demo.New(dump, demo.Options{Fabric: "demo", Seed: 1})
 	require.NoError(p.TB, err)
 	require.NoError(p.TB, d.StoreHistory(p.TB.Context(), p.Kafka, p.Store, zap.NewNop(), io.Discard))
-	p.Attribute("demo", time.Now().Add(-min(d.AttributedHistory(), 20*time.Minute)), time.Now())
+	p.Attribute("demo", from.Add(-min(d.AttributedHistory(), 20*time.Minute)), time.Now())
 	return d
 }
