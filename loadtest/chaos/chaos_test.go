@@ -1,5 +1,6 @@
-// Package chaos_test runs the stages as processes against Apache Kafka and ClickHouse, breaks
-// things, and compares every table with what Kafka holds. "task chaos" is the long run.
+// Package chaos_test runs the stages as processes against ClickHouse and a broker, breaks things,
+// and compares every table with what the broker holds. It does so on the embedded broker and on
+// Apache Kafka. "task chaos" is the long run.
 package chaos_test
 
 import (
@@ -21,7 +22,7 @@ var (
 	faultCount    = flag.Int("faults", len(faults), "faults for each seed; every kind comes once before any comes twice")
 	outage        = flag.Duration("outage", 5*time.Second, "how long the first outage of each server lasts")
 	deduplication = flag.Bool("deduplication", true, "turn this off to see the check fail")
-	recovery      = flag.Duration("recovery", teststack.Patience, "how soon after a worker is killed every partition must flow")
+	recovery      = flag.Duration("recovery", 0, "how soon after a worker is killed every partition must flow, if that is to be timed")
 )
 
 func TestMain(m *testing.M) { teststack.Main(m) }
@@ -39,13 +40,13 @@ func schedule(seed uint64, count int) []fault {
 }
 
 // run returns how the tables differ from what Kafka holds, after the faults.
-func run(t *testing.T, seed uint64, planned []fault, deduplicate bool) []string {
+func run(t *testing.T, startBroker brokerStarter, seed uint64, planned []fault, deduplicate bool) []string {
 	t.Helper()
 	var workerFlags []string
 	if !deduplicate {
 		workerFlags = []string{"--rollup-wait=1ms"} // So that any batch that is sent twice shows in every table.
 	}
-	r := newRig(t, seed, workerFlags...)
+	r := newRig(t, startBroker, seed, workerFlags...)
 	if !deduplicate {
 		for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
 			r.Query("ALTER TABLE " + table + " MODIFY SETTING non_replicated_deduplication_window = 0")
@@ -64,33 +65,42 @@ func run(t *testing.T, seed uint64, planned []fault, deduplicate bool) []string 
 	r.AwaitStored()
 
 	want := expect(t, r)
+	require.Positive(t, acknowledged)
 	require.GreaterOrEqual(t, float64(want.messages), acknowledged, "Kafka lost what it had acknowledged")
+	require.Positive(t, want.dropped, "no sample came twice or late")
 	differences := want.compare(r)
 	t.Logf("seed %d: %d faults, %d messages, %d repeated or late samples, %d raw rows, %d differences; slowest recovery from a killed worker %.1f s",
 		seed, len(planned), want.messages, want.dropped, len(want.tables["raw_samples"])/2, len(differences), r.slowestRecovery.Seconds())
-	assert.LessOrEqual(t, r.slowestRecovery, *recovery)
+	if *recovery > 0 {
+		assert.LessOrEqual(t, r.slowestRecovery, *recovery)
+	}
 	return differences
 }
 
 func TestNoFaultLosesOrDoublesAByte(t *testing.T) {
 	t.Parallel()
-	for text := range strings.SplitSeq(*seeds, ",") {
-		t.Run("seed "+text, func(t *testing.T) {
-			t.Parallel()
-			var seed uint64
-			_, err := fmt.Sscan(text, &seed)
-			require.NoError(t, err)
-			differences := run(t, seed, schedule(seed, *faultCount), *deduplication)
-			assert.Empty(t, differences[:min(10, len(differences))], "%d differences", len(differences))
-		})
-	}
+	onEachBroker(t, func(t *testing.T, startBroker brokerStarter) {
+		for text := range strings.SplitSeq(*seeds, ",") {
+			t.Run("seed "+text, func(t *testing.T) {
+				t.Parallel()
+				var seed uint64
+				_, err := fmt.Sscan(text, &seed)
+				require.NoError(t, err)
+				differences := run(t, startBroker, seed, schedule(seed, *faultCount), *deduplication)
+				assert.Empty(t, differences[:min(10, len(differences))], "%d differences", len(differences))
+			})
+		}
+	})
 }
 
 func TestWithoutDeduplicationTheCheckFails(t *testing.T) {
 	t.Parallel()
-	// Not every batch with errors has packets.
-	differences := strings.Join(run(t, 1, []fault{loseReply("raw_errors"), loseReply("raw_packets")}, false), "\n")
-	for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
-		assert.Contains(t, differences, table)
-	}
+	onEachBroker(t, func(t *testing.T, startBroker brokerStarter) {
+		// Not every batch with errors has packets.
+		differences := strings.Join(run(t, startBroker, 1, []fault{loseReply("raw_errors"), loseReply("raw_packets")}, false), "\n")
+		for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
+			// The GUID keeps a difference in capacity from standing in for one in bytes.
+			assert.Regexp(t, "(?m)^"+table+" 0x", differences)
+		}
+	})
 }

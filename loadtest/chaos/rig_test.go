@@ -33,7 +33,7 @@ type rig struct {
 	t          *testing.T
 	seed       uint64
 	random     *rand.Rand
-	kafka      *teststack.Kafka
+	kafka      broker
 	clickHouse *teststack.ClickHouse
 	trap       trap
 	simulator  *simulator.Simulator
@@ -61,16 +61,15 @@ type worker struct {
 	databaseProxy string
 }
 
-func newRig(t *testing.T, seed uint64, workerFlags ...string) *rig {
+func newRig(t *testing.T, startBroker brokerStarter, seed uint64, workerFlags ...string) *rig {
 	t.Helper()
 	r := &rig{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 1)), outages: map[string]int{}, workerFlags: workerFlags}
 	behindProxy := teststack.FreeAddress(t)
 	r.brokerProxy = teststack.StartProxy(t, behindProxy, r.trap.watchKafka).Address
-	r.kafka = teststack.StartKafka(t, teststack.KafkaConfig{Listeners: []teststack.KafkaListener{
-		{Name: "PROXIED", Protocol: "PLAINTEXT", Address: behindProxy, Advertised: r.brokerProxy},
-	}})
+	var kafkaSettings clients.Kafka
+	r.kafka, kafkaSettings = startBroker(t, behindProxy, r.brokerProxy)
 	r.clickHouse = teststack.StartClickHouse(t, "")
-	r.Pipeline = teststack.Open(t, r.kafka.Settings, r.clickHouse.Settings).Migrate(partitions)
+	r.Pipeline = teststack.Open(t, kafkaSettings, r.clickHouse.Settings).Migrate(partitions)
 
 	for i := range r.receivers {
 		r.receivers[i].address = "127.0.0.1:0"

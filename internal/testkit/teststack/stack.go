@@ -25,6 +25,7 @@ var (
 // Main is the TestMain of every package that uses this one.
 func Main(m *testing.M) {
 	embedded.RunIfChild()
+	runIfBroker()
 	var err error
 	if scratch, err = os.MkdirTemp("", "ibscope-test"); err != nil {
 		panic(err)
