@@ -42,7 +42,7 @@ func network(tb testing.TB, dump string, tables ...string) *routing.Network {
 
 func torus(tb testing.TB, name string) string {
 	tb.Helper()
-	return testfiles.Read(tb, testfiles.Root(tb, "enrich/topology/testdata/torus-lmc2/"+name))
+	return testfiles.Read(tb, testfiles.Routed(tb, "torus-lmc2/"+name))
 }
 
 // trace gives a path as paths.tsv has ibtracert's.
@@ -68,14 +68,16 @@ func asIbroute(all string) (files []string) {
 
 func TestPathsEqualIbtracert(t *testing.T) {
 	for _, name := range []string{"fat-tree-2", "fat-tree-3", "torus-lmc2"} {
-		read := func(file string) string { return testfiles.Read(t, testfiles.Reference(t, "fabrics/"+name+"/"+file)) }
+		read := func(file string) string { return testfiles.Read(t, testfiles.Routed(t, name+"/"+file)) }
+		paths := strings.Split(strings.TrimSpace(read("paths.tsv")), "\n")[1:]
+		require.NotEmpty(t, paths, name)
 		for format, tables := range map[string][]string{
 			"dump_fts": {read("dump_fts.txt")}, "dump_fts -n": {read("dump_fts-no-dests.txt")}, "OpenSM": {read("opensm-lfts.dump")},
 			"ibroute": asIbroute(read("dump_fts.txt")), "CRLF": {"\ufeff" + strings.ReplaceAll(read("dump_fts.txt"), "\n", "\r\n")},
 		} {
 			n := network(t, read("ibnetdiscover.txt"), tables...)
 			require.False(t, n.Spreads)
-			for _, row := range strings.Split(strings.TrimSpace(read("paths.tsv")), "\n")[1:] {
+			for _, row := range paths {
 				var slid, dlid int
 				_, err := fmt.Sscan(row, &slid, &dlid)
 				require.NoError(t, err)
