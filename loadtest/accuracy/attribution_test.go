@@ -24,15 +24,43 @@ var trials = flag.Int("trials", 1, "how many seeds to score the estimates on")
 
 // routedFabric is a dump with the tables that a subnet manager gave it, and the sizes of its jobs.
 type routedFabric struct {
-	name, dump, tables string
-	jobSizes           []int
+	name string
+	// find gives the paths of the dump, and of the files of tables.
+	find     func(testing.TB) (dump string, tables []string)
+	jobSizes []int
 }
 
 var routedFabrics = []routedFabric{
-	{"2-level fat tree", "fabrics/fat-tree-2/ibnetdiscover.txt", "fabrics/fat-tree-2/dump_fts.txt", []int{5, 4, 3, 2}},
-	{"3-level fat tree", "fabrics/fat-tree-3/ibnetdiscover.txt", "fabrics/fat-tree-3/dump_fts.txt", []int{16, 9, 8, 12, 4, 6, 4, 2}},
-	{"torus", "fabrics/torus-lmc2/ibnetdiscover.txt", "fabrics/torus-lmc2/dump_fts.txt", []int{5, 4, 4, 3}},
-	{"avakas", "dumps/avakas/ports.txt", "dumps/avakas/ibroute-*", []int{64, 48, 32, 32, 24, 16, 16, 8, 4}},
+	{"2-level fat tree", madeUp("fat-tree-2"), []int{5, 4, 3, 2}},
+	{"3-level fat tree", madeUp("fat-tree-3"), []int{16, 9, 8, 12, 4, 6, 4, 2}},
+	{"torus", madeUp("torus-lmc2"), []int{5, 4, 4, 3}},
+	{"avakas", realSite("avakas"), []int{64, 48, 32, 32, 24, 16, 16, 8, 4}},
+}
+
+func madeUp(name string) func(testing.TB) (string, []string) {
+	return func(tb testing.TB) (string, []string) {
+		return testfiles.Routed(tb, name+"/ibnetdiscover.txt"), []string{testfiles.Routed(tb, name+"/dump_fts.txt")}
+	}
+}
+
+func realSite(name string) func(testing.TB) (string, []string) {
+	return func(tb testing.TB) (string, []string) {
+		dump := testfiles.Reference(tb, "dumps/"+name+"/ports.txt")
+		tables, _ := filepath.Glob(filepath.Join(filepath.Dir(dump), "ibroute-*"))
+		require.NotEmpty(tb, tables)
+		return dump, tables
+	}
+}
+
+// onEachFabric makes each a subtest, so that a real site's may skip by itself.
+func onEachFabric(t *testing.T, test func(*testing.T, routedFabric)) {
+	t.Helper()
+	for _, f := range routedFabrics {
+		t.Run(f.name, func(t *testing.T) {
+			f.find(t)
+			test(t, f)
+		})
+	}
 }
 
 // shares is who has what on each link, by the port that sends.
@@ -87,17 +115,12 @@ func runTrial(p *teststack.Pipeline, name string, f routedFabric, withJobs bool,
 	tb.Helper()
 	tr := &trial{Pipeline: p, name: name, minute: teststack.HoursAgo(2), truth: shares{}}
 	update := topology.Update{FabricName: name, ValidFrom: tr.minute.Add(-time.Hour)}
+	dump, tables := f.find(tb)
 	var err error
-	update.Dump, err = textfile.ReadOptional(testfiles.Reference(tb, f.dump), topology.ReadDump)
+	update.Dump, err = textfile.ReadOptional(dump, topology.ReadDump)
 	require.NoError(tb, err)
-	if f.tables != "" {
-		tables := []string{f.tables}
-		if !filepath.IsAbs(f.tables) {
-			tables, _ = filepath.Glob(filepath.Join(testfiles.Reference(tb, filepath.Dir(f.tables)), filepath.Base(f.tables)))
-		}
-		update.Routes, err = textfile.ReadAll[topology.Routes](tables)
-		require.NoError(tb, err)
-	}
+	update.Routes, err = textfile.ReadAll[topology.Routes](tables)
+	require.NoError(tb, err)
 	proposal, err := update.Propose(nil)
 	require.NoError(tb, err)
 	tr.fabric = proposal.Snapshot.Fabric
@@ -182,33 +205,31 @@ func (tr *trial) evenSplit(withJobs bool) shares {
 }
 
 func TestEstimatesBeatAnEvenSplit(t *testing.T) {
-	p := teststack.New(t)
-	p.StartWorker()
-	for i, f := range routedFabrics {
+	onEachFabric(t, func(t *testing.T, f routedFabric) {
+		p := running(t)
 		for seed := range uint64(*trials) {
-			tr := runTrial(p, fmt.Sprintf("static%d.%d", i, seed), f, true, func(c *simulator.Config) { c.Seed = seed + 1 })
+			tr := runTrial(p, fmt.Sprintf("static%d", seed), f, true, func(c *simulator.Config) { c.Seed = seed + 1 })
 			static, even := score(tr.truth, tr.attributed(), byJob), score(tr.truth, tr.evenSplit(true), byJob)
 			assert.Equal(t, "estimated", tr.mainMethod())
 			assert.GreaterOrEqual(t, static, 75.0, f.name)
 			assert.LessOrEqual(t, 100-static, (100-even)/2, f.name)
 
-			tr = runTrial(p, fmt.Sprintf("adaptive%d.%d", i, seed), f, true, func(c *simulator.Config) { c.Seed, c.Adaptive = seed+1, true })
+			tr = runTrial(p, fmt.Sprintf("adaptive%d", seed), f, true, func(c *simulator.Config) { c.Seed, c.Adaptive = seed+1, true })
 			adaptive, adaptiveEven := score(tr.truth, tr.attributed(), byJob), score(tr.truth, tr.evenSplit(true), byJob)
 			assert.Greater(t, adaptive, adaptiveEven, f.name)
 
-			tr = runTrial(p, fmt.Sprintf("jobless%d.%d", i, seed), f, false, func(c *simulator.Config) { c.Seed = seed + 1 })
+			tr = runTrial(p, fmt.Sprintf("jobless%d", seed), f, false, func(c *simulator.Config) { c.Seed = seed + 1 })
 			jobless, joblessEven := score(tr.truth, tr.attributed(), byDestination), score(tr.truth, tr.evenSplit(false), byDestination)
 			assert.Greater(t, jobless, joblessEven, f.name)
 			t.Logf("%-16s by job %.1f (even %.1f); adaptive %.1f (even %.1f); no jobs, by destination %.1f (even %.1f)",
 				f.name, static, even, adaptive, adaptiveEven, jobless, joblessEven)
 		}
-	}
+	})
 }
 
 func TestSamplesAreCountedAsWellAsTheyCanBe(t *testing.T) {
-	p := teststack.New(t)
-	p.StartWorker()
-	for i, f := range routedFabrics {
+	onEachFabric(t, func(t *testing.T, f routedFabric) {
+		p := running(t)
 		// Some hundreds of samples a minute on a full link.
 		rate := uint32(1 << 20)
 		if f.name == "avakas" {
@@ -226,14 +247,15 @@ func TestSamplesAreCountedAsWellAsTheyCanBe(t *testing.T) {
 					}
 				}
 			}
-			tr := runTrial(p, fmt.Sprint(method, i), f, true, func(c *simulator.Config) { c.Sampling = sampling })
+			tr := runTrial(p, method, f, true, func(c *simulator.Config) { c.Sampling = sampling })
 			found := tr.attributed()
 			got, best := score(tr.truth, found, byPair), score(tr.truth, ideal, byPair)
 			assert.Equal(t, method, tr.mainMethod())
+			assert.Greater(t, best, 80.0, "ideal counting is no yardstick if it saw too little")
 			assert.Greater(t, got, best-2, f.name)
 			t.Logf("%-16s %-7s by pair %.1f (ideal counting %.1f); by job %.1f", f.name, method, got, best, score(tr.truth, found, byJob))
 		}
-	}
+	})
 }
 
 func TestPacketsSampledAtEveryHopCountOnce(t *testing.T) {
@@ -264,8 +286,10 @@ func TestPacketsSampledAtEveryHopCountOnce(t *testing.T) {
 
 // BenchmarkAttributeSelene is a minute of 200 jobs, one of them on half the hosts, from ClickHouse to ClickHouse.
 func BenchmarkAttributeSelene(b *testing.B) {
-	selene := routedFabric{dump: "dumps/selene-compute-hdr.txt"}
-	hosts := teststack.Fabric(b, testfiles.Read(b, testfiles.Reference(b, selene.dump))).Count().Hosts
+	dump := testfiles.Reference(b, "dumps/selene-compute-hdr.txt")
+	var tables []string
+	selene := routedFabric{find: func(testing.TB) (string, []string) { return dump, tables }}
+	hosts := teststack.Fabric(b, testfiles.Read(b, dump)).Count().Hosts
 	selene.jobSizes = []int{hosts / 2}
 	for left := hosts - hosts/2; len(selene.jobSizes) < 200; left -= selene.jobSizes[len(selene.jobSizes)-1] {
 		selene.jobSizes = append(selene.jobSizes, (left+199-len(selene.jobSizes))/(200-len(selene.jobSizes)))
@@ -274,9 +298,9 @@ func BenchmarkAttributeSelene(b *testing.B) {
 		b.Run(fmt.Sprint("adaptive=", adaptive), func(b *testing.B) {
 			p := teststack.New(b)
 			p.StartWorker()
-			if selene.tables = ""; !adaptive {
-				fabric := teststack.Fabric(b, testfiles.Read(b, testfiles.Reference(b, selene.dump)))
-				selene.tables = testfiles.Write(b, "tables", simulator.New(simulator.Config{Fabric: fabric, SteadyUtilization: 1}).Tables())
+			if tables = nil; !adaptive {
+				fabric := teststack.Fabric(b, testfiles.Read(b, dump))
+				tables = []string{testfiles.Write(b, "tables", simulator.New(simulator.Config{Fabric: fabric, SteadyUtilization: 1}).Tables())}
 			}
 			tr := runTrial(p, "selene", selene, true, func(c *simulator.Config) { c.Adaptive = adaptive })
 			p.Query(fmt.Sprintf("DELETE FROM rollup_minutes WHERE time != %d", tr.minute.Unix()))

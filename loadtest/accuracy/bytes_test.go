@@ -3,6 +3,8 @@ package accuracy_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,19 +27,36 @@ func running(t *testing.T) *teststack.Pipeline {
 	return p
 }
 
-func TestSeleneIsExactThroughLossRepeatsDelaysAndWraps(t *testing.T) {
-	dump := testfiles.Read(t, testfiles.Reference(t, "dumps/selene-compute-hdr.txt"))
+// largeTree has 25,920 ports, a few more than Selene.
+var largeTree = simulator.FatTree{Leaves: 120, Spines: 36, HostsPerLeaf: 36, Cables: 2, Rate: "4xHDR"}
+
+func TestALargeFabricIsExactThroughLossRepeatsDelaysAndWraps(t *testing.T) {
+	t.Run("generated", func(t *testing.T) { requireExactThroughFaults(t, largeTree.Dump(), 25_920) })
+	t.Run("Selene", func(t *testing.T) {
+		requireExactThroughFaults(t, testfiles.Read(t, testfiles.Reference(t, "dumps/selene-compute-hdr.txt")), 25_704)
+	})
+}
+
+func requireExactThroughFaults(t *testing.T, dump string, ports int) {
+	t.Helper()
 	s := teststack.NewScenario(t, 10*time.Minute, func(c *simulator.Config) {
 		c.Fabric, c.TrafficFrom, c.TrafficUntil = teststack.Fabric(t, dump), c.Start.Add(3*time.Minute), c.Start.Add(7*time.Minute)
 		c.Faults = simulator.Faults{Loss: 0.05, Repeat: 0.05, Late: 0.05, MaxDelay: 3 * time.Second, WrapAt: c.Start.Add(270 * time.Second)}
 	})
-	s.Dump = dump
 	p := teststack.New(t)
 	worker := p.StartWorker()
-	p.Play("selene", s)
+	p.Load("f", dump, s.AgentMap(), s.Config.Start)
+	// One wait for all of it would be a measure of speed.
+	for _, until := range []time.Time{s.At(3 * time.Minute), s.At(6 * time.Minute), s.End} {
+		p.Send("f", s.Simulator, until)
+		p.AwaitStored()
+	}
 
 	truth := s.Truth()
-	require.Len(t, truth, 25_704)
+	require.Len(t, truth, ports)
+	busy := slices.DeleteFunc(slices.Collect(maps.Values(truth)), func(bytes uint64) bool { return bytes == 0 })
+	t.Logf("%d of %d ports carry traffic", len(busy), ports)
+	require.Greater(t, len(busy), ports/4, "an idle port is exact too easily")
 	teststack.RequireTotals(t, truth, p.Query)
 	for _, outcome := range []string{"duplicate", "late"} {
 		assert.Greater(t, teststack.Metric(t, worker.Metrics, "ibscope_worker_samples_total", outcome), 10_000.0)
@@ -45,7 +64,7 @@ func TestSeleneIsExactThroughLossRepeatsDelaysAndWraps(t *testing.T) {
 }
 
 func TestHoursThatBothEndsCoverAreExact(t *testing.T) {
-	s := teststack.NewScenario(t, 3*time.Hour, func(c *simulator.Config) {
+	s := teststack.NewScenarioFrom(t, teststack.PastMidnight().Add(-115*time.Minute), 3*time.Hour, func(c *simulator.Config) {
 		c.TrafficFrom = c.Start.Add(time.Hour)
 		c.Faults = simulator.Faults{Loss: 0.05, Repeat: 0.05, Late: 0.05, MaxDelay: 3 * time.Second}
 		c.TrafficUntil = c.Start.Add(170 * time.Minute)
@@ -53,7 +72,7 @@ func TestHoursThatBothEndsCoverAreExact(t *testing.T) {
 	p := running(t)
 	p.Play("f", s)
 	teststack.RequireTotals(t, s.Truth(), p.Query)
-	assert.Equal(t, "2", p.Query("SELECT uniqExact(time) FROM link_usage_hourly WHERE bytes > 0"))
+	assert.Equal(t, "2\t2", p.Query("SELECT uniqExact(time), uniqExact(toDate(time)) FROM link_usage_hourly WHERE bytes > 0"))
 }
 
 // oneInterval is the most that a port sent in any one polling interval.

@@ -88,8 +88,8 @@ func TestMulticastSharedHostsAndTheFoldedTail(t *testing.T) {
 }
 
 func TestDoctorSeesWhenCountersContradictTheTables(t *testing.T) {
-	for _, adaptive := range []bool{false, true} {
-		for i, f := range routedFabrics {
+	onEachFabric(t, func(t *testing.T, f routedFabric) {
+		for _, adaptive := range []bool{false, true} {
 			p := teststack.New(t)
 			worker := p.StartWorker()
 			tr := runTrial(p, "default", f, true, func(c *simulator.Config) { c.Adaptive = adaptive })
@@ -99,8 +99,8 @@ func TestDoctorSeesWhenCountersContradictTheTables(t *testing.T) {
 			tr.attributed()
 			said := fmt.Sprint(doctor.Patient{Store: p.Store}.Examine(t.Context()))
 			t.Log(f.name, adaptive, p.Query("SELECT misfit FROM attributed_minutes"))
-			assert.Equal(t, adaptive, strings.Contains(said, "the counters contradict the forwarding tables"), i)
+			assert.Equal(t, adaptive, strings.Contains(said, "the counters contradict the forwarding tables"), said)
 			assert.Contains(t, said, "match no adapter: typo1, typo2")
 		}
-	}
+	})
 }

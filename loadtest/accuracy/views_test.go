@@ -67,16 +67,17 @@ func TestWhatCannotBeMappedIsReportedAndStallsNothing(t *testing.T) {
 
 func TestFiltersOnTimeOrOneLinkReachTheIndex(t *testing.T) {
 	p := teststack.New(t)
+	month := fmt.Sprintf("toDateTime(%s)", p.Query("SELECT toUnixTimestamp(toStartOfMonth(now('UTC') + INTERVAL 1 MONTH), 'UTC')"))
 	// Each table gets 600 rows for each of 1,000 ports, in one part: only the index can tell them apart.
 	const guid = "concat('0x', leftPad(toString(number % 1000), 16, '0'))"
 	for table, step := range map[string]string{"rollup_minutes": "60", "rollup_hours": "3600"} {
 		p.Query(fmt.Sprintf("INSERT INTO %s (time, src_guid, src_port, kind, source, src_tier, dst_tier, byte_ms) "+
-			"SELECT toStartOfMonth(now() + INTERVAL 1 MONTH) + toIntervalSecond(intDiv(number, 1000) * %s), %s, 1, 'switch', 3, 1, 2, 1 FROM numbers(600000)", table, step, guid))
+			"SELECT %s + toIntervalSecond(intDiv(number, 1000) * %s), %s, 1, 'switch', 3, 1, 2, 1 FROM numbers(600000)", table, month, step, guid))
 	}
 	for table, step := range map[string]string{"raw_samples": "10", "raw_errors": "3600"} {
-		p.Query(fmt.Sprintf("INSERT INTO %s (time, guid, port) SELECT toStartOfMonth(now() + INTERVAL 1 MONTH) + toIntervalSecond(intDiv(number, 1000) * %s), %s, 1 FROM numbers(600000)", table, step, guid))
+		p.Query(fmt.Sprintf("INSERT INTO %s (time, guid, port) SELECT %s + toIntervalSecond(intDiv(number, 1000) * %s), %s, 1 FROM numbers(600000)", table, month, step, guid))
 	}
-	const early, one = "time < toStartOfMonth(now() + INTERVAL 1 MONTH) + INTERVAL 1 MINUTE", "guid = '0x0000000000000500'"
+	early, one := "time < "+month+" + INTERVAL 1 MINUTE", "guid = '0x0000000000000500'"
 	for view, filters := range map[string][]string{
 		"port_samples": {early, one + " AND port = 1"}, "port_errors": {early, one + " AND port = 1"},
 		"link_usage": {early, "src_" + one + " AND src_port = 1"}, "link_usage_hourly": {early, "src_" + one + " AND src_port = 1"},
