@@ -7,9 +7,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -44,12 +42,13 @@ func join(replicas int, more string, servers ...*teststack.ClickHouse) {
 // scenario ends now, and has faults, packet samples and jobs, so that every view has rows.
 func scenario(t *testing.T) *teststack.Scenario {
 	t.Helper()
+	now := time.Now()
 	s := teststack.NewScenario(t, 0, func(c *simulator.Config) {
-		c.Start, c.Poll, c.TrafficUntil, c.Poller = time.Now().Add(-25*time.Minute), 5*time.Second, time.Time{}, &simulator.Poller{Fabric: "default"}
-		c.TrafficFrom, c.Sampling.AtHosts, c.Sampling.From = c.Start, 1<<22, time.Now().Add(-5*time.Minute)
-		c.Faults.Plant(c.Fabric, time.Now())
+		c.Start, c.Poll, c.TrafficUntil, c.Poller = now.Add(-25*time.Minute), 5*time.Second, time.Time{}, &simulator.Poller{Fabric: "default"}
+		c.TrafficFrom, c.Sampling.AtHosts, c.Sampling.From = c.Start, 1<<22, now.Add(-5*time.Minute)
+		c.Faults.Plant(c.Fabric, now)
 	})
-	s.End = time.Now()
+	s.End = now
 	return s
 }
 
@@ -65,40 +64,19 @@ func complete(p *teststack.Pipeline, s *teststack.Scenario, at time.Time) {
 	p.Attribute("", at.Add(-8*time.Minute), at)
 }
 
-var fraction = regexp.MustCompile(`\t\d+\.\d{7,}`)
+func rows(p *teststack.Pipeline, view string) string { return p.Query("SELECT * FROM " + view) }
 
-// rows rounds fractions, whose last digits depend on the order in which batches are added up.
-func rows(p *teststack.Pipeline, view string) []string {
-	lines := strings.Split(fraction.ReplaceAllStringFunc(p.Query("SELECT * FROM "+view), func(text string) string {
-		value, _ := strconv.ParseFloat(text[1:], 64)
-		return "\t" + strconv.FormatFloat(value, 'g', 6, 64)
-	}), "\n")
-	slices.Sort(lines)
-	return lines
-}
-
-func requireSameViews(t *testing.T, want, got *teststack.Pipeline) {
+// requireSameViews compares the views as they are at one time, since some are of now.
+func requireSameViews(t *testing.T, want, got *teststack.Pipeline, at time.Time) {
 	t.Helper()
+	want.StopClock(at)
+	got.StopClock(at)
 	views := strings.Fields(want.Query("SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'"))
 	require.Greater(t, len(views), 15)
 	for _, view := range views {
-		var a, b []string
-		// Some views are of now, so both are asked at once, and again if a window moved between them.
-		for try := 0; try == 0 || try < 12 && !slices.Equal(a, b); try++ {
-			var asking sync.WaitGroup
-			asking.Go(func() { a = rows(want, view) })
-			b = rows(got, view)
-			asking.Wait()
-		}
-		require.NotEmpty(t, a, view)
-		assert.NotEmpty(t, a[0], view)
-		if assert.Len(t, b, len(a), view) {
-			for i := range a {
-				if !assert.Equal(t, a[i], b[i], view) {
-					break
-				}
-			}
-		}
+		wanted := rows(want, view)
+		require.NotEmpty(t, wanted, view)
+		teststack.RequireSameRows(t, wanted, rows(got, view), view)
 	}
 }
 
@@ -108,6 +86,7 @@ func worker(t *testing.T, p *teststack.Pipeline) *teststack.Process {
 }
 
 func TestTwoShardsGiveWhatOneServerDoes(t *testing.T) {
+	t.Parallel()
 	servers := []*teststack.ClickHouse{teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, "")}
 	join(1, "", servers[:2]...)
 	single, s := teststack.Unmigrated(t).Migrate(4), scenario(t)
@@ -129,28 +108,34 @@ func TestTwoShardsGiveWhatOneServerDoes(t *testing.T) {
 	single.StartWorker()
 	single.Send("default", s.Simulator, s.End)
 	single.Send("elsewhere", stranger(s), s.End)
+	single.AwaitStored()
 
-	stored := func() uint64 {
-		return teststack.Numbers[uint64](t, sharded.Query("SELECT count() FROM raw_samples"))[""]
+	stored := func(p *teststack.Pipeline) uint64 {
+		return teststack.Numbers[uint64](t, p.Query("SELECT count() FROM raw_samples"))[""]
 	}
-	running := worker(t, sharded)
+	all := stored(single)
 	for _, server := range servers[:2] {
-		before := stored()
-		teststack.Eventually(t, "rows come", func() bool { return stored() > before })
+		before, running := stored(sharded), worker(t, sharded)
+		teststack.Eventually(t, "rows come", func() bool { return stored(sharded) > before })
 		server.Kill()
 		running.Kill()
 		server.Start()
-		running = worker(t, sharded)
+		require.Less(t, stored(sharded), all, "the kill must come mid-run")
 	}
-	single.AwaitStored()
-	require.Less(t, stored(), teststack.Numbers[uint64](t, single.Query("SELECT count() FROM raw_samples"))[""], "the kills must come mid-run")
+	running := worker(t, sharded)
 	sharded.AwaitStored()
 	assert.NotEqual(t, "0", sharded.Query("SELECT count() FROM (SELECT 1 FROM rollup_minutes GROUP BY src_guid, src_port HAVING uniq(_shard_num) = 2)"), "links with an end on each shard")
 	complete(single, s, s.End)
 	complete(sharded, s, s.End)
-	requireSameViews(t, single, sharded)
-	for _, question := range [][]string{{"top", "--segments"}, {"who", "leaf01", "spine01"}, {"who", "--job=4101"}, {"path", "cn0001", "cn0009"}, {"doctor", "--as=worker"}} {
-		teststack.Ibscope(t, question...).With(sharded.Flags("clickhouse")...).Succeeds()
+	requireSameViews(t, single, sharded, s.End)
+	for answer, question := range map[string][]string{
+		`leaf01.*spine01.*Gb/s`: {"top", "--segments", "--since=1h", "-n=100"},
+		`(?m)^41\d\d +user`:     {"who", "leaf01", "spine01", "--since=1h"},
+		`(?s)4101.*Gb/s`:        {"who", "--job=4101"},
+		`cn0009 mlx5_0.*Gb/s`:   {"path", "cn0001", "cn0009"},
+		`(?m)^ok `:              {"doctor", "--as=worker"},
+	} {
+		assert.Regexp(t, answer, teststack.Ibscope(t, question...).With(sharded.Flags("clickhouse")...).Succeeds())
 	}
 	requireDashboardsAndRecipesRun(t, sharded)
 
@@ -178,12 +163,15 @@ func requireDashboardsAndRecipesRun(t *testing.T, p *teststack.Pipeline) {
 	for name, query := range teststack.DashboardQueries(t) {
 		t.Run(name, func(t *testing.T) { (&teststack.Pipeline{TB: t, Store: p.Store}).Query(view.Expand(t, query)) })
 	}
-	for _, match := range regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(testfiles.Read(t, testfiles.Root(t, "docs/recipes.md")), -1) {
+	recipes := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(testfiles.Read(t, testfiles.Root(t, "docs/recipes.md")), -1)
+	require.NotEmpty(t, recipes)
+	for _, match := range recipes {
 		t.Run("recipe", func(t *testing.T) { (&teststack.Pipeline{TB: t, Store: p.Store}).Query(match[1]) })
 	}
 }
 
 func TestZooKeeperAcceptsTheReplicatedTables(t *testing.T) {
+	t.Parallel()
 	const jar = "/usr/share/java/zookeeper.jar"
 	if _, err := os.Stat(jar); err != nil {
 		testfiles.Missing(t, "ZooKeeper, as "+jar)
@@ -210,6 +198,7 @@ func TestZooKeeperAcceptsTheReplicatedTables(t *testing.T) {
 }
 
 func TestABackupRestoresToTheSameAnswers(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	allowed := "<backups><allowed_path>" + folder + "</allowed_path></backups>"
 	before, s := teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, teststack.StartClickHouse(t, allowed).Settings).Migrate(2), scenario(t)
@@ -230,14 +219,17 @@ func TestABackupRestoresToTheSameAnswers(t *testing.T) {
 	after.Store, err = store.Open(after.ClickHouseSettings)
 	require.NoError(t, err)
 	defer after.Store.Close()
-	requireSameViews(t, before, &after)
+	requireSameViews(t, before, &after, s.End)
 
 	// What the lost database had stored since the backup is read from Kafka again.
 	running = before.StartWorker()
 	before.Send("default", s.Simulator, s.End)
 	before.AwaitStored()
 	running.Stop()
+	require.NotEmpty(t, teststack.RowDifferences(rows(before, "link_usage_hourly"), rows(&after, "link_usage_hourly")), "the backup must be behind")
 	defer after.StartWorker().Stop()
-	teststack.Eventually(t, "the restored database catches up", func() bool { return slices.Equal(rows(before, "link_usage_hourly"), rows(&after, "link_usage_hourly")) })
-	assert.Equal(t, rows(before, "port_samples"), rows(&after, "port_samples"))
+	teststack.Eventually(t, "the restored database catches up", func() bool {
+		return len(teststack.RowDifferences(rows(before, "link_usage_hourly"), rows(&after, "link_usage_hourly"))) == 0
+	})
+	teststack.RequireSameRows(t, rows(before, "port_samples"), rows(&after, "port_samples"), "port_samples")
 }
