@@ -52,6 +52,12 @@ func (l *Load) watch(ctx context.Context, db *store.Store, fabric string) (laten
 	return latencies, nil
 }
 
+// lagGrowth is how many seconds the median of the last quarter is above that of the first.
+func lagGrowth(latencies []time.Duration) float64 {
+	quarter := len(latencies) / 4
+	return quantile(latencies[len(latencies)-quarter:], 0.5) - quantile(latencies[:quarter], 0.5)
+}
+
 func quantile(values []time.Duration, share float64) float64 {
 	if len(values) == 0 {
 		return 0

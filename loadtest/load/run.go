@@ -72,18 +72,18 @@ func (l *Load) Run(ctx context.Context, collector string, db *store.Store, fabri
 	if err := both.Wait(); err != nil {
 		return Result{}, err
 	}
-	quarter := len(latencies) / 4
 	return Result{
 		Fabric: fabric, SamplesPerSecond: l.Rate(), Seconds: l.Duration.Seconds(), Samples: l.Samples(),
-		MedianLatency: quantile(latencies, 0.5), P99Latency: quantile(latencies, 0.99),
-		LagGrowth: quantile(latencies[len(latencies)-quarter:], 0.5) - quantile(latencies[:quarter], 0.5),
+		MedianLatency: quantile(latencies, 0.5), P99Latency: quantile(latencies, 0.99), LagGrowth: lagGrowth(latencies),
 	}, ctx.Err()
 }
 
-// Judge completes a Result from what is stored. It waits a while for the last rollups.
+// Judge completes a Result from what is stored. It waits a while for the last rows and rollups.
 func (l *Load) Judge(ctx context.Context, db *store.Store, r *Result) (err error) {
-	for timing.Sleep(ctx, 3*time.Second) {
-		if r.MissingRows, r.WrongTotals, err = l.Compare(ctx, db, r.Fabric); err != nil || r.WrongTotals == 0 || time.Since(l.end()) > patience {
+	for timing.Sleep(ctx, min(3*time.Second, patience-time.Since(l.end()))) {
+		r.MissingRows, r.WrongTotals, err = l.Compare(ctx, db, r.Fabric)
+		// The last rows carry no bytes, so the totals are right before those have come.
+		if err != nil || r.WrongTotals == 0 && r.MissingRows <= 0 || time.Since(l.end()) > patience {
 			break
 		}
 	}

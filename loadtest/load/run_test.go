@@ -1,6 +1,9 @@
 package load_test
 
 import (
+	"context"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -9,27 +12,73 @@ import (
 
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/load"
+	"github.com/ibscope/ibscope/loadtest/simulator"
 )
 
 func TestMain(m *testing.M) { teststack.Main(m) }
 
-func TestCompareSeesALostPortAndADoubledRollup(t *testing.T) {
+// storedLoad is a run that began at a time, of which all that was sent for so long is stored.
+func storedLoad(t *testing.T, start time.Time, sentFor time.Duration) (*teststack.Pipeline, *load.Load, *simulator.Simulator) {
+	t.Helper()
 	p := teststack.New(t)
 	p.StartWorker()
 	made, err := load.New(load.Config{Ports: 1, Every: time.Second, Duration: 6 * time.Second})
 	require.NoError(t, err)
 	require.NoError(t, made.Prepare(t.Context(), p.Store, "f"))
-	start := teststack.HoursAgo(1)
-	p.Send("f", made.Begin(start), start.Add(made.Duration))
+	source := made.Begin(start)
+	p.Send("f", source, start.Add(sentFor))
 	p.AwaitStored()
-	compare := func() []int {
-		missingRows, wrongTotals, err := made.Compare(t.Context(), p.Store, "f")
-		require.NoError(t, err)
-		return []int{int(missingRows), wrongTotals}
+	return p, made, source
+}
+
+func TestARateIsHeldOnlyIfAllIsStoredOnceAndTheLagDoesNotGrow(t *testing.T) {
+	start := teststack.HoursAgo(1)
+	p, made, _ := storedLoad(t, start, 6*time.Second)
+	verdict := func(lagGrowth float64) string {
+		result := load.Result{Fabric: "f", LagGrowth: lagGrowth}
+		require.NoError(t, made.Judge(t.Context(), p.Store, &result))
+		var text strings.Builder
+		require.NoError(t, result.Write(&text))
+		words, _, _ := strings.Cut(text.String(), " 0 samples a second")
+		return fmt.Sprintf("%s: %t, %d missing, %d wrong", words, result.Held, result.MissingRows, result.WrongTotals)
 	}
-	assert.Equal(t, []int{0, 0}, compare())
-	p.Query("DELETE FROM raw_samples WHERE guid = '0x020000fffe100000' AND port = 1")
-	assert.Equal(t, []int{5, 1}, compare())
-	p.Query("INSERT INTO rollup_hours SELECT * FROM rollup_hours WHERE src_guid = '0x020000fffe100000' AND src_port = 2")
-	assert.Equal(t, []int{5, 2}, compare())
+	assert.Equal(t, "HELD: true, 0 missing, 0 wrong", verdict(1))
+	assert.Equal(t, "DID NOT HOLD: false, 0 missing, 0 wrong", verdict(1.1))
+
+	const port = "guid = '0x020000fffe100000' AND port = 1"
+	p.Query(fmt.Sprintf("DELETE FROM raw_samples WHERE %s AND time >= %d", port, start.Unix()+5))
+	assert.Equal(t, "DID NOT HOLD: false, 1 missing, 0 wrong", verdict(0), "a row with no bytes")
+	p.Query("DELETE FROM raw_samples WHERE " + port)
+	assert.Equal(t, "DID NOT HOLD: false, 5 missing, 1 wrong", verdict(0))
+}
+
+func TestADoubledRollupIsNotHeld(t *testing.T) {
+	p, made, _ := storedLoad(t, teststack.HoursAgo(1), 6*time.Second)
+	for i, table := range []string{"rollup_minutes", "rollup_hours"} {
+		p.Query(fmt.Sprintf("INSERT INTO %s SELECT * FROM %[1]s WHERE src_guid = '0x020000fffe100000' AND src_port = 2", table))
+		result := load.Result{Fabric: "f"}
+		require.NoError(t, made.Judge(t.Context(), p.Store, &result))
+		assert.Equal(t, load.Result{Fabric: "f", WrongTotals: i + 1}, result)
+	}
+}
+
+func TestTheVerdictWaitsForLastRowsThatCarryNoBytes(t *testing.T) {
+	// A run that ends an hour from now leaves the verdict all the patience that it needs.
+	start := time.Now().Add(time.Hour).Truncate(time.Second)
+	p, made, source := storedLoad(t, start, 5*time.Second)
+	missing, wrong, err := made.Compare(t.Context(), p.Store, "f")
+	require.NoError(t, err)
+	require.Equal(t, []int{made.Ports, 0}, []int{int(missing), wrong})
+
+	// A verdict that does not wait comes with its first look, after three seconds.
+	waiting, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+	defer cancel()
+	result := load.Result{Fabric: "f"}
+	require.Error(t, made.Judge(waiting, p.Store, &result))
+	require.Error(t, waiting.Err())
+
+	p.Send("f", source, start.Add(made.Duration))
+	p.AwaitStored()
+	require.NoError(t, made.Judge(t.Context(), p.Store, &result))
+	assert.True(t, result.Held)
 }
