@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -35,26 +36,61 @@ func replayArguments(t *testing.T, s *teststack.Scenario) []string {
 	return []string{"replay", "--topology", testfiles.Write(t, "fabric.txt", s.Dump), "--agents", testfiles.Write(t, "agents.csv", s.AgentMap()), capture.Save()}
 }
 
+// bookmarked returns how many datagrams the folder's one replay knows that it has sent.
+func (f folder) bookmarked() int64 {
+	f.t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(f.path, "replays", "*.json"))
+	require.Len(f.t, paths, 1)
+	return parseJSON[struct{ Sent int64 }](f.t, testfiles.Read(f.t, paths[0])).Sent
+}
+
 func TestReplayKilledAtAnyMomentEndsExact(t *testing.T) {
-	s := teststack.NewScenario(t, 50*time.Minute, func(c *simulator.Config) {
+	t.Parallel()
+	s := teststack.NewScenarioFrom(t, teststack.PastMidnight().Add(-25*time.Minute), 2*time.Hour, func(c *simulator.Config) {
 		// Restarts are what a datagram sent twice would be mistaken for.
-		c.Poll, c.TrafficFrom = time.Second, c.Start.Add(3*time.Minute)
+		c.Poll, c.TrafficFrom = 2*time.Second, c.Start.Add(3*time.Minute)
 		c.Faults = simulator.Faults{Loss: 0.02, Repeat: 0.02, Late: 0.02, Restarts: []simulator.Restart{{Node: c.Fabric.Nodes[0].GUID, At: c.Start.Add(time.Minute)}}}
 	})
 	arguments := append(replayArguments(t, s), "--batch-rows=3000")
 	f, random := newFolder(t), rand.New(rand.NewPCG(1, 1))
-	for attempt := range 12 {
-		replay := f.ibscope(arguments...).Launch()
-		if attempt > 2 {
-			replay.Await("snapshot")
-		}
-		time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
-		if attempt%2 == 0 {
+	kill := func(replay *teststack.Process, within time.Duration, withServers bool) {
+		time.Sleep(time.Duration(random.Int64N(int64(within))))
+		require.False(t, replay.HasExited(), "the replay ended before its kill: %s", &replay.Err)
+		if withServers {
 			f.killAll()
 		}
 		replay.Kill()
 	}
-	f.ibscope(arguments...).Succeeds()
+	for attempt := range 3 {
+		kill(f.ibscope(arguments...).Launch(), 400*time.Millisecond, attempt%2 == 0)
+	}
+
+	// The server refuses rows from a time on, so that no machine is quick enough to finish before its kill.
+	refuseFrom := func(limit time.Time) {
+		f.query(fmt.Sprintf("ALTER TABLE raw_samples DROP CONSTRAINT IF EXISTS limited, ADD CONSTRAINT limited CHECK time < %d", limit.Unix()))
+	}
+	up := f.up()
+	refuseFrom(s.Config.Start)
+	up.Stop()
+	var sentAtKills []int64
+	for attempt := range 4 {
+		const stage = 28 * time.Minute
+		from := s.At(time.Duration(attempt) * stage)
+		replay := f.ibscope(arguments...).Launch()
+		replay.Await("snapshot")
+		refuseFrom(from.Add(stage))
+		teststack.Eventually(t, "the replay stores new rows", func() bool {
+			return f.query(fmt.Sprintf("SELECT count() FROM raw_samples WHERE time >= %d", from.Unix())) != "0"
+		})
+		kill(replay, 50*time.Millisecond, attempt%2 == 0)
+		sentAtKills = append(sentAtKills, f.bookmarked())
+	}
+	last := f.ibscope(arguments...).Launch()
+	last.Await("snapshot")
+	f.query("ALTER TABLE raw_samples DROP CONSTRAINT limited")
+	last.Succeeds()
+	assert.Less(t, sentAtKills[1], f.bookmarked(), "a kill of each kind must come while the capture is being sent")
+
 	f.up()
 	assert.Equal(t, "1", f.query("SELECT count() FROM snapshots"))
 	teststack.RequireSame(t, s.Truth(), teststack.Numbers[uint64](t, f.query(teststack.TotalsSQL["port_samples, sent"])), "raw rows")
