@@ -126,8 +126,8 @@ func TestServersThatDemandTLSAndCredentialsWithTheLeastRights(t *testing.T) {
 	s.ibscope("migrate", "--partitions=2", "--keep-raw=20d").With(s.kafkaAs("migrate", "plain")...).With(s.databaseAs("migrate")...).Succeeds()
 	worker := s.ibscope("worker", "--http=127.0.0.1:0", "--batch-wait=200ms", "--checkpoint-every=1s").With(s.mutualWorker()...).Launch()
 	receiver := s.ibscope("ingest", "--listen=127.0.0.1:0", "--http=127.0.0.1:0").With(s.kafkaAs("ingest", "scram-sha-256")...).Launch()
-	traffic := newLiveTraffic(t, receiver.SFlowAddress())
-	s.ibscope(traffic.loadArguments()...).With(s.databaseAs("topology")...).Succeeds()
+	s.ibscope(loadSmallTree(t)...).With(s.databaseAs("topology")...).Succeeds()
+	traffic := newLiveTraffic(t, receiver)
 	traffic.sendPolls(22)
 	analyse := func(query string) string { return s.ibscope("sql", query).With(s.databaseAs("analyst")...).Succeeds() }
 	teststack.Eventually(t, "all is stored", func() bool { return analyse("SELECT count() FROM port_samples") == fmt.Sprint(64*21) })
@@ -173,6 +173,7 @@ func (s *lockedSite) requireStrangersRefused() {
 		append(s.databaseAs("doctor"), "--clickhouse-tls-ca", s.client.Cert),
 	} {
 		said := s.ibscope("doctor").With(args...).Fails()
-		assert.False(s.t, strings.Contains(said, "\nok "), "%v: %s", args, said)
+		assert.NotRegexp(s.t, `(?m)^ok `, said, "%v", args)
+		assert.Regexp(s.t, `(?m)^failure +(kafka|clickhouse) |a character that SCRAM forbids`, said, "%v", args)
 	}
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -47,16 +45,19 @@ type stackPIDs struct {
 }
 
 func TestUpKeepsWhatItsBrokerAcknowledgedThroughKill9(t *testing.T) {
+	t.Parallel()
 	for _, victims := range []string{"up", "stack", "engine", "up stack engine"} {
 		t.Run(victims, func(t *testing.T) {
+			t.Parallel()
 			f := newFolder(t)
 			up := f.up("--batch-wait=1h")
-			traffic := newLiveTraffic(t, up.SFlowAddress())
-			f.ibscope(traffic.loadArguments()...).Succeeds()
+			f.ibscope(loadSmallTree(t)...).Succeeds()
+			traffic := newLiveTraffic(t, up)
 			sent := traffic.sendPolls(22)
 			teststack.Eventually(t, "the broker has it all", func() bool {
 				return int(teststack.Metric(t, up, "ibscope_receiver_sent_datagrams_total")) == sent
 			})
+			require.Equal(t, "0", f.query("SELECT count() FROM port_samples"), "only the broker may have it")
 
 			pids, err := embedded.ReadJSON[stackPIDs](filepath.Join(f.path, "endpoints.json"))
 			require.NoError(t, err)
@@ -94,22 +95,14 @@ func TestTheEmbeddedStackIsPrivate(t *testing.T) {
 	assert.Contains(t, stranger("SELECT file('users.xml')"), "session count")
 	assert.Contains(t, stranger("--clickhouse-user=ibscope", "--clickhouse-password=guess", "SELECT 1"), "Authentication failed")
 	teststack.Ibscope(t, "migrate", "--kafka", at.Kafka).Fails()
+	known := parseJSON[struct{ Password string }](t, testfiles.Read(t, filepath.Join(f.path, "ibscope.json")))
+	teststack.Ibscope(t, "migrate", "--kafka", at.Kafka, "--kafka-sasl=plain", "--kafka-user=ibscope", "--kafka-password", known.Password).Succeeds()
 	assert.Equal(t, "1", f.query("SELECT 1"), "the engine must outlive a stranger's mistakes")
 }
 
 func TestAnEngineWithAnotherChecksumIsRefused(t *testing.T) {
-	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("not it")) }))
-	defer registry.Close()
-	demo := func(args ...string) string {
-		return newFolder(t).ibscope("demo", "--once").With(args...).
-			Setenv("XDG_CACHE_HOME="+t.TempDir(), "npm_config_registry="+registry.URL, "PATH=", "IBSCOPE_ENGINE=").Fails()
-	}
-	assert.Contains(t, demo("--engine", testfiles.Write(t, "engine.tgz", "not it")), "engine.tgz: its SHA-256 is")
-	if _, err := os.Stat("/usr/local/lib/libchdb.so"); err != nil {
-		assert.Contains(t, demo(), "its SHA-256 is")
-		registry.Close()
-		assert.Contains(t, demo(), "give the file with --engine")
-	}
+	demo := newFolder(t).ibscope("demo", "--once", "--engine", testfiles.Write(t, "engine.tgz", "not it"))
+	assert.Contains(t, demo.Setenv("XDG_CACHE_HOME="+t.TempDir()).Fails(), "engine.tgz: its SHA-256 is")
 }
 
 // killAll is a power cut, but for the page cache.

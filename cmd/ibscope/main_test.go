@@ -2,14 +2,12 @@ package main
 
 import (
 	"encoding/json"
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,7 +16,6 @@ import (
 
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
-	"github.com/ibscope/ibscope/loadtest/simulator"
 )
 
 func TestMain(m *testing.M) { teststack.Main(m) }
@@ -66,43 +63,6 @@ func parseJSON[T any](t *testing.T, text string) (value T) {
 	t.Helper()
 	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
 	return value
-}
-
-// liveTraffic is a simulation of the small tree that runs on the wall clock.
-type liveTraffic struct {
-	*simulator.Simulator
-	config simulator.Config
-	conn   net.Conn
-	t      *testing.T
-}
-
-func newLiveTraffic(t *testing.T, receiver string) *liveTraffic {
-	t.Helper()
-	conn, err := new(net.Dialer).DialContext(t.Context(), "udp", receiver)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
-	config := simulator.Config{Fabric: teststack.Fabric(t, teststack.SmallTree.Dump()), Start: time.Now(), Poll: 200 * time.Millisecond, SteadyUtilization: 0.5}
-	config.TrafficFrom, config.TrafficUntil = config.Start.Add(2*config.Poll), config.Start.Add(20*config.Poll)
-	return &liveTraffic{simulator.New(config), config, conn, t}
-}
-
-// sendPolls sends up to the end of that poll, and returns how many datagrams that took.
-func (l *liveTraffic) sendPolls(until time.Duration) (sent int) {
-	require.NoError(l.t, l.Advance(l.config.Start.Add(until*l.config.Poll), func(d simulator.Datagram) error {
-		sent++
-		time.Sleep(time.Until(d.Arrival))
-		_, err := l.conn.Write(d.Payload)
-		return err
-	}))
-	return sent
-}
-
-func (l *liveTraffic) truth() map[string]uint64 {
-	return teststack.Truth(l.Simulator, l.config.Fabric, l.config.Start, l.config.TrafficUntil)
-}
-
-func (l *liveTraffic) loadArguments() []string {
-	return []string{"topology", "load", "--agents", testfiles.Write(l.t, "agents.csv", l.AgentMap()), testfiles.Write(l.t, "fabric.txt", teststack.SmallTree.Dump())}
 }
 
 func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {

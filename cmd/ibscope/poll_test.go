@@ -141,6 +141,7 @@ func (f folder) awaitFindings(status int, want ...string) {
 }
 
 func TestUpWithPollIsTheWholeInstallation(t *testing.T) {
+	t.Parallel()
 	sim, _ := simulateFatTree(t)
 	f := newFolder(t)
 	up := sim.Attach(f.ibscope("up", "--poll", "--http=127.0.0.1:0", "--batch-wait=200ms", "--poll-every=500ms", "--poll-slow-every=1s", "--discover-every=1s")).Launch()
@@ -156,7 +157,8 @@ func TestUpWithPollIsTheWholeInstallation(t *testing.T) {
 	sim.Type(fmt.Sprintf("PerformanceSet %s[1] PortCountersExtended.PortXmitData=%d", leaf01, words))
 	sim.Type("PerformanceSet " + leaf01 + "[1] PortCounters.PortXmitWait=12345")
 	teststack.Eventually(t, "the counters show", func() bool {
-		return f.query("SELECT sum(xmit_wait_ticks) FROM link_usage WHERE "+link) == "12345"
+		// One sweep may see the second change and not yet the first.
+		return f.query(fmt.Sprintf("SELECT sum(xmit_wait_ticks), sum(bytes) > %d FROM link_usage WHERE %s", words, link)) == "12345\t1"
 	})
 	assert.Equal(t, "1\t1", f.query(fmt.Sprintf("SELECT abs(sum(bytes) / %d - 4) < 1e-3, abs(sum(utilization * seconds) - %f) < 1e-4 FROM link_usage WHERE %s",
 		words, words*32/200e9, link)))

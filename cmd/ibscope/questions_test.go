@@ -30,13 +30,13 @@ func TestTopRanksAsTheTruthDoes(t *testing.T) {
 	p.StartWorker()
 	p.Play("f", s)
 	busiest := slices.SortedFunc(maps.Values(s.Truth()), func(a, b uint64) int { return cmp.Compare(b, a) })
-	for _, since := range []string{"5h", "7d"} {
-		ranking := parseJSON[top.Ranking](t, ask(t, p, "top", "--json", "-n=100", "--since", since).Succeeds())
+	for _, since := range []string{teststack.SinceScenario, "--since=7d"} {
+		ranking := parseJSON[top.Ranking](t, ask(t, p, "top", "--json", "-n=100", since).Succeeds())
 		require.Len(t, ranking.Rows, 64)
 		assert.InEpsilon(t, float64(busiest[0])*8/200e9/ranking.Rows[0].Seconds, *ranking.Rows[0].Utilization, 0.02)
 		assert.True(t, slices.IsSortedFunc(ranking.Rows, func(a, b top.Row) int { return cmp.Compare(*b.Utilization, *a.Utilization) }))
 	}
-	table := ask(t, p, "top", "--segments", "--since=5h", "--name=AF'02").Succeeds()
+	table := ask(t, p, "top", "--segments", teststack.SinceScenario, "--name=AF'02").Succeeds()
 	assert.Equal(t, 4, strings.Count(table, `le\x1b[2Jaf'02`), table)
 	assert.Equal(t, 4, strings.Count(table, "400 Gb/s (2 links)"), table)
 	assert.Contains(t, ask(t, p, "top").Succeeds(), "The newest data is from "+s.End.Add(-time.Minute).Format("2006-01-02 15:04"))
@@ -77,13 +77,14 @@ func TestTopologyCommands(t *testing.T) {
 }
 
 func TestLoadTakesEveryWholeRealDump(t *testing.T) {
-	p := teststack.New(t)
-	for _, row := range testfiles.Table(t, testfiles.Reference(t, "dumps/SOURCES.tsv")) {
+	sources, p := testfiles.Table(t, testfiles.Reference(t, "dumps/SOURCES.tsv")), teststack.New(t)
+	for _, row := range sources {
 		if fabric := strings.ReplaceAll(row["file"], "/", "-"); strings.HasPrefix(row["note"], "real") {
 			ask(t, p, "topology", "load", "--fabric", fabric, testfiles.Reference(t, "dumps/"+row["file"])).Succeeds()
 			assert.Equal(t, row["links"]+"\t"+row["switch_links"], p.Query("SELECT count(), countIf(kind = 'switch') FROM links WHERE fabric = '"+fabric+"'"))
 		}
 	}
+	assert.NotEqual(t, "0", p.Query("SELECT count() FROM snapshots"), "no dump is noted as real")
 }
 
 // complaints returns the checks that doctor is not content with, each with what it says.
@@ -145,9 +146,9 @@ func TestDoctorSeesLagAndAgentsWithoutBytes(t *testing.T) {
 			Fabric: "f", Agent: []byte{10, 0, 0, 1}, UptimeMs: uint32(1e6 + age*1e4), ReceivedUnixMs: time.Now().UnixMilli() - 1e4 + age*1e4,
 			Counters: []*schema.CounterSample{{Ifindex: 1, Sequence: uint32(age), HasInfiniband: true, Errors: make([]uint64, schema.ErrorCounters)}},
 		}
-		p.Write(time.Now().Add(-3*time.Minute), d.AppendValue(nil))
+		p.Write(time.Now().Add(-3*time.Hour), d.AppendValue(nil))
 	}
-	assert.Contains(t, complaints(t, p)["lag"], "2 messages to read, the oldest from 3 min ago")
+	assert.Contains(t, complaints(t, p)["lag"], "2 messages to read, the oldest from 3 h ago")
 	p.StartWorker()
 	p.AwaitStored()
 	assert.Contains(t, complaints(t, p)["bytes"], "10.0.0.1")

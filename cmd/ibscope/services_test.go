@@ -24,6 +24,7 @@ func statusOf(t *testing.T, service *teststack.Process, path string) int {
 }
 
 func TestTheStagesApartWaitForMigrateAndDrainOnSIGTERM(t *testing.T) {
+	t.Parallel()
 	p := teststack.Unmigrated(t)
 	worker := teststack.Ibscope(t, "worker", "--http=127.0.0.1:0", "--batch-wait=1h").With(p.Flags("kafka", "clickhouse")...).Launch()
 	worker.Await(`ibscope migrate`)
@@ -33,8 +34,8 @@ func TestTheStagesApartWaitForMigrateAndDrainOnSIGTERM(t *testing.T) {
 	teststack.Eventually(t, "the worker is ready", func() bool { return statusOf(t, worker, "/readyz") == http.StatusOK })
 
 	receiver := teststack.Ibscope(t, "ingest", "--listen=127.0.0.1:0", "--http=127.0.0.1:0").With(p.Flags("kafka")...).Launch()
-	traffic := newLiveTraffic(t, receiver.SFlowAddress())
-	ask(t, p, traffic.loadArguments()...).Succeeds()
+	ask(t, p, loadSmallTree(t)...).Succeeds()
+	traffic := newLiveTraffic(t, receiver)
 	sent := traffic.sendPolls(22)
 	receiver.Stop()
 	teststack.Eventually(t, "the worker has read it all", func() bool { return int(teststack.Metric(t, worker, "ibscope_worker_messages_total")) == sent })
@@ -44,10 +45,16 @@ func TestTheStagesApartWaitForMigrateAndDrainOnSIGTERM(t *testing.T) {
 }
 
 func TestADumpLoadedWhileTrafficFlowsTakesEffectWithTheNextRow(t *testing.T) {
+	t.Parallel()
 	f := newFolder(t)
-	traffic := newLiveTraffic(t, f.up().SFlowAddress())
-	f.ibscope(traffic.loadArguments()...).With("--at=1m").Succeeds()
+	up := f.up()
+	f.ibscope(loadSmallTree(t)...).With("--at=1m").Succeeds()
+	traffic := newLiveTraffic(t, up)
 	traffic.sendPolls(10)
+	// Rows may run ahead of the clock. One that was stored before the load must not be from after it.
+	teststack.Eventually(t, "the rows so far are stored, and past", func() bool {
+		return f.query("SELECT count() FROM port_samples WHERE time < now64(3)") == fmt.Sprint(64*9)
+	})
 	f.ibscope("topology", "load", testfiles.Write(t, "fabric.txt", strings.ReplaceAll(teststack.SmallTree.Dump(), "spine", "core"))).Succeeds()
 	loaded := time.Now()
 	polls := 5 + loaded.Sub(traffic.config.Start)/traffic.config.Poll
@@ -82,6 +89,7 @@ func requireInTheManual(t *testing.T, up *teststack.Process) {
 }
 
 func TestAKafkaOutageCostsResolutionAndNoBytes(t *testing.T) {
+	t.Parallel()
 	address := teststack.FreeAddress(t)
 	proxy := teststack.StartProxy(t, address, nil)
 	broker := teststack.StartKafka(t, teststack.KafkaConfig{Listeners: []teststack.KafkaListener{
@@ -93,11 +101,11 @@ func TestAKafkaOutageCostsResolutionAndNoBytes(t *testing.T) {
 	metric := func(name string, labels ...string) int {
 		return int(teststack.Metric(t, receiver, "ibscope_receiver_"+name, labels...))
 	}
-	traffic, sent := newLiveTraffic(t, receiver.SFlowAddress()), 0
+	ask(t, p, loadSmallTree(t)...).Succeeds()
+	traffic, sent := newLiveTraffic(t, receiver), 0
 	settle := func() {
 		teststack.Eventually(t, "the queue is empty", func() bool { return metric("sent_datagrams_total")+metric("dropped_datagrams_total") == sent })
 	}
-	ask(t, p, traffic.loadArguments()...).Succeeds()
 	sent += traffic.sendPolls(2)
 	settle()
 

@@ -90,7 +90,7 @@ func TestReplayAnswersWhoAndWhyAJobWasSlow(t *testing.T) {
 	f.up()
 
 	link := fmt.Sprintf("%s:%d", hot.Node, hot.Number)
-	users := parseJSON[who.Links](t, f.ibscope("who", link, "--since=5h", "--json").Succeeds()).Directions[0]
+	users := parseJSON[who.Links](t, f.ibscope("who", link, teststack.SinceScenario, "--json").Succeeds()).Directions[0]
 	truth, all := map[string]float64{}, 0.0
 	for user, bytes := range s.Users(hot, s.Config.Start, s.End) {
 		truth[user.Job], all = truth[user.Job]+bytes, all+bytes
@@ -101,7 +101,7 @@ func TestReplayAnswersWhoAndWhyAJobWasSlow(t *testing.T) {
 		assert.Equal(t, id+" routed", job.Job+" "+job.Method)
 		assert.InEpsilon(t, truth[id]/all, job.Share, 2**job.SamplingError)
 	}
-	assert.Regexp(t, `4101 +user1 +[\d.]+% +[\d.]+ Gb/s +routed +±`, f.ibscope("who", link, "--since=5h").Succeeds())
+	assert.Regexp(t, `4101 +user1 +[\d.]+% +[\d.]+ Gb/s +routed +±`, f.ibscope("who", link, teststack.SinceScenario).Succeeds())
 
 	slow := parseJSON[who.Job](t, f.ibscope("who", "--job=4102", "--json").Succeeds()).Fabrics[0]
 	var troubles []string
