@@ -73,11 +73,12 @@ func (s *site) awaitOK(name string, port int, path, password string) {
 	})
 }
 
-// traffic is ten polls of the small tree, all within one minute.
+// traffic is ten polls of the small tree, all within one minute even if they come late. In each
+// minute link_usage picks one end of a link, and the two ends would cut the traffic differently.
 func traffic(t *testing.T, poller *simulator.Poller) (*simulator.Simulator, simulator.Config) {
 	t.Helper()
 	config := simulator.Config{Fabric: teststack.Fabric(t, teststack.SmallTree.Dump()), Start: time.Now(), Poll: 200 * time.Millisecond, Poller: poller}
-	if left := time.Minute - config.Start.Sub(config.Start.Truncate(time.Minute)); left < 6*time.Second {
+	if left := time.Minute - config.Start.Sub(config.Start.Truncate(time.Minute)); left < 20*time.Second {
 		config.Start = config.Start.Add(left)
 	}
 	config.TrafficFrom, config.TrafficUntil = config.Start.Add(2*config.Poll), config.Start.Add(8*config.Poll)

@@ -52,7 +52,9 @@ func TestARelease(t *testing.T) {
 	}
 	require.NoError(t, os.Chmod(engine, 0o755))
 	assert.Contains(t, helm(t, "template", filepath.Join(dir, "ibscope-1.2.3.tgz"), "--values=testdata/everything.yaml").Succeeds(), "ibscope-fabric.json")
-	assert.Contains(t, run(t, dir, "rpm", "-qlp", name+".rpm"), "/usr/lib/systemd/system/ibscope.service")
+	t.Run("rpm", func(t *testing.T) {
+		assert.Contains(t, run(t, dir, "rpm", "-qlp", name+".rpm"), "/usr/lib/systemd/system/ibscope.service")
+	})
 
 	run(t, dir, "tar", "-xzf", name+".tar.gz")
 	requireDemoRuns(t, filepath.Join(dir, name, "ibscope"), filepath.Join(dir, "archive"), engine)

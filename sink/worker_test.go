@@ -146,9 +146,15 @@ func TestARetryKeepsItsSettingsAndItsSnapshot(t *testing.T) {
 	})
 	mend := r.refuse("rollup_minutes")
 	r.sendUntil(30)
-	first := r.StartWorker(func(c *sink.Config) { c.BatchWait = 2 * time.Second })
-	awaitFailures(t, first, 4)
+	// Each partition's messages make one batch, which the worker tries to store as it stops.
+	first := r.StartWorker(func(c *sink.Config) { c.BatchWait = time.Hour })
+	progress, err := r.Kafka.Progress(t.Context())
+	require.NoError(t, err)
+	teststack.Eventually(t, "the worker has read it all", func() bool {
+		return int64(teststack.Metric(t, first.Metrics, "ibscope_worker_messages_total")) == progress[0].End+progress[1].End
+	})
 	first.Stop()
+	require.Equal(t, "2\t0", r.Query("SELECT (SELECT uniqExact(partition) FROM batch_plans), count() FROM rollup_minutes"), "both batches must be planned and unfinished")
 
 	r.Load("f", strings.ReplaceAll(r.Dump, "HDR", "NDR"), "", r.Config.Start)
 	mend()

@@ -123,6 +123,7 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestRowsTileTimeThroughDelaysRepeatsAndWraps(t *testing.T) {
+	tiled := 0
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var arrivals []reading
@@ -148,10 +149,12 @@ func TestRowsTileTimeThroughDelaysRepeatsAndWraps(t *testing.T) {
 			require.EqualValues(t, row.DurationMs, row.Traffic[counters.TxBytes], "seed %d: the rate is wrong", seed)
 			if arrivals[0].at%(20*second) < 8*second && arrivals[0].sequence < -44 {
 				require.Equal(t, end, row.StartMs(), "seed %d", seed)
+				tiled++
 			}
 			end = row.EndMs
 		}
 	}
+	assert.Greater(t, tiled, 10_000, "most runs must start on time, or their rows' ends go unchecked")
 }
 
 func TestRowsFollowReceiveTimeWhenTheAgentsClockIsWrong(t *testing.T) {

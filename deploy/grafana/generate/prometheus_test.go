@@ -24,7 +24,10 @@ func TestThePipelineDashboardOnARealPrometheus(t *testing.T) {
 	address := teststack.FreeAddress(t)
 	teststack.Command(t, server, "--config.file", testfiles.Write(t, "prometheus.yaml", config), "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address).Launch()
 	demo.Await("Sending live sFlow")
-	for _, panel := range read[committed](t, "dashboards/pipeline").Panels {
+	panels := read[committed](t, "dashboards/pipeline").Panels
+	assert.NotEmpty(t, panels)
+	for _, panel := range panels {
+		assert.NotEmpty(t, panel.Targets, panel.Title)
 		for _, target := range panel.Targets {
 			teststack.Eventually(t, target.Expr+" has a value", func() bool {
 				query := teststack.Command(t, promtool, "query", "instant", "http://"+address, strings.ReplaceAll(target.Expr, "$__rate_interval", "1m"))
