@@ -53,7 +53,7 @@ func recordSite(t *testing.T) {
 	// The views are read from a copy, since stopping the clock and finishing the batch change the folder.
 	copied := recorder{unpackSite(t), t}
 	copied.withReleasedStack(func(p *teststack.Pipeline) {
-		r.stopClock(p)
+		p.StopClock(r.Now)
 		r.saveViews(t, p, storedViews)
 		worker := copied.onFolder("worker", "--http=off").Launch()
 		p.AwaitStored()

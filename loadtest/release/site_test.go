@@ -94,16 +94,6 @@ func (s site) asOfRecording(sql string) string {
 	return preciseNow.ReplaceAllString(sql, fmt.Sprintf("toDateTime64(%d, $1, 'UTC')", s.Now.Unix()))
 }
 
-// stopClock has every view of the present answer as of the recording.
-func (s site) stopClock(p *teststack.Pipeline) {
-	for _, view := range tablesWhere(p, "engine = 'View' AND as_select LIKE '%now%'") {
-		definition, err := store.Value[string](p.TB.Context(), p.Store,
-			"SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND name = @view", store.Params{"view": view})
-		require.NoError(p.TB, err)
-		p.Query(s.asOfRecording(strings.Replace(definition, "CREATE VIEW", "CREATE OR REPLACE VIEW", 1)))
-	}
-}
-
 // saveViews writes each view's rows to a file, under a line that names the columns.
 func (s site) saveViews(t *testing.T, p *teststack.Pipeline, folder string) {
 	t.Helper()

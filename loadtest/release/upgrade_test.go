@@ -1,6 +1,8 @@
 package release_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,11 +20,14 @@ func TestAReleasedFolderOpensWholeAndItsBatchIsFinished(t *testing.T) {
 		p, stop := s.open(t)
 		defer stop()
 		keepForEver(p)
-		s.stopClock(p)
 		use(p)
 	}
 	withStack(func(p *teststack.Pipeline) {
+		p.StopClock(s.Now)
 		s.requireViews(t, p, storedViews)
+		findings := strings.Split(p.Query("SELECT key FROM link_health ORDER BY key"), "\n")
+		assert.Equal(t, slices.Compact(slices.Clone(findings)), findings, "each finding has a key of its own")
+
 		require.Equal(t, "1\t1", p.Query(`SELECT
 			(SELECT sum(bytes) FROM rollup_minutes) > (SELECT sum(bytes) FROM rollup_hours),
 			(SELECT max(number) FROM batch_plans) > (SELECT max(number) + 1 FROM checkpoints)`),
@@ -35,5 +40,6 @@ func TestAReleasedFolderOpensWholeAndItsBatchIsFinished(t *testing.T) {
 		s.requireTruth(t, p)
 		s.requireViews(t, p, finishedViews)
 	})
+	// A second start must find nothing more to do. If it replaced the views, their clock would run again.
 	withStack(func(p *teststack.Pipeline) { s.requireViews(t, p, finishedViews) })
 }

@@ -15,7 +15,7 @@ type piece struct {
 	table   string
 	day     int64
 	columns []column
-	// firstRowSQL counts the stored rows that match the piece's first row, which firstRow identifies.
+	// firstRowSQL gives 1 if a stored row matches the piece's first row, which firstRow identifies.
 	// Since all of a piece is kept or none, one match shows that it is stored.
 	firstRowSQL string
 	firstRow    Params

@@ -67,3 +67,21 @@ func DashboardQueries(tb testing.TB) map[string]string {
 	require.NotEmpty(tb, queries)
 	return queries
 }
+
+// AlertQueries returns the SQL of every committed alert rule.
+func AlertQueries(tb testing.TB) (queries []string) {
+	tb.Helper()
+	var file struct {
+		Groups []struct {
+			Rules []struct {
+				Data []struct{ Model struct{ RawSQL string } }
+			}
+		}
+	}
+	require.NoError(tb, json.Unmarshal([]byte(testfiles.Read(tb, testfiles.Root(tb, "deploy/grafana/provisioning/alerting/ibscope.json"))), &file))
+	for _, rule := range file.Groups[0].Rules {
+		queries = append(queries, rule.Data[0].Model.RawSQL)
+	}
+	require.NotEmpty(tb, queries)
+	return queries
+}

@@ -174,7 +174,7 @@ func (p *Pipeline) Flags(servers ...string) []string {
 	k, c := p.KafkaSettings, p.ClickHouseSettings
 	all := map[string][]string{
 		"kafka": {
-			"=" + k.Brokers[0], "-topic=" + k.Topic, "-group=" + k.Group, "-sasl=" + k.SASL, "-user=" + k.User, "-password=" + k.Password,
+			"=" + strings.Join(k.Brokers, ","), "-topic=" + k.Topic, "-group=" + k.Group, "-sasl=" + k.SASL, "-user=" + k.User, "-password=" + k.Password,
 		},
 		"clickhouse": {"=" + c.Addresses[0], "-database=" + c.Database, "-user=" + c.User, "-password=" + c.Password},
 	}

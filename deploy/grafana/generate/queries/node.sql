@@ -35,6 +35,6 @@ ORDER BY events DESC
 -- name: host_jobs
 SELECT job, user, name, state, start, end
 FROM jobs
-WHERE start <= $__toTime AND counted_until >= $__fromTime AND has(hosts, (SELECT lower(splitByChar('.', {host})[1])))
+WHERE start <= $__toTime AND counted_until >= $__fromTime AND has(hosts, lower(splitByChar('.', coalesce({host}, ''))[1]))
 ORDER BY start DESC
 LIMIT 200

@@ -16,7 +16,7 @@ ORDER BY name, guid
 -- name: neighbours
 SELECT DISTINCT if(src_guid = {src}, dst_guid, src_guid) AS guid, if(src_guid = {src}, dst_name, src_name) AS name
 FROM links
-WHERE {fabric} AND kind = 'switch' AND {src} IN (src_guid, dst_guid)
+WHERE {fabric} AND kind = 'switch' AND (src_guid = {src} OR dst_guid = {src})
 ORDER BY name, guid
 
 -- name: ports
