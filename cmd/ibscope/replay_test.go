@@ -93,6 +93,9 @@ func TestReplayKilledAtAnyMomentEndsExact(t *testing.T) {
 
 	f.up()
 	assert.Equal(t, "1", f.query("SELECT count() FROM snapshots"))
+	// Workers pass over most repeats, so the totals alone would not show them.
+	messages := teststack.Numbers[int64](t, f.query("SELECT sum(read) FROM (SELECT max(to_offset) AS read FROM batch_plans GROUP BY partition)"))[""]
+	assert.LessOrEqual(t, messages, f.bookmarked(), "datagrams were sent twice")
 	teststack.RequireSame(t, s.Truth(), teststack.Numbers[uint64](t, f.query(teststack.TotalsSQL["port_samples, sent"])), "raw rows")
 	for _, table := range []string{"rollup_minutes", "rollup_hours"} {
 		query := fmt.Sprintf("SELECT src_guid, src_port, sum(bytes) FROM %s WHERE source = 'agent_rx' GROUP BY ALL", table)
