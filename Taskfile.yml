@@ -6,6 +6,8 @@ env:
 vars:
   BIN: "{{.ROOT_DIR}}/.tools/bin"
   WITH_TOOLS: 'PATH="{{.ROOT_DIR}}/.tools/bin:$PATH:{{.ROOT_DIR}}/.tools/conda/bin:/usr/sbin"'
+  # This prints go test's line for each package, and then each skip and failure with its reason.
+  SUMMARIZED: "{{.BIN}}/gotestsum --format standard-quiet --raw-command --"
 
 tasks:
   default:
@@ -17,9 +19,17 @@ tasks:
     cmds: [go build -o ibscope ./cmd/ibscope]
 
   test:
-    desc: Run every test, with the tools that can be fetched
-    deps: [tools:kafka, tools:deploy]
-    cmds: ["{{.WITH_TOOLS}} go test ./..."]
+    desc: Run every test, with the tools that can be fetched, and list what was skipped and why
+    deps: [tools:gotestsum, tools:optional]
+    cmds: ["{{.WITH_TOOLS}} {{.SUMMARIZED}} go test ./... -json"]
+
+  race:
+    desc: Run the concurrent packages and commands under the race detector, which needs a C compiler
+    deps: [tools:gotestsum]
+    cmds:
+      - CGO_ENABLED=1 {{.WITH_TOOLS}} {{.SUMMARIZED}} go test -race -json -skip Apache ./ingest/... ./sink/... ./internal/base/... ./internal/embedded/... ./internal/loops/...
+      # Between them, these run the stages, the poller and the loops in an ibscope that is built with the detector.
+      - CGO_ENABLED=1 {{.WITH_TOOLS}} {{.SUMMARIZED}} go test -race -json -run 'TestTheStagesApart|TestUpWithPoll|TestWithoutDeduplication/embedded' ./cmd/ibscope ./loadtest/chaos
 
   lint:
     desc: Type-check and lint all code, tests too
@@ -41,10 +51,10 @@ tasks:
     cmds: ["{{.WITH_TOOLS}} deploy/package/release.sh"]
 
   chaos:
-    desc: "Inject 228 faults over four seeds. Other flags follow --, such as: task chaos -- -seeds 7 -deduplication=false"
+    desc: "Inject 228 faults over four seeds, on Apache Kafka. Other flags follow --, such as: task chaos -- -seeds 7 -deduplication=false"
     deps: [tools:kafka]
     cmds:
-      - go test ./loadtest/chaos -v -count 1 -timeout 2h -parallel 4 -run TestNoFault -seeds 1,2,3,4 -faults 57 -outage 130s -recovery 30s {{.CLI_ARGS}}
+      - go test ./loadtest/chaos -v -count 1 -timeout 2h -parallel 4 -run TestNoFault/apache -seeds 1,2,3,4 -faults 57 -outage 130s -recovery 30s {{.CLI_ARGS}}
 
   fuzz:
     desc: Fuzz every parser for TIME, which is 10m unless given
@@ -102,6 +112,17 @@ tasks:
     cmds:
       - GOBIN={{.BIN}} go install github.com/netsampler/goflow2/v2/cmd/goflow2@v2.2.7
       - "{{.WITH_TOOLS}} command -v sfacctd || $([ $(id -u) = 0 ] || echo sudo) apt-get install -y --no-install-recommends pmacct"
+
+  tools:optional:
+    desc: Fetch what tools:kafka and tools:deploy do, as far as Maven and micromamba are there
+    cmds:
+      - if command -v mvn >/dev/null; then {{.TASK_EXE}} tools:kafka; fi
+      - if command -v micromamba >/dev/null; then {{.TASK_EXE}} tools:deploy; fi
+
+  tools:gotestsum:
+    run: once
+    status: ["test -x {{.BIN}}/gotestsum"]
+    cmds: ["GOBIN={{.BIN}} go install gotest.tools/gotestsum@v1.13.0"]
 
   tools:lint:
     status: ["test -x {{.BIN}}/golangci-lint"]

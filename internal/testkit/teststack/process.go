@@ -27,15 +27,18 @@ import (
 
 var build = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(scratch, "ibscope")
-	command := exec.CommandContext(context.Background(), "go", "build", "-ldflags=-w", "-o", path, "github.com/ibscope/ibscope/cmd/ibscope")
-	command.Env = append(os.Environ(), "CGO_ENABLED=0")
+	command := exec.CommandContext(context.Background(), "go", "build", fmt.Sprint("-race=", detectsRaces), "-ldflags=-w", "-o", path, "github.com/ibscope/ibscope/cmd/ibscope")
+	if !detectsRaces {
+		command.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}
 	return path, nil
 })
 
-// Binary returns the path of ibscope, built without cgo.
+// Binary returns the path of ibscope. It is built without cgo, unless the test runs under the race
+// detector, which then watches it too.
 func Binary(tb testing.TB) string {
 	tb.Helper()
 	path, err := build()
@@ -119,6 +122,10 @@ func (p *Process) Launch() *Process {
 			p.tb.Logf("%s said:\n%s", p.Args[:2], log[max(0, len(log)-1200):])
 		}
 		p.Kill()
+		// A process that is killed has no exit status to tell of a race with.
+		if _, report, raced := strings.Cut(p.Err.String(), "WARNING: DATA RACE"); raced {
+			p.tb.Errorf("%s has a data race:%s", p.Args[:2], report)
+		}
 	})
 	return p
 }

@@ -1,0 +1,5 @@
+//go:build race
+
+package teststack
+
+const detectsRaces = true
