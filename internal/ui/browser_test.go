@@ -117,6 +117,9 @@ func TestFromTheWholeFabricToTheJob(t *testing.T) {
 	p.StoreDemo(nil)
 	p.StopClock(began)
 	b := open(t, p.Store)
+	// Left to itself, the page would move on to the history's last minute, which may hold only a second.
+	whole, early := fmt.Sprint("at=", began.Unix()-2*60), fmt.Sprint("at=", began.Unix()-17*60)
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.url+"#"+whole))
 	assert.Regexp(t, `Segment\tLoad\nleaf01 → spine01\t9\d%`, b.await("critical: switch down"))
 	b.picture("whole")
 
@@ -141,7 +144,7 @@ func TestFromTheWholeFabricToTheJob(t *testing.T) {
 	assert.Equal(t, "9", b.ofMap("map.lines.filter((line) => line.rank === 1).length"), "the dead spine's eight, and one link that is down")
 	b.picture("health")
 
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(fmt.Sprintf("%s&at=%d", shared, began.Unix()-17*60)))
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(strings.Replace(shared, whole, early, 1)))
 	assert.Regexp(t, `4101 ?\tuser1\t\d+%\t[\d.]+ Gb/s\testimated`, b.await("Users, leaf01 → spine01"), "from before there were samples")
 }
 
