@@ -113,11 +113,20 @@ tasks:
       - GOBIN={{.BIN}} go install github.com/netsampler/goflow2/v2/cmd/goflow2@v2.2.7
       - "{{.WITH_TOOLS}} command -v sfacctd || $([ $(id -u) = 0 ] || echo sudo) apt-get install -y --no-install-recommends pmacct"
 
+  tools:clickhouse:
+    desc: Fetch the oldest and the newest supported ClickHouse, as their makers' Python packages, with pip
+    run: once
+    status: ["test -d .tools/clickhouse/25.8/chdb", "test -d .tools/clickhouse/26.11/chdb"]
+    cmds:
+      - python3 -m pip install -q --disable-pip-version-check --target .tools/clickhouse/25.8 chdb==3.7.2
+      - python3 -m pip install -q --disable-pip-version-check --target .tools/clickhouse/26.11 --no-deps chdb-core==26.11.1
+
   tools:optional:
-    desc: Fetch what tools:kafka and tools:deploy do, as far as Maven and micromamba are there
+    desc: Fetch what tools:kafka, tools:deploy and tools:clickhouse do, as far as Maven, micromamba and pip are there
     cmds:
       - if command -v mvn >/dev/null; then {{.TASK_EXE}} tools:kafka; fi
       - if command -v micromamba >/dev/null; then {{.TASK_EXE}} tools:deploy; fi
+      - if python3 -m pip --version >/dev/null 2>&1; then {{.TASK_EXE}} tools:clickhouse; fi
 
   tools:gotestsum:
     run: once

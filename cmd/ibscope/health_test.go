@@ -4,13 +4,16 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibscope/ibscope/internal/answers/health"
+	"github.com/ibscope/ibscope/internal/embedded"
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
+	"github.com/ibscope/ibscope/sink/store"
 )
 
 func TestMutesThresholdsAndExitStatuses(t *testing.T) {
@@ -18,7 +21,15 @@ func TestMutesThresholdsAndExitStatuses(t *testing.T) {
 	assert.Equal(t, health.StatusUnknown, f.ibscope("health").Status(), "no data folder")
 	f.up()
 	assert.Equal(t, health.StatusUnknown, f.ibscope("health").Status(), "no snapshot")
+	began := time.Now()
 	f.ibscope("demo", "--once").Succeeds()
+	stack, err := embedded.Join(t.Context(), embedded.Options{Dir: f.path})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, stack.Close()) }()
+	db, err := store.Open(stack.ClickHouse)
+	require.NoError(t, err)
+	defer db.Close()
+	(&teststack.Pipeline{TB: t, Store: db}).StopClock(began)
 	mute := func(args ...string) string {
 		return f.ibscope("health", "mute", "--until=2h", "--reason=work").With(args...).Succeeds()
 	}
@@ -70,7 +81,7 @@ func TestAFailedOrRefusedSweepChangesNothingAndIsAFinding(t *testing.T) {
 	sweep := func(script string) *teststack.Process {
 		path := testfiles.Write(t, "discover", "#!/bin/sh\n"+script)
 		require.NoError(t, os.Chmod(path, 0o700))
-		return ask(t, p, "topology", "watch", "--once", "--discover", path, "--discover-timeout=2s")
+		return ask(t, p, "topology", "watch", "--once", "--discover", path)
 	}
 	printing := func(text string) string { return "cat '" + testfiles.Write(t, "fabric.txt", text) + "'" }
 	const findingSQL = "SELECT evidence FROM link_health WHERE finding = 'sweep_failed'"
@@ -79,7 +90,6 @@ func TestAFailedOrRefusedSweepChangesNothingAndIsAFinding(t *testing.T) {
 	smaller.Leaves = 2
 	for want, script := range map[string]string{
 		"exit status 3: no SM":       printing(strings.ReplaceAll(dump, "leaf", "edge")) + "; echo no SM >&2; exit 3",
-		"did not finish within 2s":   "sleep 100 & wait",
 		"cut off":                    printing(dump[:len(dump)/2]),
 		"lacks 16 of the 32 links":   printing(smaller.Dump()),
 		"line longer than the limit": "yes | tr -d '\\n'",
@@ -87,6 +97,8 @@ func TestAFailedOrRefusedSweepChangesNothingAndIsAFinding(t *testing.T) {
 		assert.Contains(t, sweep(script).Fails(), want)
 		assert.Contains(t, p.Query(findingSQL), want)
 	}
+	assert.Contains(t, sweep("sleep 100 & wait").With("--discover-timeout=200ms").Fails(), "did not finish within 200ms")
+	assert.Contains(t, p.Query(findingSQL), "did not finish")
 	assert.Contains(t, sweep(printing(dump)).Succeeds(), "unchanged")
 	assert.Empty(t, p.Query(findingSQL))
 	assert.Equal(t, "1", p.Query("SELECT count() FROM snapshots"))

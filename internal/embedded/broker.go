@@ -18,12 +18,9 @@ var topicSettings = clients.TopicSettings{Partitions: 2, Replicas: 1, Configs: m
 	"retention.ms": "-1", "retention.bytes": "134217728", "segment.bytes": "16777216",
 }}
 
-// startBroker runs kfake, franz-go's single-process Kafka, with its log on disk.
-func startBroker(dir, password string) (*kfake.Cluster, error) {
-	options := []kfake.Opt{
-		kfake.NumBrokers(1), kfake.DataDir(dir), kfake.EnableSASL(), kfake.Superuser("PLAIN", user, password),
-		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "5000"}),
-	}
+// StartBroker runs kfake, franz-go's single-process Kafka, with its log in a folder. The access options say how clients reach it.
+func StartBroker(dir string, access ...kfake.Opt) (*kfake.Cluster, error) {
+	options := append([]kfake.Opt{kfake.NumBrokers(1), kfake.DataDir(dir), kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "5000"})}, access...)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

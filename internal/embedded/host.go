@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kfake"
+
 	"github.com/ibscope/ibscope/internal/base/filelock"
 	"github.com/ibscope/ibscope/internal/embedded/engine"
 	"github.com/ibscope/ibscope/schema"
@@ -54,7 +56,7 @@ func host(f folder, program string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), setUpTimeout)
 	defer cancel()
 
-	broker, err := startBroker(f.path("kafka"), id.Password)
+	broker, err := StartBroker(f.path("kafka"), kfake.EnableSASL(), kfake.Superuser("PLAIN", user, id.Password))
 	if err != nil {
 		return err
 	}

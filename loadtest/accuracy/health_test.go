@@ -16,6 +16,7 @@ import (
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
+	"github.com/ibscope/ibscope/schema"
 )
 
 var largerTree = simulator.FatTree{Leaves: 8, Spines: 4, HostsPerLeaf: 8, Cables: 2, Rate: "4xHDR"}
@@ -31,6 +32,7 @@ func untilNow(t *testing.T, dump string, edit func(c *simulator.Config, now time
 	s.Dump, s.End = dump, now
 	p := running(t)
 	p.Play("f", s)
+	p.StopClock(now)
 	return p
 }
 
@@ -106,6 +108,22 @@ func TestAHealthySeleneHasNoFindings(t *testing.T) {
 	assert.Equal(t, "25704", p.Query("SELECT countIf(watch = 'watched' AND state = 'Active') FROM port_status"))
 }
 
+func TestAFindingKeepsItsKeyWhileItsEvidenceAndSeverityChange(t *testing.T) {
+	var bad topology.Port
+	p := untilNow(t, largerTree.Dump(), func(c *simulator.Config, now time.Time) {
+		bad = topology.Port{Node: guidOf(c, "leaf01"), Number: 1}
+		c.Faults.Errors = []simulator.Errors{{Port: bad, Counter: schema.SymbolErrorCounter, From: now.Add(-15 * time.Minute), Until: now, PerSecond: 1}}
+		c.Faults.Silences = []simulator.Silence{{Node: guidOf(c, "leaf05"), From: now.Add(-10 * time.Minute), Until: now}}
+	})
+	const findingsSQL = "SELECT key, severity FROM link_health ORDER BY key"
+	want := fmt.Sprintf("f/silent/%s\twarning\nf/symbol_errors/%s/1\t", p.Query("SELECT any(guid) FROM port_status WHERE name = 'leaf05'"), bad.Node)
+	assert.Equal(t, want+"critical", p.Query(findingsSQL))
+
+	require.NoError(t, p.Store.SetThreshold(t.Context(), "bit_error_rate_critical", new(1e-6)))
+	p.Load("f", strings.ReplaceAll(largerTree.Dump(), "leaf", "edge"), "", time.Now())
+	assert.Equal(t, want+"warning", p.Query(findingsSQL), "after the switches were renamed")
+}
+
 func guidOf(c *simulator.Config, name string) topology.GUID {
 	return c.Fabric.Nodes[slices.IndexFunc(c.Fabric.Nodes, func(n topology.Node) bool { return n.Name == name })].GUID
 }
@@ -119,7 +137,7 @@ func TestADeadLeafIsOneFindingWithAllItsHosts(t *testing.T) {
 		}
 	})
 	assert.Equal(t, []string{"switch_down leaf03"}, kindsAndNames(t, p))
-	assert.Equal(t, "0", p.Query("SELECT count() FROM segment_usage WHERE 'leaf03' IN (src_name, dst_name) AND time > now() - 480"), "a dead link is not an idle one")
+	assert.Equal(t, "0", p.Query("SELECT count() FROM segment_usage WHERE 'leaf03' IN (src_name, dst_name) AND time > (SELECT max(time) FROM rollup_minutes) - 420"), "a dead link is not an idle one")
 }
 
 func TestAHostIsToldApartFromItsCable(t *testing.T) {

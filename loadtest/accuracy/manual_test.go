@@ -24,9 +24,11 @@ var update = flag.Bool("update", false, "rewrite the sample outputs in the manua
 var queryAndOutput = regexp.MustCompile("(?s)```sql\n((?:SELECT|WITH).*?)```\n(?:\n```text\n(.*?)```\n)?")
 
 func TestEveryQueryInTheManualHasAnAnswer(t *testing.T) {
-	p := teststack.New(t)
+	p, began := teststack.New(t), time.Now()
 	p.StoreDemo(nil)
+	p.StopClock(began)
 	p.Load("demo", strings.ReplaceAll(demo.OwnDump(), "cn0042", "gpu0042"), "", time.Now())
+	stored := time.Now()
 	pages, _ := filepath.Glob(testfiles.Root(t, "docs/*.md"))
 	queries := 0
 	for _, page := range pages {
@@ -34,7 +36,7 @@ func TestEveryQueryInTheManualHasAnAnswer(t *testing.T) {
 		for _, match := range queryAndOutput.FindAllStringSubmatch(text, -1) {
 			var table strings.Builder
 			result := sql.NewResultWriter(&table, sql.AsTable)
-			require.NoError(t, p.Store.Query(t.Context(), match[1], result), match[1])
+			require.NoError(t, p.Store.Query(t.Context(), teststack.AsOf(stored, match[1]), result), match[1])
 			require.NoError(t, result.Close())
 			header, rows, _ := strings.Cut(table.String(), "\n")
 			assert.NotEmpty(t, rows, match[1])

@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,22 +21,6 @@ import (
 )
 
 func TestMain(m *testing.M) { teststack.Main(m) }
-
-// join restarts servers as the cluster "main", with the replicas of each shard in turn.
-func join(replicas int, more string, servers ...*teststack.ClickHouse) {
-	var shards string
-	for shard := range slices.Chunk(servers, replicas) {
-		shards += "<shard>"
-		for _, server := range shard {
-			_, port, _ := net.SplitHostPort(server.Settings.Addresses[0])
-			shards += fmt.Sprintf("<replica><host>127.0.0.1</host><port>%s</port><user>%s</user><password>%s</password></replica>", port, server.Settings.User, server.Settings.Password)
-		}
-		shards += "</shard>"
-	}
-	for i, server := range servers {
-		server.Reconfigure(fmt.Sprintf("<remote_servers><main>%s</main></remote_servers><macros><shard>%d</shard><replica>r%d</replica></macros>%s", shards, i/replicas, i, more))
-	}
-}
 
 // scenario ends now, and has faults, packet samples and jobs, so that every view has rows.
 func scenario(t *testing.T) *teststack.Scenario {
@@ -88,7 +71,7 @@ func worker(t *testing.T, p *teststack.Pipeline) *teststack.Process {
 func TestTwoShardsGiveWhatOneServerDoes(t *testing.T) {
 	t.Parallel()
 	servers := []*teststack.ClickHouse{teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, "")}
-	join(1, "", servers[:2]...)
+	teststack.JoinCluster(1, "", servers[:2]...)
 	single, s := teststack.Unmigrated(t).Migrate(4), scenario(t)
 	// Both read the same topic. The cluster is reached through the shard that is not its first.
 	sharded := teststack.Open(t, single.KafkaSettings, servers[1].Settings)
@@ -140,7 +123,7 @@ func TestTwoShardsGiveWhatOneServerDoes(t *testing.T) {
 	requireDashboardsAndRecipesRun(t, sharded)
 
 	running.Stop()
-	join(1, "", servers...)
+	teststack.JoinCluster(1, "", servers...)
 	migrate().Succeeds()
 	require.NoError(t, single.Kafka.GrowTopic(t.Context(), 8))
 	worker(t, sharded)
@@ -185,7 +168,7 @@ func TestZooKeeperAcceptsTheReplicatedTables(t *testing.T) {
 		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
 		return err == nil && conn.Close() == nil
 	})
-	join(2, "<zookeeper><node><host>127.0.0.1</host><port>"+port+"</port></node></zookeeper>", servers...)
+	teststack.JoinCluster(2, "<zookeeper><node><host>127.0.0.1</host><port>"+port+"</port></node></zookeeper>", servers...)
 	p := teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, servers[0].Settings)
 	_, err := p.Store.Migrate(t.Context(), schema.Cluster{Name: "main"}, store.Retention{})
 	require.ErrorContains(t, err, "must be replicated")

@@ -1,10 +1,8 @@
 package release_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -83,15 +81,6 @@ func keepForEver(p *teststack.Pipeline) {
 	for _, table := range tablesWhere(p, "engine_full LIKE '% TTL %'") {
 		p.Query("ALTER TABLE " + table + " REMOVE TTL")
 	}
-}
-
-var preciseNow = regexp.MustCompile(`\bnow64\((\d)\)`)
-
-// asOfRecording returns SQL in which the clock stands at the moment of the recording.
-func (s site) asOfRecording(sql string) string {
-	now := fmt.Sprintf("toDateTime(%d, 'UTC')", s.Now.Unix())
-	sql = strings.NewReplacer("now()", now, "today()", "toDate("+now+")").Replace(sql)
-	return preciseNow.ReplaceAllString(sql, fmt.Sprintf("toDateTime64(%d, $1, 'UTC')", s.Now.Unix()))
 }
 
 // saveViews writes each view's rows to a file, under a line that names the columns.

@@ -78,7 +78,7 @@ func (s site) recordQueries(t *testing.T) (r recording) {
 		}
 	}
 	for i, text := range selects {
-		text, file := s.asOfRecording(text), filepath.Join(dir, fmt.Sprint(i))
+		text, file := teststack.AsOf(s.Now, text), filepath.Join(dir, fmt.Sprint(i))
 		p.Query(fmt.Sprintf("INSERT INTO FUNCTION file('%s', TSVWithNamesAndTypes)\n%s", file, text))
 		r.queries = append(r.queries, answeredQuery{text, testfiles.Read(t, file)})
 	}

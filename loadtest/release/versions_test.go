@@ -35,7 +35,7 @@ func TestOtherVersionsOfClickHouseGiveTheSameAnswers(t *testing.T) {
 	require.Greater(t, len(recorded.queries), 120)
 
 	script := func(flags ...string) []string {
-		return teststack.Statements(s.asOfRecording(teststack.Ibscope(t, "migrate", "--print").With(flags...).Succeeds()))
+		return teststack.Statements(teststack.AsOf(s.Now, teststack.Ibscope(t, "migrate", "--print").With(flags...).Succeeds()))
 	}
 	setUp := slices.Concat(
 		script("--clickhouse-database=sharded", "--cluster=main", "--cluster-replicated=false", "--keep-raw=20d"),

@@ -121,7 +121,9 @@ func requireShape(t *testing.T, r *result, format int, fieldConfig string) {
 
 func TestEveryQueryOnTheDemo(t *testing.T) {
 	p, reader := asReader(t)
+	began := time.Now()
 	truth := p.StoreDemo(nil).Simulator()
+	p.StopClock(began)
 	snapshot, err := p.Store.SnapshotAt(t.Context(), "demo", time.Now())
 	require.NoError(t, err)
 	hot := truth.Contended()[0]
@@ -136,7 +138,7 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 		"host": {{"src": p.Query("SELECT dst_guid FROM links WHERE dst_host = 'cn0001'")}, {"src": faulty[2]}},
 	}
 	browse := func(page string, span time.Duration, place int) browser {
-		b := browser{teststack.Dashboard{From: time.Now().Add(-span), Until: time.Now(), Variables: map[string]string{"fabric": "demo", "job": "4101"}}}
+		b := browser{teststack.Dashboard{From: began.Add(-span), Until: began, Variables: map[string]string{"fabric": "demo", "job": "4101"}}}
 		maps.Copy(b.Variables, places[""][place])
 		if page == "host" {
 			maps.Copy(b.Variables, places[page][place])
@@ -171,7 +173,7 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 	t.Run("truth", func(t *testing.T) {
 		// These minutes are over, attributed, and older than any planted outage of a switch.
 		b := browse("", 0, 0)
-		b.From = time.Now().Truncate(time.Minute).Add(-14 * time.Minute)
+		b.From = began.Truncate(time.Minute).Add(-14 * time.Minute)
 		b.Until = b.From.Add(4*time.Minute - time.Second)
 		rate := func(ports ...topology.Port) (bps float64) {
 			for _, port := range ports {
@@ -204,21 +206,16 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 	})
 
 	t.Run("alerts", func(t *testing.T) {
-		type rule struct {
-			Data []struct{ Model struct{ RawSQL string } }
-		}
-		rules := read[struct{ Groups []struct{ Rules []rule } }](t, "provisioning/alerting/ibscope").Groups[0].Rules
-		// Time has passed, and the ports would count as silent.
-		require.NoError(t, p.Store.SetThreshold(t.Context(), "silent_seconds", new(600.0)))
+		rules := teststack.AlertQueries(t)
 		for _, rule := range rules {
-			r := browser{}.ask(t, reader, rule.Data[0].Model.RawSQL)
+			r := browser{}.ask(t, reader, rule)
 			assert.NotEmpty(t, r.rows, rule)
 			assert.NotContains(t, fmt.Sprint(r.rows), "finding:discards")
 			assert.Len(t, slices.DeleteFunc(r.columns, func(c store.ResultColumn) bool { return !isNumber(c.Type) }), 1, "Grafana takes one number and its labels")
 		}
 		require.NoError(t, p.Store.SetMutes(t.Context(), []store.Mute{{Fabric: "demo", Until: time.Now().Add(time.Hour), Reason: "maintenance"}}))
 		for _, rule := range rules {
-			assert.Empty(t, browser{}.ask(t, reader, rule.Data[0].Model.RawSQL).rows)
+			assert.Empty(t, browser{}.ask(t, reader, rule).rows)
 		}
 	})
 }

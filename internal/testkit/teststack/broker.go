@@ -2,18 +2,16 @@ package teststack
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/embedded"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -66,28 +64,15 @@ func runIfBroker() {
 	select {}
 }
 
-// openBroker treats the folder as the embedded stack does.
 func openBroker(dir, address, advertised string) error {
 	shown, err := net.ResolveTCPAddr("tcp", advertised)
 	if err != nil {
 		return err
 	}
-	options := []kfake.Opt{kfake.NumBrokers(1), kfake.DataDir(dir)}
-	// kfake reads back only a folder that it has once closed.
-	if _, err := os.Stat(filepath.Join(dir, "meta.json")); errors.Is(err, fs.ErrNotExist) {
-		first, err := kfake.NewCluster(options...)
-		if err != nil {
-			return err
-		}
-		first.Close()
-	}
-	if err := os.Remove(filepath.Join(dir, "session_state.json")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	_, err = kfake.NewCluster(append(options, kfake.ListenFn(func(network, _ string) (net.Listener, error) {
+	_, err = embedded.StartBroker(dir, kfake.ListenFn(func(network, _ string) (net.Listener, error) {
 		listener, err := new(net.ListenConfig).Listen(context.Background(), network, address)
 		return advertisingListener{listener, shown}, err
-	}))...)
+	}))
 	return err
 }
 

@@ -3,6 +3,7 @@ package teststack
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -28,6 +29,12 @@ var (
 	preciseNow      = regexp.MustCompile(`\bnow64\((\d)\)`)
 )
 
+// AsOf returns SQL that takes a fixed time for now.
+func AsOf(at time.Time, sql string) string {
+	sql = wholeSecondsNow.ReplaceAllString(strings.ReplaceAll(sql, "today()", "toDate(now())"), fmt.Sprintf("toDateTime(%d)", at.Unix()))
+	return preciseNow.ReplaceAllString(sql, fmt.Sprintf("toDateTime64(fromUnixTimestamp64Milli(toInt64(%d)), $1)", at.UnixMilli()))
+}
+
 // StopClock has every view take a fixed time for now, so that its rows do not age while a slow
 // machine runs the test. A query's own now() goes on.
 func (p *Pipeline) StopClock(at time.Time) {
@@ -37,9 +44,7 @@ func (p *Pipeline) StopClock(at time.Time) {
 	require.NoError(p.TB, err)
 	stopped := 0
 	for _, definition := range definitions {
-		fixed := wholeSecondsNow.ReplaceAllString(definition, fmt.Sprintf("toDateTime(%d)", at.Unix()))
-		fixed = preciseNow.ReplaceAllString(fixed, fmt.Sprintf("toDateTime64(fromUnixTimestamp64Milli(toInt64(%d)), $1)", at.UnixMilli()))
-		if fixed != definition {
+		if fixed := AsOf(at, definition); fixed != definition {
 			p.Query("CREATE OR REPLACE" + fixed[len("CREATE"):])
 			stopped++
 		}

@@ -2,9 +2,9 @@
 SELECT job, user, account, name, state, start, end, length(hosts) AS hosts FROM jobs WHERE job = {job} ORDER BY start DESC
 
 -- name: job_traffic
-SELECT {minute_step} AS time, side, avg(carried) * 8 / 60 AS rate
-FROM (SELECT time AS minute, [tx_bytes, rx_bytes] AS both_sides FROM job_usage WHERE {fabric} AND $__timeFilter(time) AND job = {job})
-ARRAY JOIN ['sent', 'received'] AS side, both_sides AS carried
+SELECT {minute_step} AS time, carried.1 AS side, avg(carried.2) * 8 / 60 AS rate
+FROM (SELECT time AS minute, tx_bytes, rx_bytes FROM job_usage WHERE {fabric} AND $__timeFilter(time) AND job = {job})
+ARRAY JOIN [('sent', tx_bytes), ('received', rx_bytes)] AS carried
 GROUP BY time, side
 ORDER BY time, side
 
