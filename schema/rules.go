@@ -20,6 +20,7 @@ type FindingKind struct {
 // Subject is what a kind of finding is about, which decides the mutes that cover it.
 type Subject string
 
+// The subjects.
 const (
 	// AboutLink is covered by a mute at either end, and AboutPort only by one at the end that it names.
 	AboutLink Subject = "link"

@@ -15,6 +15,7 @@ type Table struct {
 // Placement is where a table's rows are on a cluster.
 type Placement string
 
+// The placements.
 const (
 	// OnEachServer is a plain table, of which each server has its own.
 	OnEachServer Placement = "each server"

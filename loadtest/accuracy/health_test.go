@@ -129,15 +129,17 @@ func guidOf(c *simulator.Config, name string) topology.GUID {
 }
 
 func TestADeadLeafIsOneFindingWithAllItsHosts(t *testing.T) {
+	var died time.Time
 	p := untilNow(t, largerTree.Dump(), func(c *simulator.Config, now time.Time) {
-		leaf, died := guidOf(c, "leaf03"), now.Add(-10*time.Minute)
+		leaf := guidOf(c, "leaf03")
+		died = now.Add(-10 * time.Minute)
 		c.Faults.PowerOffs = []simulator.PowerOff{{Node: leaf, From: died}}
 		for host := 17; host <= 24; host++ {
 			c.Faults.Silences = append(c.Faults.Silences, simulator.Silence{Node: guidOf(c, fmt.Sprintf("cn%04d mlx5_0", host)), From: died, Until: now})
 		}
 	})
 	assert.Equal(t, []string{"switch_down leaf03"}, kindsAndNames(t, p))
-	assert.Equal(t, "0", p.Query("SELECT count() FROM segment_usage WHERE 'leaf03' IN (src_name, dst_name) AND time > (SELECT max(time) FROM rollup_minutes) - 420"), "a dead link is not an idle one")
+	assert.Equal(t, "0", p.Query(fmt.Sprintf("SELECT count() FROM segment_usage WHERE 'leaf03' IN (src_name, dst_name) AND time > %d", died.Unix()+120)), "a dead link is not an idle one")
 }
 
 func TestAHostIsToldApartFromItsCable(t *testing.T) {
