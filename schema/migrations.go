@@ -45,7 +45,7 @@ func CheckDatabaseName(name string) error {
 //
 // Deprecated: A view can change with no new migration. Use Cluster.Migrations and Views.
 func Migrations(database string) ([]Migration, error) {
-	migrations, err := Cluster{}.Migrations(database)
+	migrations, err := Cluster{}.Migrations(database, Server{})
 	if err != nil {
 		return nil, err
 	}
@@ -57,21 +57,17 @@ func Migrations(database string) ([]Migration, error) {
 	return migrations, err
 }
 
-// Migrations returns every migration, in order, as each server of the cluster runs it.
-func (c Cluster) Migrations(database string) ([]Migration, error) {
-	return c.migrations(database, func(step) bool { return true })
+// Server is what the statements of a migration depend on. Those for its zero value run on any server.
+type Server struct {
+	// Empty is true if it has none of the tables. The steps that add a column or an index are then
+	// left out, since a table is created with those.
+	Empty bool
+	// HasStatistics is true if its ClickHouse knows StatisticsOff.
+	HasStatistics bool
 }
 
-// Installation is Migrations for a server that has none of the tables. It leaves out the steps
-// that add a column or an index, since a table is created with those.
-func (c Cluster) Installation(database string) ([]Migration, error) {
-	return c.migrations(database, func(s step) bool {
-		_, adds := s.addition()
-		return !adds
-	})
-}
-
-func (c Cluster) migrations(database string, include func(step) bool) ([]Migration, error) {
+// Migrations returns every migration, in order, as a server of the cluster runs it.
+func (c Cluster) Migrations(database string, server Server) ([]Migration, error) {
 	files, err := readMigrations(migrationFiles, database)
 	if err != nil {
 		return nil, err
@@ -80,9 +76,13 @@ func (c Cluster) migrations(database string, include func(step) bool) ([]Migrati
 	for i, file := range files {
 		migrations[i] = file.Migration
 		for _, s := range file.steps {
-			if include(*s) {
-				migrations[i].Statements = append(migrations[i].Statements, c.write(*s)...)
+			if _, adds := s.addition(); adds && server.Empty {
+				continue
 			}
+			if table, _ := findTable(s.table); s.verb == createTable && table.NoStatistics && server.HasStatistics {
+				s.definition.settings = append(s.definition.settings, StatisticsOff)
+			}
+			migrations[i].Statements = append(migrations[i].Statements, c.write(*s)...)
 		}
 	}
 	return migrations, c.Check()

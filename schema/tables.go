@@ -12,6 +12,10 @@ type Table struct {
 	NoStatistics bool
 }
 
+// StatisticsOff is the setting for a table with NoStatistics. It is not in the migrations' files,
+// because ClickHouse 25.8 refuses it.
+const StatisticsOff = "auto_statistics_types = ''"
+
 // Placement is where a table's rows are on a cluster.
 type Placement string
 

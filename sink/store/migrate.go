@@ -41,28 +41,26 @@ func (s *Store) migrateServer(ctx context.Context, cluster schema.Cluster, reten
 	if err != nil {
 		return nil, err
 	}
-	migrations := cluster.Migrations
-	if len(stored.objects) == 0 {
-		migrations = cluster.Installation
-	}
-	all, err := migrations(s.Database())
-	if err != nil {
-		return nil, err
-	}
 	server, err := s.withoutDatabase()
 	if err != nil {
 		return nil, err
 	}
 	defer server.Close()
-	hasStatistics, err := Value[uint64](ctx, server, "SELECT count() FROM system.merge_tree_settings WHERE name = @name", Params{"name": statisticsSetting})
+	// The server's greeting gives its version. A look at its list of settings would need one more grant.
+	greeting, err := server.conn.ServerVersion()
+	if err != nil {
+		return nil, fmt.Errorf("asking ClickHouse for its version: %w", err)
+	}
+	hasStatistics := !firstWithStatistics.isNewerThan(greeting)
+	all, err := cluster.Migrations(s.Database(), schema.Server{Empty: len(stored.objects) == 0, HasStatistics: hasStatistics})
 	if err != nil {
 		return nil, err
 	}
 
 	pending := all[min(stored.version, len(all)):]
 	statements := migrationStatements(s.Database(), pending, stored.viewsToReplace())
-	if hasStatistics > 0 {
-		statements = append(statements, stored.statisticsOff(s.Database(), cluster)...)
+	if hasStatistics {
+		statements = append(statements, turnStatisticsOff(s.Database(), cluster, stored.hasDefaultStatistics)...)
 	}
 	for _, statement := range append(statements, retention.statements(s.Database(), cluster)...) {
 		if err := server.conn.Exec(ctx, statement); err != nil {
@@ -82,17 +80,21 @@ func migrationStatements(database string, migrations []schema.Migration, views [
 	return slices.Insert(all, max(0, len(all)-1), project(views, func(v *schema.View) string { return v.Statement })...)
 }
 
-// statisticsSetting is not in the migrations, since ClickHouse 25.8 does not have it.
-const statisticsSetting = "auto_statistics_types"
-
-// statisticsOff passes over a table that has the setting already, whoever gave it.
-func (stored storedSchema) statisticsOff(database string, cluster schema.Cluster) (statements []string) {
+// turnStatisticsOff is for tables that were created on an older server, or by the printed script.
+func turnStatisticsOff(database string, cluster schema.Cluster, needsIt func(table string) bool) (statements []string) {
 	for _, table := range schema.Tables() {
-		if name := cluster.StoredIn(table.Name); table.NoStatistics && !strings.Contains(stored.objects[name].Engine, statisticsSetting) {
-			statements = append(statements, fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY SETTING %s = ''", database, name, statisticsSetting))
+		if name := cluster.StoredIn(table.Name); table.NoStatistics && needsIt(name) {
+			statements = append(statements, fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY SETTING %s", database, name, schema.StatisticsOff))
 		}
 	}
 	return statements
+}
+
+// hasDefaultStatistics is false for a table that has the setting, even if a site gave it another value.
+func (stored storedSchema) hasDefaultStatistics(table string) bool {
+	setting, _, _ := strings.Cut(schema.StatisticsOff, " ")
+	object, exists := stored.objects[table]
+	return exists && !strings.Contains(object.Engine, setting)
 }
 
 func firstLine(statement string) string {

@@ -12,7 +12,7 @@ import (
 // MigrationScript returns the SQL that sets up or upgrades a server, or each one of a cluster. It runs on
 // every supported version of ClickHouse, so what only some of them have is in a comment.
 func MigrationScript(database string, cluster schema.Cluster, retention Retention) (string, error) {
-	migrations, migrationsErr := cluster.Migrations(database)
+	migrations, migrationsErr := cluster.Migrations(database, schema.Server{})
 	views, viewsErr := schema.Views(database)
 	if migrationsErr != nil || viewsErr != nil {
 		return "", cmp.Or(migrationsErr, viewsErr)
@@ -25,8 +25,8 @@ func MigrationScript(database string, cluster schema.Cluster, retention Retentio
 		all = append(all, fmt.Sprintf("INSERT INTO `%s`.cluster_layout (cluster, replicated, shards)\nSELECT '%s', %t, groupArray(replicas) FROM (\n%s)",
 			database, cluster.Name, cluster.Replicated, shards))
 	}
-	optional := fmt.Sprintf("-- If system.merge_tree_settings lists %s, also run each of these afterwards. They make merges cheaper.\n--   %s\n\n",
-		statisticsSetting, strings.Join(storedSchema{}.statisticsOff(database, cluster), "\n--   "))
+	optional := fmt.Sprintf("-- On ClickHouse %s or later, also run each of these afterwards. They make merges cheaper.\n--   %s\n\n",
+		firstWithStatistics, strings.Join(turnStatisticsOff(database, cluster, func(string) bool { return true }), "\n--   "))
 	return optional + strings.Join(all, ";\n\n") + ";\n", nil
 }
 

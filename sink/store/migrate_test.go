@@ -46,6 +46,12 @@ func TestMigrationsAreSafeToRepeatAndEqualThePrintedScript(t *testing.T) {
 	}
 	require.NoError(t, byHand.Store.CheckSchema(t.Context()))
 	assert.Equal(t, want, byHand.Definitions())
+
+	// A table that was created on ClickHouse 25.8 lacks the setting, and gets it once the server knows it.
+	p.Query("ALTER TABLE rollup_hours RESET SETTING auto_statistics_types")
+	require.NotEqual(t, want, p.Definitions())
+	p.Migrate(1)
+	assert.Equal(t, want, p.Definitions())
 }
 
 func TestAnAdditiveUpgradeCanBeRolledBack(t *testing.T) {

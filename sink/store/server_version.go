@@ -5,10 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
-// The oldest ClickHouse that the schema and the queries are tested on.
-const oldestMajor, oldestMinor = 25, 8
+// release is a version of ClickHouse, such as 25.8.
+type release struct{ major, minor uint64 }
+
+var (
+	// oldestSupported is the oldest ClickHouse that the schema and the queries are tested on.
+	oldestSupported = release{25, 8}
+	// firstWithStatistics is the first that knows schema.StatisticsOff.
+	firstWithStatistics = release{25, 10}
+)
+
+func (r release) String() string { return fmt.Sprintf("%d.%d", r.major, r.minor) }
+
+func (r release) isNewerThan(server *driver.ServerVersion) bool {
+	return r.major > server.Version.Major || r.major == server.Version.Major && r.minor > server.Version.Minor
+}
 
 // CheckServerVersions returns an error that names each server whose ClickHouse is too old, among the
 // Store's addresses and its cluster. It passes over a server that does not answer, which any query will report.
@@ -34,8 +49,8 @@ func (s *Store) checkVersions(addresses []string) error {
 		if err != nil {
 			continue
 		}
-		if v := server.Version; v.Major < oldestMajor || v.Major == oldestMajor && v.Minor < oldestMinor {
-			tooOld = append(tooOld, fmt.Errorf("%s runs ClickHouse %d.%d, and ibscope needs %d.%d or later", address, v.Major, v.Minor, oldestMajor, oldestMinor))
+		if oldestSupported.isNewerThan(server) {
+			tooOld = append(tooOld, fmt.Errorf("%s runs ClickHouse %d.%d, and ibscope needs %s or later", address, server.Version.Major, server.Version.Minor, oldestSupported))
 		}
 	}
 	return errors.Join(tooOld...)

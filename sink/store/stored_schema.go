@@ -36,7 +36,7 @@ type schemaVersion struct {
 
 // readSchema takes a database that does not exist for an empty one.
 func (s *Store) readSchema(ctx context.Context) (storedSchema, error) {
-	migrations, migrationsErr := schema.Cluster{}.Migrations(s.Database())
+	migrations, migrationsErr := schema.Cluster{}.Migrations(s.Database(), schema.Server{})
 	views, viewsErr := schema.Views(s.Database())
 	stored := storedSchema{ourVersion: len(migrations), ourViews: views, objects: map[string]storedObject{}}
 	if err := errors.Join(migrationsErr, viewsErr); err != nil {
