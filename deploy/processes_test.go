@@ -168,7 +168,6 @@ func TestTheChartsContainersAsProcesses(t *testing.T) {
 	pods := workloads(t, "--values=testdata/processes.yaml")
 	require.Len(t, pods, len(order))
 	fabric := teststack.StartIBSim(t, testfiles.Root(t, "enrich/topology/testdata/fat-tree-2/ibnetdiscover.txt"))
-	fabric.Route()
 	var running []*teststack.Process
 	for _, name := range order {
 		running = append(running, s.runPod(name, pods[name], func(p *teststack.Process) {

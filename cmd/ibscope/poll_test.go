@@ -164,11 +164,11 @@ func TestUpWithPollIsTheWholeInstallation(t *testing.T) {
 		words, words*32/200e9, link)))
 
 	sim.Type("Unlink " + spine01 + "[1]")
-	sim.Route()
+	sim.RouteBeside(up)
 	f.awaitFindings(health.StatusCritical, degraded, "link_missing leaf01:5")
 	assert.Equal(t, "link_missing\tleaf01\t5\tspine01\t1", f.query("SELECT change, name, port, peer_name, peer_port FROM topology_changes"))
 	sim.Type("ReLink " + spine01 + "[1]")
-	sim.Route()
+	sim.RouteBeside(up)
 	f.awaitFindings(health.StatusWarning, degraded)
 
 	sim.Type("Unlink " + leaf01 + "[2]")

@@ -128,7 +128,7 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 	require.NoError(t, err)
 	hot := truth.Contended()[0]
 	far := snapshot.Fabric.Between(topology.Place{Nodes: []topology.GUID{hot.Node}, Port: hot.Number}, topology.Place{})[0][1]
-	p.Load("demo", strings.ReplaceAll(demo.OwnDump(), "leaf01", "leaf'01"), "", time.Now().Add(-time.Second))
+	p.Load("demo", strings.ReplaceAll(demo.OwnDump(), "leaf01", "leaf'01"), "", began.Add(-time.Second))
 	require.NoError(t, p.Store.SetMutes(t.Context(), []store.Mute{{Fabric: "demo", Finding: "discards", Until: time.Now().Add(time.Hour), Reason: "known"}}))
 	faulty := strings.Fields(p.Query("SELECT guid, port, peer_guid FROM port_errors WHERE counter = 'PortRcvErrors' LIMIT 1"))
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -40,6 +41,15 @@ func StartIBSim(tb testing.TB, dump string) *IBSim {
 func (s *IBSim) Route() {
 	s.tb.Helper()
 	s.Tool("opensm", "--once", "--log_file", testfiles.Write(s.tb, "opensm.log", "")).Succeeds()
+}
+
+// RouteBeside runs the subnet manager once while a poller is held still. Under ibsim, OpenSM
+// crashes if a query for PortExtendedSpeedsCounters reaches its port.
+func (s *IBSim) RouteBeside(poller *Process) {
+	s.tb.Helper()
+	poller.Signal(syscall.SIGSTOP)
+	defer poller.Signal(syscall.SIGCONT)
+	s.Route()
 }
 
 // Attach has a process see the simulated fabric.
