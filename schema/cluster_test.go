@@ -1,7 +1,7 @@
 package schema_test
 
 import (
-	fmt "fmt"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -76,12 +76,13 @@ func TestANewReplicaIsCreatedWithWhatLaterMigrationsAdded(t *testing.T) {
 
 func TestAMigrationWithNoKnownMeaningOnAClusterIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"INSERT INTO {db}.checkpoints SELECT 1;":                                   "expected one of",
-		"RENAME TABLE {db}.checkpoints TO {db}.other;":                             "expected one of",
-		"ALTER TABLE checkpoints DROP COLUMN n;":                                   "expected a table's name after {db}",
-		"ALTER TABLE {db}.strangers DROP COLUMN n;":                                "table strangers is not declared in tables.go",
-		"ALTER TABLE {db}.checkpoints ADD COLUMN n UInt8, ADD INDEX i n TYPE set;": "give each action an ALTER of its own",
-		"CREATE TABLE IF NOT EXISTS {db}.checkpoints (n UInt8) ENGINE = Log;":      "must each start a line",
+		"INSERT INTO {db}.checkpoints SELECT 1;":                                              "expected one of",
+		"RENAME TABLE {db}.checkpoints TO {db}.other;":                                        "expected one of",
+		"ALTER TABLE checkpoints DROP COLUMN n;":                                              "expected a table's name after {db}",
+		"ALTER TABLE {db}.strangers DROP COLUMN n;":                                           "table strangers is not declared in tables.go",
+		"ALTER TABLE {db}.checkpoints ADD COLUMN n UInt8, ADD INDEX i n TYPE set;":            "give each action an ALTER of its own",
+		"CREATE TABLE IF NOT EXISTS {db}.checkpoints (n UInt8) ENGINE = Log;":                 "must each start a line",
+		"CREATE TABLE IF NOT EXISTS {db}.job_runs (time Date)\nENGINE = MergeTree\nTTL time;": "leave out the TTL",
 	} {
 		_, err := schema.StatementsFrom(migrationFiles(text), schema.Cluster{})
 		assert.ErrorContains(t, err, "migrations/0001_x.sql: at ")

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -64,6 +65,18 @@ type Server struct {
 	Empty bool
 	// HasStatistics is true if its ClickHouse knows StatisticsOff.
 	HasStatistics bool
+	// KeepDays is the retention that tables are created with. A class that it leaves out gets its default.
+	KeepDays map[RetentionClass]uint32
+}
+
+// complete adds to a table's definition what follows from its declaration.
+func (server Server) complete(table Table, d *tableDefinition) {
+	if table.Retention != KeepFixed {
+		d.keys += "\n" + TTL(cmp.Or(server.KeepDays[table.Retention], defaultDays[table.Retention]))
+	}
+	if table.NoStatistics && server.HasStatistics {
+		d.settings = append(d.settings, StatisticsOff)
+	}
 }
 
 // Migrations returns every migration, in order, as a server of the cluster runs it.
@@ -79,8 +92,8 @@ func (c Cluster) Migrations(database string, server Server) ([]Migration, error)
 			if _, adds := s.addition(); adds && server.Empty {
 				continue
 			}
-			if table, _ := findTable(s.table); s.verb == createTable && table.NoStatistics && server.HasStatistics {
-				s.definition.settings = append(s.definition.settings, StatisticsOff)
+			if table, _ := findTable(s.table); s.verb == createTable {
+				server.complete(table, &s.definition)
 			}
 			migrations[i].Statements = append(migrations[i].Statements, c.write(*s)...)
 		}
@@ -104,9 +117,9 @@ func readMigrations(from fs.FS, database string) ([]migrationFile, error) {
 	fill := strings.NewReplacer("{db}", "`"+database+"`", "{deduplication_window}", strconv.Itoa(DeduplicationWindow))
 	files := make([]migrationFile, len(entries))
 	for i, entry := range entries {
-		text, err := fs.ReadFile(from, "migrations/"+entry.Name())
+		text, err := readText(from, "migrations/"+entry.Name())
 		if err == nil {
-			files[i], err = parseMigration(entry.Name(), i+1, fill.Replace(string(text)))
+			files[i], err = parseMigration(entry.Name(), i+1, fill.Replace(text))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("migrations/%s: %w", entry.Name(), err)
@@ -129,8 +142,8 @@ func parseMigration(fileName string, number int, text string) (migrationFile, er
 			continue
 		}
 		s, err := parseStep(strings.TrimSpace(statement))
-		if _, declared := findTable(s.table); err == nil && s.verb != createDatabase && !declared {
-			err = fmt.Errorf("table %s is not declared in tables.go", s.table)
+		if err == nil && s.verb != createDatabase {
+			err = checkDeclaration(s)
 		}
 		if err != nil {
 			firstLine, _, _ := strings.Cut(code, "\n")
@@ -139,6 +152,25 @@ func parseMigration(fileName string, number int, text string) (migrationFile, er
 		file.steps = append(file.steps, &s)
 	}
 	return file, nil
+}
+
+func checkDeclaration(s step) error {
+	table, declared := findTable(s.table)
+	switch {
+	case !declared:
+		return fmt.Errorf("table %s is not declared in tables.go", s.table)
+	case defaultDays[table.Retention] == 0 && table.Retention != KeepFixed:
+		return fmt.Errorf("table %s needs a retention class in tables.go", s.table)
+	case table.Retention != KeepFixed && strings.Contains(s.definition.keys, "TTL "):
+		return fmt.Errorf("leave out the TTL, which table %s gets from its retention class", s.table)
+	}
+	return nil
+}
+
+// readText returns a file as if it had no byte order mark and Unix line ends.
+func readText(from fs.FS, path string) (string, error) {
+	content, err := fs.ReadFile(from, path)
+	return strings.NewReplacer("\ufeff", "", "\r\n", "\n").Replace(string(content)), err
 }
 
 // withoutComments drops the lines that hold only a comment.

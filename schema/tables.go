@@ -1,5 +1,7 @@
 package schema
 
+import "fmt"
+
 // Table says how one of the tables that the migrations create is looked after. Its DDL on a cluster,
 // its retention, its grants and doctor's checks all follow from this.
 type Table struct {
@@ -30,7 +32,7 @@ const (
 )
 
 // RetentionClass names the setting that says how long a table's rows are kept. A table in a class
-// has a column time.
+// has a column time, and gets its TTL from the class.
 type RetentionClass string
 
 // The classes. Each but KeepFixed has a flag of migrate, such as --keep-raw.
@@ -42,6 +44,14 @@ const (
 	KeepHours   RetentionClass = "hours"
 	KeepErrors  RetentionClass = "errors"
 )
+
+// defaultDays is how long each class is kept until a site says otherwise.
+var defaultDays = map[RetentionClass]uint32{KeepRaw: 14, KeepMinutes: 100, KeepHours: 1826, KeepErrors: 1826}
+
+// TTL returns the clause that keeps rows for so many days. It counts from the end of a row's day, so that no row goes early.
+func TTL(days uint32) string {
+	return fmt.Sprintf("TTL toDate(time) + toIntervalDay(1) + toIntervalDay(%d)", days)
+}
 
 // Role is a set of commands that a site gives one database user for.
 type Role string

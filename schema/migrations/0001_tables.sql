@@ -63,7 +63,6 @@ ENGINE = MergeTree
 PARTITION BY day
 PRIMARY KEY (toStartOfTenMinutes(time), guid, port)
 ORDER BY (toStartOfTenMinutes(time), guid, port, fabric, agent, ifindex, time)
-TTL toDate(time) + toIntervalDay(1) + toIntervalDay(14)
 SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1,
     merge_selector_base = 20, vertical_merge_algorithm_min_rows_to_activate = 4000000
 COMMENT 'What each port did between two samples. Query port_samples';
@@ -99,7 +98,6 @@ ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
 PRIMARY KEY (toStartOfHour(time), src_guid, src_port)
 ORDER BY (toStartOfHour(time), src_guid, src_port, fabric, dst_guid, dst_port, kind, source, observer, time)
-TTL toDate(time) + toIntervalDay(1) + toIntervalDay(100)
 SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
 COMMENT 'Link directions by the minute, from every source, so a plain sum counts twice. Query link_usage';
 
@@ -108,7 +106,6 @@ ENGINE = AggregatingMergeTree
 PARTITION BY toYYYYMM(time)
 PRIMARY KEY (toStartOfDay(time), src_guid, src_port)
 ORDER BY (toStartOfDay(time), src_guid, src_port, fabric, dst_guid, dst_port, kind, source, observer, time)
-TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
 SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1
 COMMENT 'Link directions by the hour, from every source, so a plain sum counts twice. Query link_usage_hourly';
 
@@ -136,7 +133,6 @@ ENGINE = MergeTree
 PARTITION BY toYYYYMM(day)
 PRIMARY KEY (toStartOfDay(time), guid, port)
 ORDER BY (toStartOfDay(time), guid, port, fabric, counter, time)
-TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
 SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, merge_selector_base = 20
 COMMENT 'Error counters that rose or are stuck. Query port_errors';
 
@@ -166,7 +162,6 @@ CREATE TABLE IF NOT EXISTS {db}.port_states
 )
 ENGINE = ReplacingMergeTree(time)
 ORDER BY (fabric, guid, port, polled, since)
-TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
 COMMENT 'Stretches of time in which a port was watched and stayed the same. Query port_status';
 
 -- A snapshot is one row, so that it becomes visible all at once.

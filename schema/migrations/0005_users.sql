@@ -31,7 +31,6 @@ ENGINE = MergeTree
 PARTITION BY day
 PRIMARY KEY (toStartOfMinute(time), guid, port)
 ORDER BY (toStartOfMinute(time), guid, port, fabric, time)
-TTL toDate(time) + toIntervalDay(1) + toIntervalDay(14)
 SETTINGS non_replicated_deduplication_window = {deduplication_window}, ttl_only_drop_parts = 1, merge_selector_base = 20
 COMMENT 'Sampled packets, once for each port that sampled them. Query packet_samples';
 
@@ -63,7 +62,6 @@ ENGINE = ReplacingMergeTree(worked_at)
 PARTITION BY toDate(time)
 PRIMARY KEY (toStartOfTenMinutes(time), src_guid, src_port)
 ORDER BY (toStartOfTenMinutes(time), src_guid, src_port, fabric, time)
-TTL toDate(time) + toIntervalDay(1) + toIntervalDay(100)
 SETTINGS ttl_only_drop_parts = 1, index_granularity = 512
 COMMENT 'The users of each link direction and minute. Query link_users';
 
@@ -89,7 +87,6 @@ CREATE TABLE IF NOT EXISTS {db}.attributed_minutes
 ENGINE = ReplacingMergeTree(worked_at)
 PARTITION BY toYYYYMM(time)
 ORDER BY (time, fabric)
-TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
 SETTINGS ttl_only_drop_parts = 1, index_granularity = 256
 COMMENT 'Each minute that was attributed, what went into it, and its jobs'' bytes. Query job_usage';
 
@@ -112,7 +109,6 @@ CREATE TABLE IF NOT EXISTS {db}.tier_minutes
 ENGINE = ReplacingMergeTree(worked_at)
 PARTITION BY toYYYYMM(time)
 ORDER BY (time, fabric, kind, src_tier, dst_tier)
-TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
 SETTINGS ttl_only_drop_parts = 1
 COMMENT 'All links from one tier to another, by the minute. Query tier_usage';
 
@@ -134,5 +130,4 @@ CREATE TABLE IF NOT EXISTS {db}.job_runs
 ENGINE = ReplacingMergeTree(version)
 PARTITION BY toYYYYMM(start)
 ORDER BY (start, job)
-TTL toDate(time) + toIntervalDay(1) + toIntervalDay(1826)
 COMMENT 'Each run of a job. Query jobs';

@@ -52,7 +52,12 @@ func (s *Store) migrateServer(ctx context.Context, cluster schema.Cluster, reten
 		return nil, fmt.Errorf("asking ClickHouse for its version: %w", err)
 	}
 	hasStatistics := !firstWithStatistics.isNewerThan(greeting)
-	all, err := cluster.Migrations(s.Database(), schema.Server{Empty: len(stored.objects) == 0, HasStatistics: hasStatistics})
+	kept, err := s.Retention(ctx)
+	if err != nil && !isMissing(err) {
+		return nil, err
+	}
+	kept = retention.orElse(kept)
+	all, err := cluster.Migrations(s.Database(), schema.Server{Empty: len(stored.objects) == 0, HasStatistics: hasStatistics, KeepDays: kept.byClass()})
 	if err != nil {
 		return nil, err
 	}

@@ -92,6 +92,19 @@ func TestRetention(t *testing.T) {
 	assert.Equal(t, "3\t6", p.Query("SELECT (SELECT count() FROM port_samples), (SELECT count() FROM link_usage)"))
 }
 
+func TestANewTableKeepsItsRowsAsLongAsTheOthersOfItsClass(t *testing.T) {
+	p := teststack.Unmigrated(t)
+	_, err := p.Store.Migrate(t.Context(), schema.Cluster{}, store.Retention{RawDays: 90, ErrorDays: 4000})
+	require.NoError(t, err)
+	// To the next migrate these two are new. One is the first of its class, and the other the last.
+	p.Query("DROP TABLE raw_samples")
+	p.Query("DROP TABLE port_states")
+	p.Query("TRUNCATE TABLE schema_migrations")
+	p.Migrate(1)
+	assert.Contains(t, p.Query("SHOW CREATE TABLE raw_samples"), "toIntervalDay(90)")
+	assert.Contains(t, p.Query("SHOW CREATE TABLE port_states"), "toIntervalDay(4000)")
+}
+
 func TestTheDeclaredTablesAreThoseThatExist(t *testing.T) {
 	p := teststack.New(t)
 	days := map[schema.RetentionClass]string{schema.KeepRaw: "14", schema.KeepMinutes: "100", schema.KeepHours: "1826", schema.KeepErrors: "1826"}

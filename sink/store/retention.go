@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ibscope/ibscope/schema"
 )
@@ -13,28 +14,35 @@ type Retention struct {
 	RawDays, MinuteDays, HourDays, ErrorDays uint32
 }
 
-// days returns the field for a class, or nil for one that has no setting.
-func (r *Retention) days(class schema.RetentionClass) *uint32 {
+// fields returns the field of each class that has a setting.
+func (r *Retention) fields() map[schema.RetentionClass]*uint32 {
 	return map[schema.RetentionClass]*uint32{
 		schema.KeepRaw: &r.RawDays, schema.KeepMinutes: &r.MinuteDays, schema.KeepHours: &r.HourDays, schema.KeepErrors: &r.ErrorDays,
-	}[class]
+	}
 }
 
-// orElse fills in what is not given from what is in force, so that a new shard keeps rows as long as the others.
+// orElse fills in what is not given from what is in force, so that a new table or shard keeps rows as long as the others.
 func (r *Retention) orElse(kept Retention) Retention {
 	return Retention{cmp.Or(r.RawDays, kept.RawDays), cmp.Or(r.MinuteDays, kept.MinuteDays), cmp.Or(r.HourDays, kept.HourDays), cmp.Or(r.ErrorDays, kept.ErrorDays)}
 }
 
-// statements count from the end of a row's day, so that no row goes early.
+func (r *Retention) byClass() map[schema.RetentionClass]uint32 {
+	days := map[schema.RetentionClass]uint32{}
+	for class, field := range r.fields() {
+		days[class] = *field
+	}
+	return days
+}
+
 func (r *Retention) statements(database string, cluster schema.Cluster) []string {
 	var statements []string
 	for _, table := range schema.Tables() {
-		if days := r.days(table.Retention); days != nil && *days != 0 {
+		if days := r.fields()[table.Retention]; days != nil && *days != 0 {
 			name := cluster.StoredIn(table.Name)
 			// Only the parts' expiry dates are worked out again. No data is rewritten.
 			statements = append(statements,
 				fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY SETTING materialize_ttl_recalculate_only = 1", database, name),
-				fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY TTL toDate(time) + toIntervalDay(1) + toIntervalDay(%d)", database, name, *days))
+				fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY %s", database, name, schema.TTL(*days)))
 		}
 	}
 	return statements
@@ -42,16 +50,17 @@ func (r *Retention) statements(database string, cluster schema.Cluster) []string
 
 // Retention returns what is in force. A table whose TTL was set by other means reads as 0.
 func (s *Store) Retention(ctx context.Context) (Retention, error) {
+	type tableDays struct {
+		Name string `ch:"declared"`
+		Days uint32 `ch:"days"`
+	}
+	stored, err := Select[tableDays](ctx, s, sql("retention"), nil)
 	var retention Retention
 	for _, table := range schema.Tables() {
-		days := retention.days(table.Retention)
-		if days == nil {
-			continue
-		}
-		var err error
-		if *days, err = Value[uint32](ctx, s, sql("retention"), Params{"table": table.Name}); err != nil {
-			return Retention{}, err
+		i := slices.IndexFunc(stored, func(t tableDays) bool { return t.Name == table.Name })
+		if days := retention.fields()[table.Retention]; days != nil && i >= 0 {
+			*days = stored[i].Days
 		}
 	}
-	return retention, nil
+	return retention, err
 }
