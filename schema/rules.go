@@ -52,6 +52,7 @@ type rule struct {
 	// These are SQL expressions over one row of facts.
 	Condition, Severity, Key, Since, Evidence, NextStep string
 
+	file     string
 	revision uint32
 	// rows names the file in views/health/facts whose rows it is tried on.
 	rows string
@@ -63,6 +64,7 @@ type rule struct {
 var (
 	ruleName     = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 	sectionTitle = regexp.MustCompile(`^-- ([a-z ]+):(.*)`)
+	plainText    = regexp.MustCompile(`^'\w*'$`)
 )
 
 func readRules(from fs.FS) ([]rule, error) {
@@ -79,7 +81,7 @@ func readRule(from fs.FS, file string) (rule, error) {
 	if err != nil {
 		return rule{}, err
 	}
-	r := rule{revision: revision}
+	r := rule{file: file, revision: revision}
 	var about, counters string
 	required := map[string]*string{"condition": &r.Condition, "severity": &r.Severity, "key": &r.Key, "since": &r.Since, "evidence": &r.Evidence, "next step": &r.NextStep}
 	optional := map[string]*string{"about": &about, "rows": &r.rows, "counters": &counters, "thresholds": &r.thresholds, "terms": &r.terms}
@@ -111,18 +113,30 @@ func readRule(from fs.FS, file string) (rule, error) {
 		return r, fmt.Errorf("%s: name the file after its finding, in lower-case letters, digits and '_'", file)
 	case !slices.Contains([]Subject{AboutLink, AboutPort, AboutNode, AboutFabric}, r.About):
 		return r, fmt.Errorf("%s: about must be link, port, node or fabric", file)
+	case plainText.MatchString(r.Severity) && !slices.Contains([]string{"'info'", "'unknown'", "'warning'", "'critical'"}, r.Severity):
+		return r, fmt.Errorf("%s: the severity must be 'info', 'unknown', 'warning' or 'critical'", file)
+	}
+	for _, section := range append(r.expressions(), &r.thresholds, &r.terms) {
+		// A comment on the last line would swallow the comma that the view puts after the section.
+		if lastLine := (*section)[strings.LastIndex(*section, "\n")+1:]; strings.Contains(lastLine, "--") {
+			*section += "\n"
+		}
 	}
 	return r, nil
 }
 
+func (r *rule) expressions() []*string {
+	return []*string{&r.Condition, &r.Severity, &r.Key, &r.Since, &r.Evidence, &r.NextStep}
+}
+
 // forEachCounter returns a copy of the rule for each of its counters, or the rule itself if it lists none.
-func (r rule) forEachCounter() (copies []rule) {
+func (r *rule) forEachCounter() (copies []rule) {
 	if len(r.counters) == 0 {
-		return []rule{r}
+		return []rule{*r}
 	}
 	for _, counter := range r.counters {
-		c := r
-		for _, section := range []*string{&c.Condition, &c.Severity, &c.Key, &c.Since, &c.Evidence, &c.NextStep} {
+		c := *r
+		for _, section := range c.expressions() {
 			*section = strings.ReplaceAll(*section, "{counter}", counter)
 		}
 		copies = append(copies, c)
@@ -149,14 +163,4 @@ func ruleSets(rules []rule) (sets []ruleSet) {
 		}
 	}
 	return sets
-}
-
-// thresholds returns each rule's list of (name, default, meaning).
-func thresholds(rules []rule) (lists []string) {
-	for _, r := range rules {
-		if r.thresholds != "" {
-			lists = append(lists, r.thresholds)
-		}
-	}
-	return lists
 }

@@ -67,6 +67,13 @@ func readViews(from fs.FS) ([]View, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkThresholds(rules); err != nil {
+		return nil, err
+	}
+	return assembleViews(from, rules)
+}
+
+func assembleViews(from fs.FS, rules []rule) ([]View, error) {
 	paths, err := fs.Glob(from, "views/*.sql")
 	if err != nil {
 		return nil, err
@@ -159,7 +166,7 @@ func (a *viewAssembly) assemble(path string) (string, error) {
 func (a *viewAssembly) read(path string) (string, error) {
 	text, revision, err := readRevised(a.from, path)
 	a.revision += revision
-	return strings.TrimSpace(text), err
+	return strings.TrimSpace(text), cmp.Or(err, checkThresholdsUsed(path, text, a.rules))
 }
 
 func (a *viewAssembly) useRules() []rule {
@@ -171,11 +178,11 @@ func (a *viewAssembly) useRules() []rule {
 
 // readRevised returns the revision on a file's first line, and the file with that line left empty.
 func readRevised(from fs.FS, path string) (text string, revision uint32, err error) {
-	content, err := fs.ReadFile(from, path)
+	content, err := readText(from, path)
 	if err != nil {
 		return "", 0, err
 	}
-	first, rest, _ := strings.Cut(strings.ReplaceAll(string(content), "\r\n", "\n"), "\n")
+	first, rest, _ := strings.Cut(content, "\n")
 	if _, err := fmt.Sscanf(first, "-- revision: %d", &revision); err != nil || revision == 0 {
 		return "", 0, fmt.Errorf(`%s:1: expected a line like "-- revision: 1"`, path)
 	}
