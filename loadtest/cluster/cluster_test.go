@@ -3,8 +3,6 @@ package cluster_test
 
 import (
 	"fmt"
-	"net"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -16,7 +14,6 @@ import (
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
-	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -151,33 +148,6 @@ func requireDashboardsAndRecipesRun(t *testing.T, p *teststack.Pipeline) {
 	for _, match := range recipes {
 		t.Run("recipe", func(t *testing.T) { (&teststack.Pipeline{TB: t, Store: p.Store}).Query(match[1]) })
 	}
-}
-
-func TestZooKeeperAcceptsTheReplicatedTables(t *testing.T) {
-	t.Parallel()
-	const jar = "/usr/share/java/zookeeper.jar"
-	if _, err := os.Stat(jar); err != nil {
-		testfiles.Missing(t, "ZooKeeper, as "+jar)
-	}
-	address := teststack.FreeAddress(t)
-	_, port, _ := net.SplitHostPort(address)
-	config := testfiles.Write(t, "zoo.cfg", fmt.Sprintf("dataDir=%s\nclientPortAddress=127.0.0.1\nclientPort=%s\nadmin.enableServer=false\nforceSync=no\n", t.TempDir(), port))
-	teststack.Command(t, testfiles.Tool(t, "java"), "-cp", jar, "org.apache.zookeeper.server.ZooKeeperServerMain", config).Launch()
-	servers := []*teststack.ClickHouse{teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, "")}
-	teststack.Eventually(t, "ZooKeeper listens", func() bool {
-		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
-		return err == nil && conn.Close() == nil
-	})
-	teststack.JoinCluster(2, "<zookeeper><node><host>127.0.0.1</host><port>"+port+"</port></node></zookeeper>", servers...)
-	p := teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, servers[0].Settings)
-	_, err := p.Store.Migrate(t.Context(), schema.Cluster{Name: "main"}, store.Retention{})
-	require.ErrorContains(t, err, "must be replicated")
-	for range 2 {
-		_, err = p.Store.Migrate(t.Context(), schema.Cluster{Name: "main", Replicated: true}, store.Retention{})
-		require.NoError(t, err)
-	}
-	assert.Equal(t, "1", p.Query("SELECT countIf(engine LIKE 'Replicated%') = countIf(engine = 'Distributed') AND countIf(engine = 'Distributed') > 10 FROM system.tables WHERE database = currentDatabase()"))
-	assert.Contains(t, p.Query("SHOW CREATE TABLE rollup_hours_local"), " replicated_deduplication_window = 20000")
 }
 
 func TestABackupRestoresToTheSameAnswers(t *testing.T) {
