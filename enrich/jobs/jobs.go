@@ -21,6 +21,8 @@ type Job struct {
 	Start, End time.Time
 	// Hosts are as HostKey gives them, sorted.
 	Hosts []string
+	// Cluster names the scheduler that gave the id, or is empty. Two clusters can give out the same id.
+	Cluster string
 }
 
 // RanIn reports whether the job held its hosts at any moment from one time until another.

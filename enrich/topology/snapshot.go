@@ -44,12 +44,7 @@ type Proposal struct {
 	Warnings []Problem
 }
 
-const (
-	// maxLostShare is the part of a fabric's links that may vanish at once without Force.
-	// More is likelier a sweep of the wrong subnet, or one that a dead switch cut short.
-	maxLostShare     = 0.2
-	maxProblemsShown = 5
-)
+const maxProblemsShown = 5
 
 // Propose works out the snapshot that follows earlier, which may be nil, or says why there is none.
 func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
@@ -95,36 +90,10 @@ func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
 	if len(proposal.Changes) == 0 && earlier.Fabric.equal(fabric) {
 		proposal.Snapshot = nil
 	}
-	lost, had := countKind(proposal.Changes, LinkRemoved)+countKind(proposal.Changes, LinkMissing), len(earlier.Fabric.Links)
-	if !u.Force && float64(lost) > maxLostShare*float64(had) {
-		return Proposal{}, Problem{File: u.Dump.file, Message: fmt.Sprintf(
-			"lacks %d of the %d links stored for fabric %q; if that is right, use --force", lost, had, u.FabricName)}
+	if err := u.checkLoss(earlier.Fabric, fabric, proposal.Changes); err != nil {
+		return Proposal{}, err
 	}
 	return proposal, nil
-}
-
-// Route gives the fabric its tables, and says how it routes.
-func (u Update) Route(fabric, earlier *Fabric) (problems []Problem) {
-	if fabric.Adaptive = earlier.Adaptive; u.Adaptive != nil {
-		fabric.Adaptive = *u.Adaptive
-	}
-	sameRoutes := func(a, b Link) bool { return a.A == b.A && a.B == b.B && a.IsMissing() == b.IsMissing() }
-	switch {
-	case u.Routes != nil:
-		fabric.Tables, problems = u.Routes.Match(fabric)
-	case slices.EqualFunc(fabric.Links, earlier.Links, sameRoutes):
-		fabric.Tables = earlier.Tables
-	case len(earlier.Tables) > 0:
-		problems = []Problem{{File: u.Dump.file, Message: "cables or LIDs have changed, so the stored forwarding tables are dropped; give new ones with --routes"}}
-	}
-	return problems
-}
-
-func (f *Fabric) routing() string {
-	if f.Adaptive {
-		return fmt.Sprintf("adaptive, %d tables", len(f.Tables))
-	}
-	return fmt.Sprintf("static, %d tables", len(f.Tables))
 }
 
 // Refusal returns the first few fatal problems as one error, or nil if there are none.
@@ -143,14 +112,4 @@ func Refusal(problems []Problem) error {
 
 func (f *Fabric) equal(other *Fabric) bool {
 	return slices.Equal(f.Nodes, other.Nodes) && slices.Equal(f.Links, other.Links) && maps.Equal(f.Names, other.Names)
-}
-
-func countKind(changes []Change, kind ChangeKind) int {
-	count := 0
-	for _, change := range changes {
-		if change.Kind == kind {
-			count++
-		}
-	}
-	return count
 }
