@@ -12,6 +12,8 @@ type Table struct {
 	Writer Role
 	// NoStatistics marks a table that is merged so often that column statistics would cost more than they save.
 	NoStatistics bool
+	// Optional marks a table that a site may have given no grant on. Only the feature that needs it is then off.
+	Optional bool
 }
 
 // StatisticsOff is the setting for a table with NoStatistics. It is not in the migrations' files,
@@ -89,6 +91,7 @@ func Tables() []Table {
 		{Name: "threshold_log", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleOperator},
 
 		{Name: "job_runs", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleJobs},
+		{Name: "job_rounds", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleJobs, Optional: true},
 		{Name: "link_user_minutes", Placement: OnFirstShard, Retention: KeepMinutes, Writer: RoleAttribute},
 		{Name: "attributed_minutes", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleAttribute},
 		{Name: "tier_minutes", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleAttribute},

@@ -148,7 +148,12 @@ func (s *lockedSite) requireMissingRightsNamed() {
 	for _, role := range doctor.Roles() {
 		s.ibscope("doctor", "--as", role.Name).With(s.kafkaAs(role.Name, "plain")...).With(s.databaseAs(role.Name)...).Succeeds()
 		for n, grant := range role.Grants {
-			said := s.ibscope("doctor", "--as", role.Name).With(s.databaseAs(roleLess(role, n))...).Fails()
+			check := s.ibscope("doctor", "--as", role.Name).With(s.databaseAs(roleLess(role, n))...)
+			run := check.Fails
+			if grant.Table == "job_rounds" { // A site that gave only the first release's grants must pass.
+				run = check.Succeeds
+			}
+			said := run()
 			assert.Contains(s.t, said, "→ GRANT "+grant.On(schema.DefaultDatabase)+"\n")
 			documented := regexp.MustCompile(fmt.Sprintf(`GRANT [A-Z, ]*%s[A-Z, ]* ON (ibscope\.)?%s TO %s;`, grant.Privilege, regexp.QuoteMeta(grant.Table), role.Name))
 			assert.True(s.t, documented.MatchString(manual), "the manual lacks %s", documented)

@@ -34,6 +34,13 @@ func (g Grant) On(database string) string {
 	return fmt.Sprintf("%s ON %s.%s", g.Privilege, database, g.Table)
 }
 
+// isOptional reports whether only a feature depends on a table, which may be named by its local twin.
+func isOptional(name string) bool {
+	return slices.ContainsFunc(schema.Tables(), func(table schema.Table) bool {
+		return table.Optional && table.Name == strings.TrimSuffix(name, schema.LocalSuffix)
+	})
+}
+
 func grants(privilege string, tables ...string) []Grant {
 	all := make([]Grant, len(tables))
 	for i, table := range tables {
@@ -70,7 +77,7 @@ func Roles() []Role {
 		{Name: "ingest", Topic: operations{kafka.ACLOperationTypeWrite}},
 		worker,
 		writer(schema.RoleTopology, readLayout, readSnapshots),
-		writer(schema.RoleJobs, readLayout, grants("SELECT", append(tablesOf(schema.RoleJobs), "jobs")...)),
+		writer(schema.RoleJobs, readLayout, grants("SELECT", "job_runs", "jobs")),
 		writer(schema.RoleAttribute, readAll),
 		{Name: "poll", Grants: slices.Concat(readLayout, readSnapshots)},
 		writer(schema.RoleOperator, readAll),
@@ -111,28 +118,31 @@ func onCluster(role Role, cluster schema.Cluster) []Grant {
 	return needed
 }
 
-// missingGrants returns the statements that would give this user the role's grants.
-func (e *examination) missingGrants(ctx context.Context, role Role) ([]string, error) {
-	var missing []string
+// missingRights are the statements that would give a user what it lacks.
+type missingRights struct{ required, optional []string }
+
+func (e *examination) missingGrants(ctx context.Context, role Role) (missing missingRights, err error) {
 	needed := role.Grants
 	// A user who may not read the layout is told so below.
 	if cluster, err := e.Store.Cluster(ctx); err == nil && cluster.Name != "" {
 		needed = onCluster(role, cluster)
 	}
 	for _, grant := range needed {
-		granted, err := store.Value[uint8](ctx, e.Store, "CHECK GRANT "+grant.On(e.Store.Database()), nil)
-		if err != nil {
-			return nil, err
-		}
-		if granted == 0 {
-			missing = append(missing, "GRANT "+grant.On(e.Store.Database()))
+		statement := "GRANT " + grant.On(e.Store.Database())
+		switch granted, err := store.Value[uint8](ctx, e.Store, "CHECK "+statement, nil); {
+		case err != nil:
+			return missing, err
+		case granted != 0:
+		case isOptional(grant.Table):
+			missing.optional = append(missing.optional, statement)
+		default:
+			missing.required = append(missing.required, statement)
 		}
 	}
 	return missing, nil
 }
 
-func (e *examination) missingACLs(ctx context.Context, role Role) ([]string, error) {
-	var missing []string
+func (e *examination) missingACLs(ctx context.Context, role Role) (missing missingRights, err error) {
 	for _, resource := range []struct {
 		name   string
 		needs  []kafka.ACLOperationType
@@ -141,10 +151,10 @@ func (e *examination) missingACLs(ctx context.Context, role Role) ([]string, err
 		for _, operation := range resource.needs {
 			rights, err := resource.rights(ctx)
 			if err != nil {
-				return nil, err
+				return missing, err
 			}
 			if !rights.Allow(operation) {
-				missing = append(missing, fmt.Sprintf("allow %s on %s", operation, resource.name))
+				missing.required = append(missing.required, fmt.Sprintf("allow %s on %s", operation, resource.name))
 			}
 		}
 	}
@@ -157,7 +167,7 @@ func (e *examination) checkAccess(ctx context.Context, role Role) {
 	for _, server := range []struct {
 		name          string
 		given, needed bool
-		missing       func(context.Context, Role) ([]string, error)
+		missing       func(context.Context, Role) (missingRights, error)
 	}{{"kafka", e.Kafka != nil, role.Topic != nil, e.missingACLs}, {"clickhouse", e.Store != nil, role.Grants != nil, e.missingGrants}} {
 		if !server.needed {
 			continue
@@ -168,8 +178,12 @@ func (e *examination) checkAccess(ctx context.Context, role Role) {
 		}
 		switch missing, err := server.missing(ctx, role); {
 		case e.failed(check, err, "Check --"+server.name+", the user, password and TLS settings, and that migrate has run"):
-		case len(missing) > 0:
-			e.note(check, Failure, fmt.Sprintf("this %s user lacks what %s needs", server.name, role.Name), strings.Join(missing, "; "))
+		case len(missing.required) > 0:
+			e.note(check, Failure, fmt.Sprintf("this %s user lacks what %s needs", server.name, role.Name),
+				strings.Join(slices.Concat(missing.required, missing.optional), "; "))
+		case len(missing.optional) > 0:
+			e.note(check, Warning, fmt.Sprintf("%s works as this %s user, but a feature is off for lack of a grant", role.Name, server.name),
+				strings.Join(missing.optional, "; "))
 		default:
 			e.note(check, OK, fmt.Sprintf("this %s user has what %s needs", server.name, role.Name), "")
 		}

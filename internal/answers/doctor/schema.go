@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/ibscope/ibscope/sink/store"
@@ -23,6 +24,8 @@ func (e *examination) checkSchema(ctx context.Context) bool {
 		return false
 	}
 	differences, err := e.Store.CompareSchema(ctx)
+	// The check that reads an optional table says so if it cannot.
+	differences.MissingTables = slices.DeleteFunc(differences.MissingTables, isOptional)
 	switch orGrant := ". If they are there, GRANT " + readAll[0].On(e.Store.Database()); {
 	case e.failed(check, err, queryRemedy):
 		return false

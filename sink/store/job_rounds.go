@@ -1,0 +1,33 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+)
+
+// JobRound is one attempt of a watcher to load the scheduler's jobs.
+type JobRound struct {
+	// Cluster tells watchers apart, so it must be the same whether or not the round failed. It may be empty.
+	Cluster string
+	// Every is the time between rounds, or zero if no further round is to be expected.
+	Every time.Duration
+	// Failure is empty if the round went well.
+	Failure string
+}
+
+// RecordJobRound notes that a round ended just now, which is how doctor knows of a watcher that fails or has stopped.
+// Jobs are loaded without it, so a caller should log its error and go on. A missing grant is named in the error.
+func (s *Store) RecordJobRound(ctx context.Context, round JobRound) error {
+	const table = "job_rounds"
+	err := s.insertAtHome(ctx, table, []column{
+		cell("cluster", round.Cluster), cell("time", time.Now()),
+		cell("every_s", uint32(math.Ceil(round.Every.Seconds()))), cell("failure", round.Failure),
+	})
+	if !IsAccessDenied(err) {
+		return err
+	}
+	cluster, _ := s.Cluster(ctx) // If the layout cannot be read either, err says so.
+	return fmt.Errorf("doctor cannot check this watcher until you GRANT INSERT ON %s.%s: %w", s.Database(), cluster.StoredIn(table), err)
+}
