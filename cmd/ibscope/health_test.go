@@ -86,12 +86,10 @@ func TestAFailedOrRefusedSweepChangesNothingAndIsAFinding(t *testing.T) {
 	printing := func(text string) string { return "cat '" + testfiles.Write(t, "fabric.txt", text) + "'" }
 	const findingSQL = "SELECT evidence FROM link_health WHERE finding = 'sweep_failed'"
 	sweep(printing(dump)).Succeeds()
-	smaller := teststack.SmallTree
-	smaller.Leaves = 2
 	for want, script := range map[string]string{
 		"exit status 3: no SM":       printing(strings.ReplaceAll(dump, "leaf", "edge")) + "; echo no SM >&2; exit 3",
 		"cut off":                    printing(dump[:len(dump)/2]),
-		"lacks 16 of the 32 links":   printing(smaller.Dump()),
+		"another subnet":             printing(strings.ReplaceAll(dump, "20000fffe", "20001fffe")),
 		"line longer than the limit": "yes | tr -d '\\n'",
 	} {
 		assert.Contains(t, sweep(script).Fails(), want)

@@ -59,9 +59,9 @@ func newTopologyWatchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "watch",
 		Short: "Run ibnetdiscover on a schedule, and store each change",
-		Long: `Run ibnetdiscover on a schedule, and store a snapshot when the fabric changed. A link that vanished
-stays, as missing, until "topology accept". A sweep that fails or is refused changes nothing, and
-"ibscope health" reports it.`,
+		Long: `Run ibnetdiscover on a schedule, and store a snapshot when the fabric changed. Links that vanished
+stay, as missing, until they return or until "topology accept", however many they are. A sweep that
+fails, or that is of another subnet, changes nothing, and "ibscope health" reports it.`,
 		Example: `  sudo ibscope topology watch --clickhouse db1:9000
   ibscope topology watch --data ./data --discover "ssh ufm1 ibnetdiscover -C mlx5_1" --once`,
 		Args: takes(0, 0),

@@ -18,11 +18,25 @@ func (f *Fabric) rememberRates(earlier *Fabric) {
 	}
 }
 
-// keepMissing adds the earlier links that have vanished, with their nodes. A link is not missing
-// if either of its ports has another cable now, or if either of its nodes was replaced.
-func (f *Fabric) keepMissing(earlier *Fabric, now time.Time) {
+func (f *Fabric) missingLinks() []Link {
+	return slices.DeleteFunc(slices.Clone(f.Links), func(link Link) bool { return !link.IsMissing() })
+}
+
+// withoutMissing returns the fabric with only the links that are there.
+func (f *Fabric) withoutMissing() *Fabric {
+	present := *f
+	present.Links = slices.DeleteFunc(slices.Clone(f.Links), Link.IsMissing)
+	return &present
+}
+
+// keepAsMissing adds those of some earlier links that have vanished, with their nodes. A link is not
+// missing if either of its ports has another cable now, or if either of its nodes was replaced.
+func (f *Fabric) keepAsMissing(earlier *Fabric, links []Link, now time.Time) {
+	if len(links) == 0 {
+		return
+	}
 	cabled, successors, absent := f.peers(), findReplacements(earlier, f), map[GUID]*Node{}
-	for _, link := range earlier.Links {
+	for _, link := range links {
 		superseded := func(port Port) bool {
 			_, taken := cabled[port]
 			_, replaced := successors[port.Node]
@@ -47,13 +61,53 @@ func (f *Fabric) keepMissing(earlier *Fabric, now time.Time) {
 		f.Nodes = append(f.Nodes, *node)
 	}
 	f.sort()
+	f.correctMissingLIDs()
 	assignTiers(f)
+}
+
+// correctMissingLIDs gives a live switch's end of a missing link the LID that the switch has now.
+// Any other end keeps its LID, to be found there when it returns, unless a live port has taken it.
+func (f *Fabric) correctMissingLIDs() {
+	owners, liveSwitches := f.lidOwners(), map[GUID]End{}
+	for _, link := range f.withoutMissing().Links {
+		for _, end := range []End{link.A, link.B} {
+			if f.Node(end.Node).Kind == Switch {
+				liveSwitches[end.Node] = end
+			}
+		}
+	}
+	for i := range f.Links {
+		if !f.Links[i].IsMissing() {
+			continue
+		}
+		for _, end := range []*End{&f.Links[i].A, &f.Links[i].B} {
+			if live, isLive := liveSwitches[end.Node]; isLive {
+				end.LID, end.LMC = live.LID, live.LMC
+			} else if slices.ContainsFunc(slices.Collect(end.LIDs()), func(lid uint16) bool { return owners[lid] != 0 }) {
+				end.LID, end.LMC = 0, 0
+			}
+		}
+	}
+}
+
+// lidOwners returns the port GUID that has each LID, among the links that are there.
+func (f *Fabric) lidOwners() map[uint16]GUID {
+	owners := map[uint16]GUID{}
+	for _, link := range f.withoutMissing().Links {
+		for _, end := range []End{link.A, link.B} {
+			for lid := range end.LIDs() {
+				owners[lid] = end.PortGUID
+			}
+		}
+	}
+	return owners
 }
 
 // Accept proposes a snapshot in which the chosen links are as they should be: the missing ones are
 // gone, and the slower ones have forgotten their former rate.
 func (s *Snapshot) Accept(chosen func(Link) bool, now time.Time) Proposal {
-	fabric, accepted := &Fabric{Names: s.Fabric.Names, Tables: s.Fabric.Tables, Adaptive: s.Fabric.Adaptive}, 0
+	fabric, accepted := new(*s.Fabric), 0
+	fabric.Links = nil
 	for _, link := range s.Fabric.Links {
 		if (link.IsMissing() || link.FormerBps != 0) && chosen(link) {
 			if accepted, link.FormerBps = accepted+1, 0; link.IsMissing() {

@@ -76,6 +76,9 @@ func (f *Fabric) devices(target Target, everyCounter bool) []*device {
 			d.lid.Store(uint32(end.LID))
 			devices, byPortGUID[end.PortGUID] = append(devices, d), d
 		}
+		if !link.IsMissing() {
+			d.lid.Store(uint32(end.LID)) // A missing link may have the LID that its switch had then.
+		}
 		if node.Kind != topology.Switch {
 			d.ports, d.errorsOnly = []devicePort{{number: end.Number, link: link}}, !everyCounter && target.Fabric.Node(far.Node).Kind == topology.Switch
 			return

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -42,10 +43,22 @@ func (w Watcher) Check() error {
 
 // Run sweeps until ctx ends.
 func (w Watcher) Run(ctx context.Context) error {
+	var logged []topology.Problem
 	return timing.Every(ctx, w.Every, func() {
-		if _, err := w.Sweep(ctx); err != nil && ctx.Err() == nil {
-			w.Log.Warn("a sweep failed, so the stored topology stands", zap.Error(err))
+		proposal, err := w.Sweep(ctx)
+		if err != nil {
+			if ctx.Err() == nil {
+				w.Log.Warn("a sweep failed, so the stored topology stands", zap.Error(err))
+			}
+			return
 		}
+		// A warning that lasts is logged once, not in every sweep.
+		for _, warning := range proposal.Warnings {
+			if !slices.Contains(logged, warning) {
+				w.Log.Warn("a sweep has a warning", zap.Error(warning))
+			}
+		}
+		logged = proposal.Warnings
 	})
 }
 
