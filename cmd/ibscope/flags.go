@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ibscope/ibscope/ingest/sflow"
+	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -90,7 +91,7 @@ func addEnterpriseFlag(flags *pflag.FlagSet, number *sflow.Enterprise) {
 func addJSONFlag(flags *pflag.FlagSet) *bool { return flags.Bool("json", false, "print JSON") }
 
 func writeJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
+	encoder := json.NewEncoder(terminal.SafeJSONWriter{Writer: w})
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/internal/base/snapshotcache"
+	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -118,7 +119,7 @@ func answer[T any](s *server, ask func(context.Context, question) (T, error)) ht
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Cache-Control", "no-store")
 		if err == nil {
-			_ = json.NewEncoder(w).Encode(result) // It fails only if the browser has gone.
+			_ = json.NewEncoder(terminal.SafeJSONWriter{Writer: w}).Encode(result) // It fails only if the browser has gone.
 			return
 		}
 		status := http.StatusBadRequest
@@ -127,6 +128,6 @@ func answer[T any](s *server, ask func(context.Context, question) (T, error)) ht
 			s.log.Warn("the map cannot answer", zap.String("route", r.URL.Path), zap.Error(err))
 		}
 		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()})
+		_ = json.NewEncoder(terminal.SafeJSONWriter{Writer: w}).Encode(map[string]string{"error": err.Error()})
 	}
 }

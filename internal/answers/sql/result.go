@@ -32,7 +32,7 @@ const (
 // rowsPerTable bounds what is held back for alignment. A longer result is several tables.
 const rowsPerTable = 10_000
 
-var tsvEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`, "\x00", `\0`, "\x1b", `\x1b`)
+var tsvEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`, "\x00", `\0`)
 
 // ResultWriter writes the result of a user's query as it arrives.
 type ResultWriter struct {
@@ -85,7 +85,7 @@ func (r *ResultWriter) cell(value reflect.Value, column store.ResultColumn) stri
 	case !value.IsValid():
 		return "NULL"
 	case r.format == AsTSV:
-		return tsvEscapes.Replace(asText(value, column))
+		return terminal.SafeBytes(tsvEscapes.Replace(asText(value, column)))
 	default:
 		return asText(value, column)
 	}
@@ -134,9 +134,9 @@ func asJSON(value reflect.Value) string {
 	}
 	text, err := json.Marshal(value.Interface())
 	if err != nil {
-		return strconv.Quote(fmt.Sprint(reflect.Indirect(value)))
+		return asJSON(reflect.ValueOf(fmt.Sprint(reflect.Indirect(value))))
 	}
-	return string(text)
+	return terminal.SafeJSON(string(text))
 }
 
 func (r *ResultWriter) flushTable() error {

@@ -39,7 +39,7 @@ func NewLogger(w io.Writer, level, format string) (*zap.Logger, error) {
 	default:
 		return nil, fmt.Errorf("log format %q: use auto, json or console", format)
 	}
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(w)), threshold)), nil
+	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(terminal.SafeJSONWriter{Writer: w})), threshold)), nil
 }
 
 // NewRegistry returns a registry with the metrics of the process and the Go runtime.
