@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibscope/ibscope/internal/answers/describe"
 	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/internal/base/timerange"
@@ -130,12 +131,11 @@ func (c *migrateCommand) migrateDatabase(ctx context.Context, db *store.Store) e
 	if len(before.NewerViews) > 0 {
 		say(c.Command, "Kept the views that a newer ibscope wrote: "+strings.Join(before.NewerViews, ", ")+".")
 	}
-	kept, err := db.Retention(ctx)
+	tables, err := db.TableRetentions(ctx)
 	if err != nil {
 		return err
 	}
-	say(c.Command, fmt.Sprintf("The schema is up to date. It keeps raw rows %d days, minutes %d, hours %d and errors %d.",
-		kept.RawDays, kept.MinuteDays, kept.HourDays, kept.ErrorDays))
+	say(c.Command, "The schema is up to date. "+describe.Retention(tables))
 	return nil
 }
 

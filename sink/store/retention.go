@@ -48,19 +48,14 @@ func (r *Retention) statements(database string, cluster schema.Cluster) []string
 	return statements
 }
 
-// Retention returns what is in force. A table whose TTL was set by other means reads as 0.
+// Retention returns what is in force for the main table of each class: raw_samples, rollup_minutes, rollup_hours
+// and raw_errors. It is 0 where TableRetention.Keeps is. A site may have set a class's other tables apart by hand.
 func (s *Store) Retention(ctx context.Context) (Retention, error) {
-	type tableDays struct {
-		Name string `ch:"declared"`
-		Days uint32 `ch:"days"`
-	}
-	stored, err := Select[tableDays](ctx, s, sql("retention"), nil)
+	tables, err := s.TableRetentions(ctx)
 	var retention Retention
-	for _, table := range schema.Tables() {
-		i := slices.IndexFunc(stored, func(t tableDays) bool { return t.Name == table.Name })
-		if days := retention.fields()[table.Retention]; days != nil && i >= 0 {
-			*days = stored[i].Days
-		}
+	// A class's main table is its first, so going backwards leaves that one's days.
+	for _, table := range slices.Backward(tables) {
+		*retention.fields()[table.Retention] = table.Days()
 	}
 	return retention, err
 }
