@@ -4,6 +4,7 @@ package enrich
 
 import (
 	"github.com/ibscope/ibscope/enrich/counters"
+	"github.com/ibscope/ibscope/enrich/internal/waittick"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/schema"
 )
@@ -39,6 +40,8 @@ func NewMapper(snapshot *topology.Snapshot) *Mapper {
 		a, b := m.attachment(link.A.Port), m.attachment(link.B.Port)
 		a.Peer, a.Kind, a.CapacityBps = b.Port, string(link.Kind), link.Rate.CapacityBps()
 		b.Peer, b.Kind, b.CapacityBps = a.Port, a.Kind, a.CapacityBps
+		a.WaitTickBits = waittick.Bits(link.Rate.Lanes, schema.SpeedNamed(link.Rate.Speed))
+		b.WaitTickBits = a.WaitTickBits
 		a.Missing, b.Missing = link.IsMissing(), link.IsMissing()
 		for _, end := range []topology.End{link.A, link.B} {
 			for lid := range end.LIDs() {
@@ -63,10 +66,18 @@ func (m *Mapper) locate(iface counters.Interface) (*schema.Attachment, schema.Ma
 		return unattached, schema.NoSnapshot
 	}
 	agent := iface.Agent
-	node, number, mapping := m.resolver.Resolve(topology.Interface{
+	wanted := topology.Interface{
 		Agent: agent.IP, SubAgent: agent.SubAgent, HostName: agent.HostName, Node: topology.GUID(agent.NodeGUID),
 		IfIndex: iface.IfIndex, InfiniBand: iface.InfiniBand,
-	})
+	}
+	node, number, mapping := m.resolver.Resolve(wanted)
+	// An agent map may list an agent under the address that it gives, such as 0.0.0.0.
+	if node == nil && agent.StatedIP.IsValid() {
+		wanted.Agent = agent.StatedIP
+		if stated, statedNumber, _ := m.resolver.Resolve(wanted); stated != nil {
+			node, number = stated, statedNumber
+		}
+	}
 	if node == nil {
 		return unattached, mapping
 	}

@@ -1,6 +1,7 @@
 package enrich
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/ibscope/ibscope/schema"
@@ -70,9 +71,19 @@ func (r *Rollup) add(sample *schema.PortSample) {
 		tx.addTo(&m.tx, part, sample.CapacityBps)
 		rx.addTo(&m.rx, part, sample.CapacityBps)
 		if sample.Known&schema.KnownXmitWait != 0 {
-			m.tx.XmitWaitTicks += part.of(sample.XmitWaitTicks)
-			m.tx.WaitMs += uint32(part.toMs - part.fromMs)
+			addWaits(&m.tx, part, sample)
 		}
+	}
+}
+
+func addWaits(row *schema.Usage, part slice, sample *schema.PortSample) {
+	ticks, ms := part.of(sample.XmitWaitTicks), uint32(part.toMs-part.fromMs)
+	row.XmitWaitTicks += ticks
+	row.WaitMs += ms
+	if sample.WaitTickBits != 0 && sample.CapacityBps != 0 {
+		tickNs := float64(sample.WaitTickBits) * 1e9 / float64(sample.CapacityBps)
+		row.WaitedNs += uint64(math.Round(float64(ticks) * tickNs))
+		row.TimedWaitMs += ms
 	}
 }
 

@@ -28,13 +28,14 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 			return nil, err
 		}
 		attachment, mapping := mapper.locate(interval.Interface)
+		capacityBps, waitTickBits := rateOf(interval, attachment)
 		b.rows.Samples = append(b.rows.Samples, schema.PortSample{
 			Origin: schema.Origin{Agent: &interval.Agent.Agent, IfIndex: interval.IfIndex, Attachment: attachment},
 			EndMs:  interval.EndMs, DurationMs: interval.DurationMs,
 			Snapshot: id, Mapping: mapping, Known: interval.Known,
 			TxBytes: interval.Traffic[counters.TxBytes], RxBytes: interval.Traffic[counters.RxBytes],
 			TxPackets: interval.Traffic[counters.TxPackets], RxPackets: interval.Traffic[counters.RxPackets],
-			XmitWaitTicks: interval.Traffic[counters.XmitWait], CapacityBps: cmp.Or(attachment.CapacityBps, interval.IfSpeed),
+			XmitWaitTicks: interval.Traffic[counters.XmitWait], CapacityBps: capacityBps, WaitTickBits: waitTickBits,
 			LinkAbsent: (attachment.Missing || interval.Down) && interval.Traffic[counters.TxBytes]|interval.Traffic[counters.RxBytes] == 0,
 		})
 	}
@@ -64,6 +65,19 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 		b.rows.Packets = mapper.appendPacket(b.rows.Packets, packet)
 	}
 	return &b.rows, nil
+}
+
+// rateOf returns the rate that a link ran at. The poller's reading is newer than the snapshot.
+// An agent's ifSpeed comes last, since it may be the signalling rate and not the data rate.
+func rateOf(interval *counters.Interval, attachment *schema.Attachment) (capacityBps uint64, waitTickBits uint16) {
+	switch {
+	case interval.PolledBps != 0 && interval.PolledBps != attachment.CapacityBps:
+		return interval.PolledBps, interval.WaitTickBits
+	case attachment.CapacityBps != 0:
+		return attachment.CapacityBps, cmp.Or(interval.WaitTickBits, attachment.WaitTickBits)
+	default:
+		return interval.IfSpeed, 0
+	}
 }
 
 // mapperFinder remembers the last Mapper, which is nearly always the next one too.

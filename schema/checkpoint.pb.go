@@ -210,8 +210,12 @@ type Baseline struct {
 	SpeedBps              uint64    `protobuf:"varint,24,opt,name=speed_bps,json=speedBps,proto3" json:"speed_bps,omitempty"`
 	StatusSinceUnixMs     int64     `protobuf:"varint,25,opt,name=status_since_unix_ms,json=statusSinceUnixMs,proto3" json:"status_since_unix_ms,omitempty"`
 	StatusConfirmedUnixMs int64     `protobuf:"varint,26,opt,name=status_confirmed_unix_ms,json=statusConfirmedUnixMs,proto3" json:"status_confirmed_unix_ms,omitempty"`
-	unknownFields         protoimpl.UnknownFields
-	sizeCache             protoimpl.SizeCache
+	// Empty, or for each counter of traffic and of errors, its value before it fell, or 0.
+	TrafficBeforeFall []uint64 `protobuf:"varint,27,rep,packed,name=traffic_before_fall,json=trafficBeforeFall,proto3" json:"traffic_before_fall,omitempty"`
+	ErrorsBeforeFall  []uint64 `protobuf:"varint,28,rep,packed,name=errors_before_fall,json=errorsBeforeFall,proto3" json:"errors_before_fall,omitempty"`
+	PolledBps         uint64   `protobuf:"varint,29,opt,name=polled_bps,json=polledBps,proto3" json:"polled_bps,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Baseline) Reset() {
@@ -426,6 +430,27 @@ func (x *Baseline) GetStatusConfirmedUnixMs() int64 {
 	return 0
 }
 
+func (x *Baseline) GetTrafficBeforeFall() []uint64 {
+	if x != nil {
+		return x.TrafficBeforeFall
+	}
+	return nil
+}
+
+func (x *Baseline) GetErrorsBeforeFall() []uint64 {
+	if x != nil {
+		return x.ErrorsBeforeFall
+	}
+	return nil
+}
+
+func (x *Baseline) GetPolledBps() uint64 {
+	if x != nil {
+		return x.PolledBps
+	}
+	return 0
+}
+
 var File_checkpoint_proto protoreflect.FileDescriptor
 
 const file_checkpoint_proto_rawDesc = "" +
@@ -445,7 +470,7 @@ const file_checkpoint_proto_rawDesc = "" +
 	"\fseen_unix_ms\x18\x05 \x01(\x03R\n" +
 	"seenUnixMs\x12*\n" +
 	"\x05ports\x18\x06 \x03(\v2\x14.ibscope.v1.BaselineR\x05ports\x12\x1b\n" +
-	"\tnode_guid\x18\a \x01(\x06R\bnodeGuid\"\x8c\a\n" +
+	"\tnode_guid\x18\a \x01(\x06R\bnodeGuid\"\x89\b\n" +
 	"\bBaseline\x12\x18\n" +
 	"\aifindex\x18\x01 \x01(\x04R\aifindex\x12(\n" +
 	"\x10received_unix_ms\x18\x02 \x01(\x03R\x0ereceivedUnixMs\x12\x1b\n" +
@@ -475,7 +500,11 @@ const file_checkpoint_proto_rawDesc = "" +
 	"\tport_info\x18\x17 \x03(\rR\bportInfo\x12\x1b\n" +
 	"\tspeed_bps\x18\x18 \x01(\x04R\bspeedBps\x12/\n" +
 	"\x14status_since_unix_ms\x18\x19 \x01(\x03R\x11statusSinceUnixMs\x127\n" +
-	"\x18status_confirmed_unix_ms\x18\x1a \x01(\x03R\x15statusConfirmedUnixMsB#Z!github.com/ibscope/ibscope/schemab\x06proto3"
+	"\x18status_confirmed_unix_ms\x18\x1a \x01(\x03R\x15statusConfirmedUnixMs\x12.\n" +
+	"\x13traffic_before_fall\x18\x1b \x03(\x04R\x11trafficBeforeFall\x12,\n" +
+	"\x12errors_before_fall\x18\x1c \x03(\x04R\x10errorsBeforeFall\x12\x1d\n" +
+	"\n" +
+	"polled_bps\x18\x1d \x01(\x04R\tpolledBpsB#Z!github.com/ibscope/ibscope/schemab\x06proto3"
 
 var (
 	file_checkpoint_proto_rawDescOnce sync.Once

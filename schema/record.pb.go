@@ -101,8 +101,11 @@ type Datagram struct {
 	// number, and sub_agent tells one poller from another.
 	NodeGuid uint64 `protobuf:"fixed64,11,opt,name=node_guid,json=nodeGuid,proto3" json:"node_guid,omitempty"`
 	// How often the poller reads this node.
-	SweepMs       uint32          `protobuf:"varint,12,opt,name=sweep_ms,json=sweepMs,proto3" json:"sweep_ms,omitempty"`
-	Packets       []*PacketSample `protobuf:"bytes,13,rep,name=packets,proto3" json:"packets,omitempty"`
+	SweepMs uint32          `protobuf:"varint,12,opt,name=sweep_ms,json=sweepMs,proto3" json:"sweep_ms,omitempty"`
+	Packets []*PacketSample `protobuf:"bytes,13,rep,name=packets,proto3" json:"packets,omitempty"`
+	// Set if the agent gave an address that cannot tell it from others, such as 0.0.0.0.
+	// This is that address, and the field agent holds the sender's.
+	StatedAgent   []byte `protobuf:"bytes,14,opt,name=stated_agent,json=statedAgent,proto3" json:"stated_agent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -224,6 +227,13 @@ func (x *Datagram) GetSweepMs() uint32 {
 func (x *Datagram) GetPackets() []*PacketSample {
 	if x != nil {
 		return x.Packets
+	}
+	return nil
+}
+
+func (x *Datagram) GetStatedAgent() []byte {
+	if x != nil {
+		return x.StatedAgent
 	}
 	return nil
 }
@@ -580,7 +590,7 @@ const file_record_proto_rawDesc = "" +
 	"ibscope.v1\"8\n" +
 	"\bEnvelope\x12\x14\n" +
 	"\x05magic\x18\x01 \x01(\aR\x05magic\x12\x16\n" +
-	"\x06format\x18\x02 \x01(\rR\x06format\"\xa6\x03\n" +
+	"\x06format\x18\x02 \x01(\rR\x06format\"\xc9\x03\n" +
 	"\bDatagram\x12\x14\n" +
 	"\x05magic\x18\x01 \x01(\aR\x05magic\x12\x16\n" +
 	"\x06format\x18\x02 \x01(\rR\x06format\x12\x16\n" +
@@ -595,7 +605,8 @@ const file_record_proto_rawDesc = "" +
 	" \x03(\v2\x19.ibscope.v1.CounterSampleR\bcounters\x12\x1b\n" +
 	"\tnode_guid\x18\v \x01(\x06R\bnodeGuid\x12\x19\n" +
 	"\bsweep_ms\x18\f \x01(\rR\asweepMs\x122\n" +
-	"\apackets\x18\r \x03(\v2\x18.ibscope.v1.PacketSampleR\apackets\"\xe8\x02\n" +
+	"\apackets\x18\r \x03(\v2\x18.ibscope.v1.PacketSampleR\apackets\x12!\n" +
+	"\fstated_agent\x18\x0e \x01(\fR\vstatedAgent\"\xe8\x02\n" +
 	"\fPacketSample\x12\x18\n" +
 	"\aifindex\x18\x01 \x01(\rR\aifindex\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\rR\bsequence\x12#\n" +

@@ -94,6 +94,13 @@ func (m *Datagram) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if len(m.StatedAgent) > 0 {
+		i -= len(m.StatedAgent)
+		copy(dAtA[i:], m.StatedAgent)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.StatedAgent)))
+		i--
+		dAtA[i] = 0x72
+	}
 	if len(m.Packets) > 0 {
 		for iNdEx := len(m.Packets) - 1; iNdEx >= 0; iNdEx-- {
 			size, err := m.Packets[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
@@ -487,10 +494,12 @@ func (m *Datagram) ResetVT() {
 			mm.ResetVT()
 		}
 		f2 := m.Packets[:0]
+		f3 := m.StatedAgent[:0]
 		m.Reset()
 		m.Agent = f0
 		m.Counters = f1
 		m.Packets = f2
+		m.StatedAgent = f3
 	}
 }
 func (m *Datagram) ReturnToVTPool() {
@@ -619,6 +628,10 @@ func (m *Datagram) SizeVT() (n int) {
 			l = e.SizeVT()
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
+	}
+	l = len(m.StatedAgent)
+	if l > 0 {
+		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1167,6 +1180,40 @@ func (m *Datagram) UnmarshalVT(dAtA []byte) error {
 			}
 			if err := m.Packets[len(m.Packets)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
+			}
+			iNdEx = postIndex
+		case 14:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field StatedAgent", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.StatedAgent = append(m.StatedAgent[:0], dAtA[iNdEx:postIndex]...)
+			if m.StatedAgent == nil {
+				m.StatedAgent = []byte{}
 			}
 			iNdEx = postIndex
 		default:

@@ -81,6 +81,8 @@ type Attachment struct {
 	CapacityBps uint64
 	// Missing marks a link that the last sweep did not find.
 	Missing bool
+	// WaitTickBits is how many bits the link could send in a tick of PortXmitWait, or 0 if unknown.
+	WaitTickBits uint16
 }
 
 // Origin says which port a row is about, and how that is known. Neither pointer is nil.
@@ -101,6 +103,8 @@ type PortSample struct {
 	// LinkAbsent marks a link that is down or missing. It is not an idle one, and must not add its
 	// capacity to its segment's.
 	LinkAbsent bool
+	// WaitTickBits is as in Attachment, for the rate that the link ran at.
+	WaitTickBits uint16
 
 	TxBytes, RxBytes     uint64
 	TxPackets, RxPackets uint64
@@ -129,6 +133,9 @@ type Usage struct {
 	CapacityBits    float64
 	PeakUtilization float64
 	BusyMs          uint32
+	// WaitedNs is the waits as time, and TimedWaitMs the part of WaitMs in which a tick's length was known.
+	TimedWaitMs uint32
+	WaitedNs    uint64
 }
 
 // Add takes in another part of the same period.
@@ -136,6 +143,7 @@ func (u *Usage) Add(part *Usage) {
 	u.Bytes, u.Packets, u.XmitWaitTicks = u.Bytes+part.Bytes, u.Packets+part.Packets, u.XmitWaitTicks+part.XmitWaitTicks
 	u.ByteMs, u.PacketMs, u.WaitMs, u.RatedMs = u.ByteMs+part.ByteMs, u.PacketMs+part.PacketMs, u.WaitMs+part.WaitMs, u.RatedMs+part.RatedMs
 	u.CapacityBits, u.PeakUtilization, u.BusyMs = u.CapacityBits+part.CapacityBits, max(u.PeakUtilization, part.PeakUtilization), u.BusyMs+part.BusyMs
+	u.WaitedNs, u.TimedWaitMs = u.WaitedNs+part.WaitedNs, u.TimedWaitMs+part.TimedWaitMs
 }
 
 // PortError is an error counter that rose or is stuck.

@@ -28,6 +28,7 @@ var incidentNames = [incidents]string{"offsets_lost", "log_replaced", "group_off
 
 type metrics struct {
 	read, foreign, damaged prometheus.Counter
+	impossible             prometheus.Counter
 	samples, packets       [len(counters.Tally{})]prometheus.Counter
 	mapped, unmapped       prometheus.Counter
 	incidents              [incidents]prometheus.Counter
@@ -64,6 +65,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		m.packets[outcome] = packets.WithLabelValues(counters.Outcome(outcome).String())
 		m.samples[outcome] = samples.WithLabelValues(counters.Outcome(outcome).String())
 	}
+	m.impossible = samples.WithLabelValues("impossible_difference")
 	incidentCounts := labelled("incidents_total", "kind", "Events that retrying cannot put right. Each has a log line.")
 	for kind, name := range incidentNames {
 		m.incidents[kind] = incidentCounts.WithLabelValues(name)
@@ -83,6 +85,7 @@ func (m *metrics) countMessage(err error) {
 }
 
 func (m *metrics) countSamples(batch *counters.Batch) {
+	m.impossible.Add(float64(batch.Impossible))
 	for outcome, count := range batch.Tally {
 		m.packets[outcome].Add(float64(batch.PacketTally[outcome]))
 		m.samples[outcome].Add(float64(count))

@@ -139,7 +139,7 @@ func (p *partition) rollupIsDue() bool {
 func (p *partition) begin(offset int64) {
 	p.plan = store.Plan{
 		Position:   store.Position{Number: p.stored.Number + 1, ToOffset: offset, LastChecksum: p.stored.LastChecksum, LastUnixMs: p.stored.LastUnixMs},
-		FromOffset: offset, Version: planVersion,
+		FromOffset: offset, Version: versionOf(p.config.Counters),
 		MaxGapMs:  p.config.Counters.MaxGap.Milliseconds(),
 		MaxAgents: uint32(p.config.Counters.MaxAgents), MaxPorts: uint32(p.config.Counters.MaxPorts),
 	}

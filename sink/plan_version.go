@@ -12,8 +12,9 @@ import (
 // planVersion is the version of the rules by which this worker turns messages into rows. Whoever takes
 // a partition over sends the last batch again under the same token, and must send the same rows.
 // So a change that gives other rows for the same plan raises this number, and keeps the earlier rules
-// for plans that have an earlier one. Version 1 is the first release's.
-const planVersion = 1
+// for plans that have an earlier one. Version 1 is the first release's. Version 2 takes an impossible
+// difference for a break, and a link's capacity from the poller.
+const planVersion, firstPlanVersion = 2, 1
 
 var errNewerPlan = errors.New("a newer worker planned a batch")
 
@@ -27,7 +28,18 @@ func checkVersions(plans []store.Plan) error {
 	return nil
 }
 
+// versionOf returns the version of the rules that a worker with these settings follows.
+func versionOf(settings counters.Settings) uint32 {
+	if settings.FirstRelease {
+		return firstPlanVersion
+	}
+	return planVersion
+}
+
 // settingsOf returns how a plan's samples were followed when it was made, whatever this worker's own settings are.
 func settingsOf(plan store.Plan) counters.Settings {
-	return counters.Settings{MaxGap: time.Duration(plan.MaxGapMs) * time.Millisecond, MaxAgents: int(plan.MaxAgents), MaxPorts: int(plan.MaxPorts)}
+	return counters.Settings{
+		MaxGap: time.Duration(plan.MaxGapMs) * time.Millisecond, MaxAgents: int(plan.MaxAgents), MaxPorts: int(plan.MaxPorts),
+		FirstRelease: plan.Version == firstPlanVersion,
+	}
 }

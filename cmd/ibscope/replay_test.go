@@ -103,3 +103,17 @@ func TestReplayKilledAtAnyMomentEndsExact(t *testing.T) {
 	}
 	assert.Equal(t, "1", f.query("SELECT max(seconds) <= 60 FROM link_usage"))
 }
+
+// The capture's totals are tshark's: 192.0.2.1 counts from 1e10 to 4e10, and 192.0.2.2 from 6e11 to 6.9e11.
+func TestTwoSendersThatGiveNoAgentAddressAreBothKept(t *testing.T) {
+	f := newFolder(t)
+	const totals = "SELECT agent, name, count(), sum(tx_bytes) FROM port_samples WHERE fabric = '%s' GROUP BY ALL ORDER BY agent"
+	replay := func(fabric, agents string) string {
+		f.ibscope("replay", "--now", "--fabric", fabric, "--topology", testfiles.Root(t, "cmd/ibscope/testdata/agent-zero-fabric.txt"),
+			"--agents", testfiles.Write(t, "agents.csv", "agent,node\n"+agents), testfiles.Root(t, "cmd/ibscope/testdata/agent-zero.pcap")).Succeeds()
+		return f.query(fmt.Sprintf(totals, fabric))
+	}
+	const want = "192.0.2.1\tleaf1\t3\t30000000000\n192.0.2.2\tleaf2\t3\t90000000000"
+	assert.Equal(t, want, replay("senders", "192.0.2.1,leaf1\n192.0.2.2,leaf2\n"))
+	assert.Equal(t, want, replay("stated", "0.0.0.0,leaf1\n192.0.2.2,leaf2\n"), "a row for the address that the agent gives still maps it")
+}

@@ -10,6 +10,8 @@ type baseline struct {
 	status  statusBaseline
 	// former is the baseline before a restart that may have been only a young agent's late sample.
 	former *baseline
+	// fall is nil unless a counter has just fallen.
+	fall *fall
 }
 
 // advance is clock.advance, but lets the sample after a doubtful restart take that restart back.
@@ -27,33 +29,49 @@ func (b *baseline) advance(now stamp, maxGapMs int64) (int64, Outcome) {
 	case outcome != Restart || !before.last.to(now).couldBeLate(maxGapMs):
 		b.former = nil
 	case b.former == nil:
-		b.former = &baseline{clock: before, traffic: b.traffic, errors: b.errors, status: b.status}
+		b.former = &baseline{clock: before, traffic: b.traffic, errors: b.errors, status: b.status, fall: b.fall}
 	}
 	return duration, outcome
 }
 
 // observe adds to the batch what the port did since the baseline, and moves the baseline on.
-func (b *baseline) observe(iface Interface, now stamp, sample *schema.CounterSample, maxGapMs int64, batch *Batch) Outcome {
-	duration, outcome := b.advance(now, maxGapMs)
+func (b *baseline) observe(iface Interface, now stamp, sample *schema.CounterSample, settings *Settings, batch *Batch) Outcome {
+	duration, outcome := b.advance(now, settings.MaxGap.Milliseconds())
 	if outcome.isDrop() {
 		return outcome
 	}
-	reading := readTraffic(sample)
-	traffic, known, rising := reading.since(&b.traffic)
-	b.traffic = reading
-	if outcome == Row && !rising {
+	earlier, earlierErrors, earlierFall := b.traffic, b.errors.values, b.fall
+	b.traffic = readTraffic(sample)
+	interval := Interval{Interface: iface, DurationMs: uint32(duration), IfSpeed: sample.IfSpeed, Down: sample.IfStatus == adminUp}
+	var rising bool
+	interval.Traffic, interval.Known, rising = b.traffic.since(&earlier)
+	doubts := doubts{mostBytes: unlimited}
+	if !settings.FirstRelease {
+		doubts = newDoubts(earlierFall, duration)
+		if iface.Agent.Polled {
+			interval.PolledBps, interval.WaitTickBits = b.status.polledRate(sample)
+		}
+	}
+	switch {
+	case outcome != Row:
+	case !rising:
 		outcome = CounterDecrease
+		b.clock.anchor()
+	case !doubts.sift(&b.traffic, &interval):
+		outcome = impossible
 		b.clock.anchor()
 	}
 	// Of a port with no link, the poller reads PortInfo alone.
 	if outcome != Row || !sample.HasInterface && !sample.HasInfiniband {
 		b.errors.restart(sample)
-		return outcome
+	} else {
+		interval.EndMs = b.clock.endMs
+		batch.Intervals = append(batch.Intervals, interval)
+		b.errors.advance(sample, doubts, batch)
 	}
-	batch.Intervals = append(batch.Intervals, Interval{
-		Interface: iface, EndMs: b.clock.endMs, DurationMs: uint32(duration), Traffic: traffic, Known: known, IfSpeed: sample.IfSpeed,
-		Down: sample.IfStatus == adminUp,
-	})
-	b.errors.advance(sample, batch)
-	return Row
+	b.fall = nil
+	if !settings.FirstRelease {
+		b.fall = earlierFall.next(&earlier, &b.traffic, &earlierErrors, &b.errors.values)
+	}
+	return outcome
 }

@@ -55,7 +55,7 @@ func (b *baseline) save(ifIndex uint64) *schema.Baseline {
 		errors[i]++
 	}
 	info.SetInfo(b.status.info)
-	return &schema.Baseline{
+	saved := &schema.Baseline{
 		Ifindex: ifIndex, Former: b.former.save(ifIndex), Wrapped: c.wrapped,
 		ReceivedUnixMs: c.last.receivedMs, UptimeMs: c.last.uptimeMs, Sequence: c.last.sequence,
 		EndUnixMs: c.endMs, BehindSinceUnixMs: c.behindSinceMs, PeriodMs: c.periodMs,
@@ -65,7 +65,12 @@ func (b *baseline) save(ifIndex uint64) *schema.Baseline {
 		Errors: errors[:], StuckErrors: uint32(b.errors.stuck), WideErrors: b.errors.wide,
 		Poller: c.last.poller, SweepMs: c.last.sweepMs, ReadUnixMs: c.last.readMs,
 		PortInfo: info.PortInfo, SpeedBps: b.status.speedBps, StatusSinceUnixMs: b.status.sinceMs, StatusConfirmedUnixMs: b.status.confirmedMs,
+		PolledBps: b.status.polledBps,
 	}
+	if b.fall != nil {
+		saved.TrafficBeforeFall, saved.ErrorsBeforeFall = b.fall.traffic[:], b.fall.errors[:]
+	}
+	return saved
 }
 
 func restoreBaseline(p *schema.Baseline) *baseline {
@@ -83,8 +88,15 @@ func restoreBaseline(p *schema.Baseline) *baseline {
 	copy(traffic[:], p.Traffic)
 	const knownCounters = 1<<schema.ErrorCounters - 1
 	info, _ := (&schema.CounterSample{PortInfo: p.PortInfo}).Info()
+	var fallen *fall
+	if len(p.TrafficBeforeFall) > 0 {
+		fallen = new(fall)
+		copy(fallen.traffic[:], p.TrafficBeforeFall)
+		copy(fallen.errors[:], p.ErrorsBeforeFall)
+	}
 	return &baseline{
-		status: statusBaseline{info, p.SpeedBps, p.StatusSinceUnixMs, p.StatusConfirmedUnixMs},
+		status: statusBaseline{info, p.SpeedBps, p.StatusSinceUnixMs, p.StatusConfirmedUnixMs, p.PolledBps},
+		fall:   fallen,
 		former: restoreBaseline(p.Former),
 		clock: clock{
 			last:  stamp{p.ReceivedUnixMs, p.UptimeMs, p.Sequence, polledStamp{p.Poller, p.SweepMs, p.ReadUnixMs}},

@@ -41,8 +41,8 @@ func (b *errorBaseline) restart(sample *schema.CounterSample) {
 }
 
 // advance adds to the batch each counter that rose or is stuck in its last interval.
-func (b *errorBaseline) advance(sample *schema.CounterSample, batch *Batch) {
-	earlier := b.values
+func (b *errorBaseline) advance(sample *schema.CounterSample, doubts doubts, batch *Batch) {
+	earlier, wasWide := b.values, b.wide
 	b.set(sample)
 	interval := &batch.Intervals[len(batch.Intervals)-1]
 	repeat := interval.EndMs/stuckRepeatMs != interval.StartMs()/stuckRepeatMs
@@ -53,9 +53,17 @@ func (b *errorBaseline) advance(sample *schema.CounterSample, batch *Batch) {
 		if now == 0 || now == schema.Unknown || before == schema.Unknown {
 			continue
 		}
+		if fellFrom := doubts.errorReturnedFrom(i, now); fellFrom != 0 {
+			before = fellFrom
+		}
 		increase := now // After a clear, everything on the counter is new.
 		if now >= before {
 			increase = now - before
+		}
+		// Such a reading is no baseline either, and says nothing of the counter's width.
+		if increase > doubts.mostBytes {
+			b.values[i], b.wide = schema.Unknown, wasWide
+			continue
 		}
 		// Some switches stop counting symbol errors at 8 bits.
 		restsAtByte := counter == schema.SymbolErrorCounter && now == math.MaxUint8 && increase == 0

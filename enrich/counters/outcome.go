@@ -23,6 +23,9 @@ const (
 	TooManyPorts
 
 	outcomes
+
+	// impossible is a break that Batch.Impossible counts. It never leaves this package.
+	impossible = outcomes
 )
 
 var outcomeNames = [outcomes]string{
@@ -32,7 +35,7 @@ var outcomeNames = [outcomes]string{
 
 func (o Outcome) String() string { return outcomeNames[o] }
 
-func (o Outcome) isDrop() bool { return o >= Duplicate }
+func (o Outcome) isDrop() bool { return o >= Duplicate && o != impossible }
 
 // Tally counts samples by their Outcome.
 type Tally [outcomes]uint64

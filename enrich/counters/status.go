@@ -1,6 +1,9 @@
 package counters
 
-import "github.com/ibscope/ibscope/schema"
+import (
+	"github.com/ibscope/ibscope/enrich/internal/waittick"
+	"github.com/ibscope/ibscope/schema"
+)
 
 // statusRepeatMs is how often a status that stays the same is confirmed.
 const statusRepeatMs = 60_000
@@ -19,6 +22,23 @@ type statusBaseline struct {
 	info                 schema.PortInfo
 	speedBps             uint64
 	sinceMs, confirmedMs int64
+	// polledBps is the rate in a poller's last sample. Every sample has it, also those without PortInfo.
+	polledBps uint64
+}
+
+// polledRate returns the rate at which the link ran up to a sample, as the poller read it, or zeros.
+// A link that trained again in between gets the higher of its two rates, which both parts of the interval fit.
+func (b *statusBaseline) polledRate(sample *schema.CounterSample) (bps uint64, waitTickBits uint16) {
+	bps = max(b.polledBps, sample.IfSpeed)
+	info, hasInfo := sample.Info()
+	switch {
+	case hasInfo && sample.IfSpeed == bps:
+	case b.speedBps == bps:
+		info = b.info
+	default:
+		return bps, 0 // The datagram with this rate's PortInfo was lost.
+	}
+	return bps, waittick.Bits(info.Width.Widest(), info.Speed)
 }
 
 // observe reports whether the status is new or due to be confirmed. A poller reads PortInfo only now
@@ -26,6 +46,9 @@ type statusBaseline struct {
 func (b *statusBaseline) observe(sample *schema.CounterSample, polled bool, nowMs int64) bool {
 	info, hasInfo := sample.Info()
 	speedBps := sample.IfSpeed
+	if polled {
+		b.polledBps = speedBps
+	}
 	switch {
 	case hasInfo:
 	case polled || !sample.HasInterface:

@@ -3,6 +3,7 @@
 package counters
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
@@ -25,6 +26,9 @@ type Settings struct {
 	MaxGap time.Duration
 	// MaxAgents and MaxPorts bound memory. Past one, newcomers are dropped and the rest carry on.
 	MaxAgents, MaxPorts int
+	// FirstRelease gives the rows of the first release, which believed every rise of a counter and did not
+	// take a link's rate from the poller. It is for finishing a batch that such a worker began.
+	FirstRelease bool
 }
 
 // DefaultSettings are for one Kafka partition.
@@ -38,6 +42,8 @@ type Agent struct {
 	IP netip.Addr
 	// NodeGUID is set if the poller read the node.
 	NodeGUID uint64
+	// StatedIP is the address that the agent gave, if IP is its sender's in place of that.
+	StatedIP netip.Addr
 }
 
 // Interface is a port as its agent knows it.
@@ -59,6 +65,10 @@ type Interval struct {
 	Known   schema.Known
 	// Down is set if the port said at the end that it is enabled and has no link.
 	Down bool
+	// WaitTickBits is how many bits the link could send in a tick of PortXmitWait, and PolledBps is its
+	// data rate. Both are from the poller's reading of the port, and 0 without one.
+	WaitTickBits uint16
+	PolledBps    uint64
 }
 
 // StartMs returns when the interval began.
@@ -81,6 +91,17 @@ type Batch struct {
 	Packets   []Packet
 	// Tally is of counter samples.
 	Tally, PacketTally Tally
+	// Impossible counts the samples that were a break because a counter rose as no link's can.
+	// They are not in Tally, whose length is fixed.
+	Impossible uint64
+}
+
+func (b *Batch) count(outcome Outcome) {
+	if outcome == impossible {
+		b.Impossible++
+	} else {
+		b.Tally[outcome]++
+	}
 }
 
 // Len returns how many rows the batch holds, besides errors and rollups.
@@ -140,14 +161,16 @@ func (t *Tracker) Observe(d *schema.Datagram, batch *Batch) {
 		agent = t.addAgent(key, d.HostName)
 	}
 	agent.seenMs = d.ReceivedUnixMs
-	if d.HostName != "" && d.HostName != agent.identity.HostName {
-		agent.identity = newAgent(key, d.HostName)
+	hostName := cmp.Or(d.HostName, agent.identity.HostName)
+	if stated, _ := netip.AddrFromSlice(d.StatedAgent); hostName != agent.identity.HostName || stated != agent.identity.StatedIP {
+		agent.identity = newAgent(key, hostName)
+		agent.identity.StatedIP = stated
 	}
 	for _, sample := range d.Counters {
 		if now.sequence = sample.Sequence; d.NodeGuid != 0 {
 			now.readMs = sample.ReadUnixMs
 		}
-		batch.Tally[t.observePort(agent, now, sample, batch)]++
+		batch.count(t.observePort(agent, now, sample, batch))
 	}
 	for _, sample := range d.Packets {
 		batch.PacketTally[t.observePacket(agent, stamp{receivedMs: d.ReceivedUnixMs, uptimeMs: d.UptimeMs, sequence: sample.Sequence}, sample, batch)]++
@@ -156,7 +179,7 @@ func (t *Tracker) Observe(d *schema.Datagram, batch *Batch) {
 
 func newAgent(key agentKey, hostName string) *Agent {
 	identity := schema.Agent{Fabric: key.fabric, Address: key.address.String(), SubAgent: key.subAgent, HostName: hostName, Polled: key.nodeGUID != 0}
-	return &Agent{identity, key.address, key.nodeGUID}
+	return &Agent{Agent: identity, IP: key.address, NodeGUID: key.nodeGUID}
 }
 
 func (t *Tracker) addAgent(key agentKey, hostName string) *agentState {
@@ -171,7 +194,7 @@ func (t *Tracker) observePort(agent *agentState, now stamp, sample *schema.Count
 	switch {
 	case port != nil:
 		hadPeriod, errors := port.clock.periodMs != 0, len(batch.Errors)
-		if outcome = port.observe(iface, now, sample, t.Settings.MaxGap.Milliseconds(), batch); outcome.isDrop() {
+		if outcome = port.observe(iface, now, sample, &t.Settings, batch); outcome.isDrop() {
 			return outcome
 		}
 		// The view port_errors takes a poller's last confirmation for the end of the errors that it saw.

@@ -57,6 +57,11 @@ func unlessStuck(value uint64) uint64 {
 	return value
 }
 
+// wraps reports whether a counter, by its index, has 32 bits.
+func (r *trafficReading) wraps(counter int) bool {
+	return r.shortPackets && (counter == TxPackets || counter == RxPackets)
+}
+
 // since returns what was counted after an earlier reading, or false if a 64-bit counter went down.
 func (r *trafficReading) since(earlier *trafficReading) (delta Traffic, known schema.Known, ok bool) {
 	for i, now := range r.values {

@@ -23,8 +23,8 @@ type Decoder struct {
 }
 
 // Decode replaces d with the payload's contents, and reports whether it was sFlow version 5.
-// The sender stands in for an agent that gives no address. The receive time is left empty, and so is
-// the fabric unless a poller names it.
+// The sender stands in for an agent that gives no address of its own. The receive time is left empty, and
+// so is the fabric unless a poller names it.
 func (dec *Decoder) Decode(payload []byte, sender netip.Addr, d *schema.Datagram) bool {
 	d.ResetVT()
 	r := reader{rest: payload}
@@ -43,7 +43,12 @@ func (dec *Decoder) Decode(payload []byte, sender netip.Addr, d *schema.Datagram
 		dec.Stats.Skipped[BadAgentAddress]++
 		return false
 	}
-	d.Agent, _ = agent.Unmap().WithZone("").AppendBinary(d.Agent)
+	agent, sender = agent.Unmap().WithZone(""), sender.Unmap().WithZone("")
+	if isAnonymous(agent, sender) {
+		d.StatedAgent, _ = agent.AppendBinary(d.StatedAgent)
+		agent = sender
+	}
+	d.Agent, _ = agent.AppendBinary(d.Agent)
 
 	for range samples {
 		tag, body := r.element()
@@ -75,6 +80,11 @@ func readAgent(r *reader, sender netip.Addr) (netip.Addr, bool) {
 		return netip.AddrFromSlice(r.bytes(16))
 	}
 	return netip.Addr{}, false
+}
+
+// isAnonymous reports whether an agent's address is one that any unconfigured device may give, while its sender's says more.
+func isAnonymous(agent, sender netip.Addr) bool {
+	return sender.IsValid() && (agent.IsUnspecified() || agent.IsLoopback() && !sender.IsLoopback())
 }
 
 // readSource reads a sample's data source. Only class 0 is an ifIndex.

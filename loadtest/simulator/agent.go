@@ -42,6 +42,7 @@ type agentPort struct {
 func (s *Simulator) poll(a *agent, now time.Time) [][]byte {
 	s.applyEvents(a, now)
 	payloads := s.samplePackets(a, now)
+	lastPoll := a.polledAt
 	a.polledAt = now
 	a.samples++
 	perDatagram, poller := sflow.SamplesPerDatagram, s.config.Poller
@@ -58,7 +59,9 @@ func (s *Simulator) poll(a *agent, now time.Time) [][]byte {
 			d.Fabric, d.NodeGuid, d.SweepMs = poller.Fabric, uint64(a.node.GUID), uint32(s.config.Poll.Milliseconds())
 		}
 		for _, port := range ports {
-			s.sample(port, a.samples, now, d.AddCounters())
+			sample := d.AddCounters()
+			s.sample(port, a.samples, now, sample)
+			s.misread(port.out.from, lastPoll, now, sample)
 		}
 		payloads = append(payloads, sflow.Append(make([]byte, 0, 64+192*len(ports)), d))
 	}
@@ -68,7 +71,7 @@ func (s *Simulator) poll(a *agent, now time.Time) [][]byte {
 func (s *Simulator) sample(port *agentPort, sequence uint32, now time.Time, sample *schema.CounterSample) {
 	sample.Ifindex, sample.Sequence = uint32(port.out.from.Number), sequence
 	sample.HasInterface, sample.HasInfiniband = true, true
-	sample.IfType, sample.IfSpeed, sample.IfStatus = sflow.IfTypeInfiniBand, port.out.capacityBps, adminUp
+	sample.IfType, sample.IfSpeed, sample.IfStatus = sflow.IfTypeInfiniBand, port.out.capacityAt(now), adminUp
 	if port.out.stateAt(now) == schema.Active {
 		sample.IfStatus |= operUp
 	}
@@ -76,6 +79,10 @@ func (s *Simulator) sample(port *agentPort, sequence uint32, now time.Time, samp
 		sample.ReadUnixMs = now.Add(poller.Skew).UnixMilli()
 		sample.PortXmitWait = uint64(s.config.Faults.Waits[port.out.from] * now.Sub(s.config.Start).Seconds())
 		sample.SetInfo(port.out.info(now))
+		// The poller gives a rate only for a port that is active and names one.
+		if port.out.stateAt(now) != schema.Active || port.out.rateAt(now).CapacityBps() == 0 {
+			sample.IfSpeed = 0
+		}
 	}
 	sample.OutOctets, sample.InOctets = s.carried(port.out, now)+port.txOffset, s.carried(port.out.reverse, now)+port.rxOffset
 	sample.PortXmitPkts, sample.PortRcvPkts = sample.OutOctets/bytesPerPacket, sample.InOctets/bytesPerPacket

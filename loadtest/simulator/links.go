@@ -16,6 +16,7 @@ type condition struct {
 	enabled, active topology.Rate
 	mtu             uint16
 	outages         []Outage
+	retrainings     []Retraining
 }
 
 // applyLinkFaults puts the faults on the network, once it has its traffic.
@@ -72,16 +73,22 @@ func (c *condition) timesDowned(after, upTo time.Time) (count uint64) {
 			count++
 		}
 	}
+	for _, r := range c.retrainings {
+		if r.At.After(after) && !r.At.After(upTo) {
+			count++
+		}
+	}
 	return count
 }
 
 func (c *condition) info(t time.Time) schema.PortInfo {
 	widths := schema.Widths(1<<1 | 1<<c.enabled.Lanes)
 	speeds := max(1, schema.SpeedNamed(c.enabled.Speed)<<1) - 1
+	active := c.rateAt(t)
 	info := schema.PortInfo{
 		State: c.stateAt(t), PhysicalState: schema.LinkUp, LinkDownDefault: schema.Polling, MTU: c.mtu, MTUCap: c.mtu,
-		Width: 1 << c.active.Lanes &^ 1, WidthsEnabled: widths &^ 1, WidthsSupported: widths&^1 | 1<<4,
-		Speed: schema.SpeedNamed(c.active.Speed), SpeedsEnabled: speeds, SpeedsSupported: speeds,
+		Width: 1 << active.Lanes &^ 1, WidthsEnabled: widths &^ 1, WidthsSupported: widths&^1 | 1<<4,
+		Speed: schema.SpeedNamed(active.Speed), SpeedsEnabled: speeds, SpeedsSupported: speeds,
 	}
 	if info.State == schema.Down {
 		info.PhysicalState = schema.Polling

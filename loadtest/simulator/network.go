@@ -17,9 +17,10 @@ type direction struct {
 	*condition
 	capacityBps uint64
 	// loads is each job's bytes a millisecond when it is at its busiest.
-	loads    []load
-	flows    []*flow
-	restless restless
+	loads     []load
+	flows     []*flow
+	restless  restless
+	takeovers []takeover
 	// lid is the sending port's.
 	lid uint16
 }

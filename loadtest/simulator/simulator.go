@@ -42,6 +42,10 @@ type Config struct {
 	// Poller, if set, sends what ibscope's poller would, in place of the agents.
 	Poller *Poller
 	Faults Faults
+	// These change a link, or what is read of it, in the middle of the run.
+	Retrainings []Retraining
+	Pulls       []Pull
+	Misreadings []Misreading
 }
 
 // Poller is one of ibscope's pollers. Simulators that differ only in it read the same counters.
@@ -93,6 +97,7 @@ func New(config Config) *Simulator {
 		s.network.loadWithJobs(config, s.random)
 	}
 	s.applyLinkFaults()
+	s.applyChanges()
 	address := netip.MustParseAddr("198.18.0.0") // Set aside for benchmarks by RFC 2544.
 	for i := range config.Fabric.Nodes {
 		node := &config.Fabric.Nodes[i]
@@ -203,7 +208,8 @@ func (s *Simulator) trafficMs(t time.Time) int64 {
 	return max(0, t.Sub(s.config.TrafficFrom).Milliseconds())
 }
 
-func (s *Simulator) offered(d *direction, t time.Time) uint64 {
+// planned returns the bytes that a direction's own flows have sent by a time, at the rate that it started with.
+func (s *Simulator) planned(d *direction, t time.Time) uint64 {
 	ms := s.trafficMs(t)
 	bytes := d.restless.upTo(ms)
 	for _, l := range d.loads {

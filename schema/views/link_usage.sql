@@ -1,7 +1,10 @@
--- revision: 1
+-- revision: 2
 -- The innermost query adds up each source. The next takes the best-ranked source of those that cover,
 -- to within a second, the most time. A source with bytes always covers more than one without.
 -- Only a poller at the sending end sees waits, so they come from there whichever source is taken.
+-- Likewise an agent's bytes are set against the rate that a poller read, which is newer than the snapshot's.
+-- The first release stored ticks and not their length. It follows from the capacity where only one kind of link has that:
+-- 200 Gb/s and more is HDR or faster, and 8, 16, 32, 40 and 54.5 Gb/s are four slower lanes. 100 Gb/s can be 4xEDR or 2xHDR.
 CREATE OR REPLACE VIEW {db}.link_usage{period_suffix}
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -24,28 +27,36 @@ CREATE OR REPLACE VIEW {db}.link_usage{period_suffix}
     utilization Nullable(Float64) COMMENT 'Bits over capacity in the covered time, 0 to 1, or NULL if unknown',
     peak_utilization Nullable(Float64) COMMENT 'The highest utilization between any two samples, 0 to 1',
     busy_seconds Nullable(Float64) COMMENT 'Seconds in intervals above 80% utilization',
-    over_capacity Bool COMMENT 'Whether an interval ran above capacity, which means a wrong speed, mapping or agent clock'
+    over_capacity Bool COMMENT 'Whether an interval ran above capacity, which means a wrong speed, mapping or agent clock',
+    wait_share Nullable(Float64) COMMENT 'The share of time in which the sender had data and could not send, 0 to 1, or NULL if unknown'
 )
 AS (
+WITH
+    (SELECT argMax(tuple(value), time).1 FROM {db}.threshold_log WHERE name = 'xmit_wait_tick_ns') AS site_tick_ns,
+    if(best.rated_ms > 0 AND best.rated_ms / 1000 >= seconds, toUInt64(round(best.capacity_bits * 1000 / greatest(best.rated_ms, 1))), NULL) AS own_bps,
+    multiIf(capacity_bps >= 200e9, 64, intDiv(capacity_bps, 1000000000) IN (8, 16, 32, 40, 54), 1024, NULL) / capacity_bps * 1e9 AS usual_tick_ns,
+    coalesce(ticks_per_ms * site_tick_ns, waited_ns_per_ms, ticks_per_ms * usual_tick_ns) / 1e6 AS waited
 SELECT
     fabric, time, src_guid, src_port, src_name, src_tier, dst_guid, dst_port, dst_name, dst_tier, kind,
     toString(best.source) AS measured_by,
     if(best.byte_ms > 0, best.bytes, NULL) AS bytes,
-    if(best.packet_ms >= best.byte_ms, best.packets, NULL) AS packets,
+    if(best.packet_ms > 0 AND best.packet_ms >= best.byte_ms, best.packets, NULL) AS packets,
     waits AS xmit_wait_ticks,
     if(best.byte_ms > 0, best.byte_ms, best.packet_ms) / 1000 AS seconds,
-    if(best.rated_ms / 1000 >= seconds, toUInt64(round(best.capacity_bits * 1000 / greatest(best.rated_ms, 1))), NULL) AS capacity_bps,
+    if(best.source IN ('agent_tx', 'agent_rx') AND own_bps IS NOT NULL, coalesce(polled_bps, own_bps), own_bps) AS capacity_bps,
     bytes * 8 / (capacity_bps * seconds) AS utilization,
-    if(utilization IS NULL, NULL, best.peak_utilization) AS peak_utilization,
-    if(utilization IS NULL, NULL, best.busy_ms / 1000) AS busy_seconds,
-    toBool(best.peak_utilization > 1) AS over_capacity
+    if(utilization IS NULL, NULL, best.peak_utilization * (own_bps / capacity_bps)) AS peak_utilization,
+    if(utilization IS NULL OR own_bps != capacity_bps, NULL, best.busy_ms / 1000) AS busy_seconds,
+    toBool(coalesce(peak_utilization, best.peak_utilization) > 1) AS over_capacity,
+    if(waited > 1, 1, waited) AS wait_share
 FROM
 (
     SELECT
         fabric, time, src_guid, src_port, dst_guid, dst_port, kind,
         max(s.src_name) AS src_name, max(s.src_tier) AS src_tier,
         max(s.dst_name) AS dst_name, max(s.dst_tier) AS dst_tier,
-        max(cover) AS most, max(s.waits) AS waits,
+        max(cover) AS most, max(s.waits) AS waits, max(s.ticks_per_ms) AS ticks_per_ms, max(s.waited_ns_per_ms) AS waited_ns_per_ms,
+        argMax(s.polled_bps, cover) AS polled_bps,
         arrayMin(arrayFilter((m, c) -> c + 1000 >= most, groupArray(measured), groupArray(cover))) AS best
     FROM
     (
@@ -55,6 +66,8 @@ FROM
             max(r.dst_name) AS dst_name, max(r.dst_tier) AS dst_tier,
             if(sum(byte_ms) > 0, 2 * {period_ms} + least(sum(byte_ms), {period_ms}), least(sum(packet_ms), {period_ms})) AS cover,
             if(sum(wait_ms) > 0, sum(xmit_wait_ticks), NULL) AS waits,
+            waits / sum(wait_ms) AS ticks_per_ms, sum(waited_ns) / nullIf(sum(timed_wait_ms), 0) AS waited_ns_per_ms,
+            if(source IN ('poller_tx', 'poller_rx') AND sum(rated_ms) > 0, toUInt64(round(sum(capacity_bits) * 1000 / greatest(sum(rated_ms), 1))), NULL) AS polled_bps,
             CAST(
                 (source, observer, sum(bytes), sum(packets), sum(byte_ms), sum(packet_ms), sum(rated_ms), sum(capacity_bits), max(peak_utilization), sum(busy_ms)),
                 'Tuple(source Enum8(\'poller_tx\' = 1, \'poller_rx\' = 2, \'agent_tx\' = 3, \'agent_rx\' = 4), observer UInt32, bytes UInt64, packets UInt64, byte_ms UInt64, packet_ms UInt64, rated_ms UInt64, capacity_bits Float64, peak_utilization Float64, busy_ms UInt64)'

@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 CREATE OR REPLACE VIEW {db}.uplink_usage
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -25,7 +25,10 @@ CREATE OR REPLACE VIEW {db}.uplink_usage
     max_link_utilization Nullable(Float64) COMMENT 'The utilization of the busiest link, 0 to 1',
     peak_utilization Nullable(Float64) COMMENT 'The highest peak_utilization of any link, 0 to 1',
     busy_seconds Nullable(Float64) COMMENT 'The most seconds that any one link spent above 80% utilization',
-    over_capacity Bool COMMENT 'Whether any link ran above capacity'
+    over_capacity Bool COMMENT 'Whether any link ran above capacity',
+    wait_share Nullable(Float64) COMMENT 'The share of time in which a sender had data and could not send, averaged over the links, 0 to 1, or NULL if unknown for any link',
+    span_seconds Float64 COMMENT 'Seconds that samples cover of the longest-measured link. The rate is bytes over this, also if a cable was out for part of it',
+    capacity_bits Nullable(Float64) COMMENT 'Bits that the links could have carried in the time that each was measured, or NULL if utilization is'
 )
 AS (
 SELECT
@@ -40,11 +43,14 @@ SELECT
     if(count(l.xmit_wait_ticks) = links, sum(l.xmit_wait_ticks), NULL) AS xmit_wait_ticks,
     avg(l.seconds) AS seconds,
     if(count(l.capacity_bps) = links, sum(l.capacity_bps), NULL) AS capacity_bps,
-    if(count(l.utilization) = links, bytes * 8 / sum(l.capacity_bps * l.seconds), NULL) AS utilization,
+    bytes * 8 / capacity_bits AS utilization,
     max(l.utilization) AS max_link_utilization,
     max(l.peak_utilization) AS peak_utilization,
     max(l.busy_seconds) AS busy_seconds,
-    max(l.over_capacity) AS over_capacity
+    max(l.over_capacity) AS over_capacity,
+    if(count(l.wait_share) = links, avgWeighted(l.wait_share, greatest(l.seconds, 0.001)), NULL) AS wait_share,
+    max(l.seconds) AS span_seconds,
+    if(count(l.utilization) = links, sum(l.capacity_bps * l.seconds), NULL) AS capacity_bits
 FROM
 (
     SELECT src_guid AS guid, src_name AS name, src_tier AS tier, 'up' AS direction, * EXCEPT (src_guid, src_name, dst_guid, dst_name)

@@ -62,6 +62,8 @@ func usageColumns(rows []schema.LinkUsage, batch uint64) []column {
 		numbers("capacity_bits", rows, func(r *row) float64 { return r.CapacityBits }),
 		numbers("peak_utilization", rows, func(r *row) float64 { return r.PeakUtilization }),
 		numbers("busy_ms", rows, func(r *row) uint64 { return uint64(r.BusyMs) }),
+		numbers("waited_ns", rows, func(r *row) uint64 { return r.WaitedNs }),
+		numbers("timed_wait_ms", rows, func(r *row) uint64 { return uint64(r.TimedWaitMs) }),
 		numbers("last_batch", rows, func(*row) uint64 { return batch }),
 	}
 }

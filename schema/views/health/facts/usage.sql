@@ -1,18 +1,20 @@
--- revision: 1
+-- revision: 2
 -- What each port sent and waited in the last ten minutes that are over, if samples cover at least two of them.
 -- Reading link_usage is slow, so only nodes that came near a threshold in some minute are read. The mean
 -- of the ten minutes cannot pass a threshold that each of them is well below.
+WITH (SELECT coalesce(argMax(tuple(value), time).1, 0) FROM {db}.threshold_log WHERE name = 'xmit_wait_tick_ns') AS site_tick_ns
 SELECT
     toString(fabric) AS fabric, toString(src_guid) AS guid, src_port AS port,
     sum(bytes) * 8 / sum(capacity_bps * seconds) AS load,
     sum(xmit_wait_ticks) / sumIf(seconds, xmit_wait_ticks IS NOT NULL) AS waits_per_second,
+    sum(u.wait_share * seconds) / sumIf(seconds, u.wait_share IS NOT NULL) AS wait_share,
     min(time) AS usage_since
-FROM {db}.link_usage
+FROM {db}.link_usage AS u
 WHERE time >= toStartOfMinute(now()) - 600 AND time < toStartOfMinute(now()) AND src_guid GLOBAL IN
 (
     SELECT src_guid FROM {db}.rollup_minutes
     WHERE time >= toStartOfMinute(now()) - 600 AND (peak_utilization >= 0.9 * threshold['uneven_utilization']
-        OR wait_ms > 0 AND xmit_wait_ticks * threshold['xmit_wait_tick_ns'] / 1e6 >= 0.5 * threshold['congested_share'] * wait_ms)
+        OR wait_ms > 0 AND (timed_wait_ms < wait_ms AND xmit_wait_ticks > 0 OR greatest(waited_ns / 1e6, xmit_wait_ticks * site_tick_ns / 1e6) >= 0.5 * threshold['congested_share'] * wait_ms))
 )
 GROUP BY fabric, guid, port
 HAVING sum(seconds) >= 120

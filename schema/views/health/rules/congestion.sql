@@ -1,12 +1,9 @@
--- revision: 1
+-- revision: 2
 -- A port spends much of its time waiting to send.
 
 -- thresholds:
-('xmit_wait_tick_ns', 4., 'Nanoseconds in a tick of PortXmitWait. It depends on the device, so this default is a guess'),
+('xmit_wait_tick_ns', 4., 'Nanoseconds in a tick of PortXmitWait. Until it is set, the length follows from the rate of each link, and this default is not used'),
 ('congested_share', 0.1, 'The share of 10 minutes spent waiting to send, from which jobs notice')
-
--- terms:
-waits_per_second * threshold['xmit_wait_tick_ns'] / 1e9 AS wait_share
 
 -- condition:
 in_use AND wait_share >= threshold['congested_share']

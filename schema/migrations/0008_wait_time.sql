@@ -1,0 +1,10 @@
+-- oldest-binary: 1
+-- A tick's length depends on the link's width and speed, which the rollups do not hold, so the worker turns ticks into time.
+-- A worker of the first release leaves these columns at 0.
+ALTER TABLE {db}.rollup_minutes ADD COLUMN IF NOT EXISTS waited_ns SimpleAggregateFunction(sum, UInt64) COMMENT 'Nanoseconds in which the sender had data and could not send' CODEC(T64, ZSTD);
+
+ALTER TABLE {db}.rollup_minutes ADD COLUMN IF NOT EXISTS timed_wait_ms SimpleAggregateFunction(sum, UInt64) COMMENT 'Milliseconds for which those were known' CODEC(T64, ZSTD);
+
+ALTER TABLE {db}.rollup_hours ADD COLUMN IF NOT EXISTS waited_ns SimpleAggregateFunction(sum, UInt64) COMMENT 'Nanoseconds in which the sender had data and could not send' CODEC(T64, ZSTD);
+
+ALTER TABLE {db}.rollup_hours ADD COLUMN IF NOT EXISTS timed_wait_ms SimpleAggregateFunction(sum, UInt64) COMMENT 'Milliseconds for which those were known' CODEC(T64, ZSTD);
