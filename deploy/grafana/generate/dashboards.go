@@ -63,7 +63,7 @@ func linkPage() page {
 		series("Rate against capacity", "Both directions. A gap is time that no sample covers.", "link_rates", units.BitsPerSecondSI).
 			DisplayName("${__field.labels.direction} ${__field.name}").
 			OverrideByRegexp(".*capacity.*", []property{{Id: "custom.lineStyle", Value: dashed}, {Id: "custom.fillOpacity", Value: 0}}),
-		series("Waits", "The share of time in which the sender had data and could not send. It rests on the threshold xmit_wait_tick_ns, and needs the poller.",
+		series("Waits", "The share of time in which the sender had data and could not send. It needs the poller, and takes a tick's length from the link's rate or the threshold xmit_wait_tick_ns.",
 			"link_waits", units.PercentUnit),
 		listing("Users", "Who sent the bytes that left the chosen port."+methods, "link_users", half, toJob),
 		stacked(series("Jobs over time", "Each job's rate out of the chosen port, with its method.", "link_jobs", units.BitsPerSecondSI)),

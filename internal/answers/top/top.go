@@ -22,6 +22,8 @@ var (
 	segmentsSQL string
 	//go:embed queries/newest_minute.sql
 	newestMinuteSQL string
+	//go:embed queries/unmeasured.sql
+	unmeasuredSQL string
 )
 
 // Query asks for the busiest links or segments. Empty filters let everything through.
@@ -55,13 +57,26 @@ type Row struct {
 	Utilization     *float64 `ch:"utilization" json:"utilization"`
 	PeakUtilization *float64 `ch:"peak_utilization" json:"peak_utilization"`
 	OverCapacity    bool     `ch:"over_capacity" json:"over_capacity"`
+	// LinkSeconds adds up the time for which each link was measured.
+	LinkSeconds float64 `ch:"link_seconds" json:"link_seconds"`
+	// Retrained marks a link that ran at more than one rate. Its capacity is the last, and a segment's is the mean.
+	Retrained bool `ch:"retrained" json:"retrained"`
+}
+
+// Coverage says what a Ranking could not see.
+type Coverage struct {
+	// Directions is how many link directions of the latest snapshots pass the filters.
+	Directions uint64 `ch:"directions" json:"link_directions"`
+	// Unmeasured is how many of those have no bytes in the range, because they were down, silent or not watched.
+	Unmeasured uint64 `ch:"unmeasured" json:"unmeasured_link_directions"`
 }
 
 // Ranking is the answer to a Query.
 type Ranking struct {
 	// Range is the one asked for, widened to whole minutes or hours.
 	timerange.Range
-	Rows     []Row `json:"rows"`
+	Rows []Row `json:"rows"`
+	Coverage
 	segments bool
 	// newest is the last minute with any data. It is looked up only if Rows is empty.
 	newest time.Time
@@ -79,6 +94,9 @@ func (q Query) Run(ctx context.Context, db *store.Store) (Ranking, error) {
 	}
 	ranking := Ranking{Range: q.Range.Widened(period.length), segments: q.Segments}
 	ranking.Rows, err = q.rows(ctx, db, period)
+	if err == nil {
+		ranking.Coverage, err = q.coverage(ctx, db, period)
+	}
 	if err == nil && len(ranking.Rows) == 0 {
 		ranking.newest, err = store.Value[time.Time](ctx, db, newestMinuteSQL, nil)
 	}
@@ -104,9 +122,11 @@ func (q Query) ByPort(ctx context.Context, db *store.Store) (map[topology.Port]R
 type period struct {
 	length     time.Duration
 	viewSuffix string
+	// table is the end of the name of the rollup table.
+	table string
 }
 
-var byMinute, byHour = period{time.Minute, ""}, period{time.Hour, "_hourly"}
+var byMinute, byHour = period{time.Minute, "", "minutes"}, period{time.Hour, "_hourly", "hours"}
 
 func (q Query) rows(ctx context.Context, db *store.Store, p period) ([]Row, error) {
 	query, ports, span := linksSQL, "true", q.Range.Widened(p.length)
@@ -120,6 +140,20 @@ func (q Query) rows(ctx context.Context, db *store.Store, p period) ([]Row, erro
 		"from": span.From.Unix(), "until": span.Until.Unix(), "fabric": q.Fabric, "kind": q.Kind, "name": q.Name,
 		"ports": store.PortSet(q.Ports), "limit": cmp.Or(q.Limit, math.MaxInt32),
 	})
+}
+
+func (q Query) coverage(ctx context.Context, db *store.Store, p period) (Coverage, error) {
+	span, kind := q.Range.Widened(p.length), q.Kind
+	if q.Segments {
+		kind = string(topology.SwitchLink)
+	}
+	rows, err := store.Select[Coverage](ctx, db, strings.ReplaceAll(unmeasuredSQL, "{table}", p.table), store.Params{
+		"from": span.From.Unix(), "until": span.Until.Unix(), "fabric": q.Fabric, "kind": kind, "name": q.Name,
+	})
+	if err != nil {
+		return Coverage{}, err
+	}
+	return rows[0], nil
 }
 
 // needsHours reports whether a range is too long to answer by the minute, or older than minutes are kept.

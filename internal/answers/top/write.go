@@ -35,7 +35,12 @@ func (t Ranking) Write(w io.Writer) error {
 	if _, err := fmt.Fprintf(w, "Busiest %s, %s\n\n", noun, t.Range); err != nil {
 		return err
 	}
-	return terminal.Table(w, table)
+	if err := terminal.Table(w, table); err != nil || t.Unmeasured == 0 {
+		return err
+	}
+	_, err := fmt.Fprintf(w, "\nNot measured in this range: %d of the topology's %s. \"ibscope health\" says which are down or silent.\n",
+		t.Unmeasured, terminal.Count(t.Directions, "link direction"))
+	return err
 }
 
 func (t Ranking) whyEmpty() string {
@@ -67,6 +72,14 @@ func (r Row) cells(span time.Duration) []string {
 	}
 	if r.Bytes != nil && r.Seconds < span.Seconds()/2 {
 		notes = append(notes, "measured for "+terminal.Age(time.Duration(r.Seconds*float64(time.Second))))
+	}
+	// Links of one switch are read together, so their times differ by more only if one was out.
+	const usualCover = 0.98
+	if r.LinkSeconds < usualCover*float64(r.Links)*r.Seconds {
+		notes = append(notes, "a link was down or unmeasured for part of the time; the capacity is the mean")
+	}
+	if r.Retrained {
+		notes = append(notes, "its rate changed; the capacity is the last")
 	}
 	return []string{
 		r.Fabric, describe.Port(r.SrcName, r.SrcGUID, r.SrcPort), describe.Port(r.DstName, r.DstGUID, r.DstPort),

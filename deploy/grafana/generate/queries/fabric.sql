@@ -26,7 +26,7 @@ ORDER BY time, band
 -- The rollups, with every source taken together, are quick to rank. The view then gives the figures.
 SELECT
     src_guid, dst_guid, argMax(src_name, time) AS "from", argMax(dst_name, time) AS "to",
-    {mean_utilization} AS utilization, {mean_rate} AS rate, max(peak_utilization) AS peak, max(links) AS links
+    {segment_mean_utilization} AS utilization, {segment_mean_rate} AS rate, max(peak_utilization) AS peak, max(links) AS links
 FROM {segment_usage} AS u
 WHERE (src_guid, dst_guid) IN (SELECT src_guid, dst_guid FROM {rollups} WHERE kind = 'switch' GROUP BY src_guid, dst_guid ORDER BY {rank} DESC LIMIT 30)
 GROUP BY src_guid, dst_guid

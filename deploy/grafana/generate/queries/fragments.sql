@@ -49,8 +49,14 @@ sum(u.bytes) * 8 / sumIf(u.seconds, u.bytes IS NOT NULL)
 -- name: mean_utilization
 sum(u.utilization * u.capacity_bps * u.seconds) / sumIf(u.capacity_bps * u.seconds, u.utilization IS NOT NULL)
 
+-- name: segment_mean_rate
+sum(u.bytes) * 8 / sumIf(u.span_seconds, u.bytes IS NOT NULL)
+
+-- name: segment_mean_utilization
+sumIf(u.bytes, u.utilization IS NOT NULL) * 8 / sum(u.capacity_bits)
+
 -- name: waiting
-sum(xmit_wait_ticks) / sumIf(seconds, xmit_wait_ticks IS NOT NULL) * (SELECT value FROM health_thresholds WHERE name = 'xmit_wait_tick_ns') / 1e9
+avgWeighted(u.wait_share, greatest(u.seconds, 0.001))
 
 -- name: direction
 concat(src_name, ' → ', dst_name)

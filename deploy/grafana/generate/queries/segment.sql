@@ -1,5 +1,5 @@
 -- name: segment_utilization
-SELECT {step} AS time, {direction} AS direction, {mean_utilization} AS utilization
+SELECT {step} AS time, {direction} AS direction, {segment_mean_utilization} AS utilization
 FROM {segment_usage} AS u
 WHERE {on_segment}
 GROUP BY time, direction

@@ -7,7 +7,9 @@ SELECT
     argMax(u.capacity_bps, time) AS capacity_bps,
     sumIf(u.bytes, u.utilization IS NOT NULL) * 8 / sumIf(u.capacity_bps * u.seconds, u.utilization IS NOT NULL) AS utilization,
     max(u.peak_utilization) AS peak_utilization,
-    max(u.over_capacity) AS over_capacity
+    max(u.over_capacity) AS over_capacity,
+    seconds AS link_seconds,
+    toBool(coalesce(max(u.capacity_bps) > 1.01 * min(u.capacity_bps), false)) AS retrained
 FROM link_usage{period} AS u
 WHERE time >= toDateTime(@from) AND time < toDateTime(@until) AND (@fabric = '' OR fabric = @fabric) AND (@kind = '' OR kind = @kind)
     AND {ports}
