@@ -102,10 +102,10 @@ GROUP BY job, user, method ORDER BY bytes DESC LIMIT 50
 {minute_step} AS time, label, sum(bps) / any(minutes) AS rate
 FROM
 (
-    SELECT minute, label, bps, uniqExact(minute) OVER (PARTITION BY {minute_step}) AS minutes
+    SELECT minute, label, bits / max(longest) OVER (PARTITION BY minute) AS bps, uniqExact(minute) OVER (PARTITION BY {minute_step}) AS minutes
     FROM
     (
-        SELECT time AS minute, concat(if(job = '', 'no job', job), ' (', method, ')') AS label, sum(bytes * 8 / seconds) AS bps
+        SELECT time AS minute, concat(if(job = '', 'no job', job), ' (', method, ')') AS label, sum(bytes) * 8 AS bits, max(seconds) AS longest
 
 -- name: jobs_series_end
         GROUP BY minute, label
