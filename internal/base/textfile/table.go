@@ -3,7 +3,9 @@ package textfile
 import (
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -12,23 +14,81 @@ import (
 type Columns struct {
 	Required, Optional []string
 	Aliases            map[string]string
+	// KeepOthers puts every other column into the rows too, under its title in lower case.
+	KeepOthers bool
 }
 
-// named returns the column that a title such as "Sub-Agent" means, or "".
+var titleFiller = strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "")
+
+// TitleKey is the same for all spellings of a title, such as "Sub-Agent" and "sub_agent".
+func TitleKey(title string) string {
+	return strings.ToLower(titleFiller.Replace(strings.TrimSpace(title)))
+}
+
+// named returns the column that a title means, or "".
 func (c Columns) named(title string) string {
-	bare := strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "")
-	title = strings.ToLower(bare.Replace(title))
+	key := TitleKey(title)
 	for _, name := range slices.Concat(c.Required, c.Optional) {
-		if title == strings.ToLower(bare.Replace(name)) {
+		if key == TitleKey(name) {
 			return name
 		}
 	}
-	return c.Aliases[title]
+	if alias, known := c.Aliases[key]; known || !c.KeepOthers {
+		return alias
+	}
+	return strings.ToLower(strings.TrimSpace(title))
+}
+
+func (c Columns) noHeader() string {
+	last := len(c.Required) - 1
+	if last == 0 {
+		return "no header with the column " + c.Required[0]
+	}
+	return "no header with the columns " + strings.Join(c.Required[:last], ", ") + " and " + c.Required[last]
+}
+
+// Titles yields each separator that a table may have, and the titles that a line has if it is that table's header.
+func Titles(line string) iter.Seq2[rune, []string] {
+	return func(yield func(rune, []string) bool) {
+		for _, separator := range ",;\t|" {
+			// A line that is malformed with this separator is no header with it.
+			titles, _, err := Record(strings.TrimLeft(line, "# "), separator)
+			if err == nil && !yield(separator, titles) {
+				return
+			}
+		}
+	}
+}
+
+// Record returns the cells of the first CSV record in a text, and how many bytes it takes up.
+func Record(text string, separator rune) (cells []string, size int, err error) {
+	reader := newCSVReader(text, separator)
+	cells, err = reader.Read()
+	return cells, int(reader.InputOffset()), err
 }
 
 // ReadTable visits each row that is not empty, by column name, of a table as people and programs save
 // one. It finds the separator, and ignores other columns and any rows above the header.
 func ReadTable(file string, r io.Reader, columns Columns, visit func(row map[string]string, line int) error) error {
+	return readTable(file, r, columns, visit, func(problem Problem) error { return problem })
+}
+
+// maxBadRows ends the reading of a file that has little but a header in common with the table that is wanted.
+const maxBadRows = 10_000
+
+// ReadGoodRows is ReadTable for independent rows. It goes on past one that is malformed or that visit refuses,
+// and returns a Problem for each of those. An error is about the whole file.
+func ReadGoodRows(file string, r io.Reader, columns Columns, visit func(row map[string]string, line int) error) (bad []Problem, err error) {
+	err = readTable(file, r, columns, visit, func(problem Problem) error {
+		if bad = append(bad, problem); len(bad) > maxBadRows {
+			return fmt.Errorf("over %d rows cannot be read; the first is %w", maxBadRows, bad[0])
+		}
+		return nil
+	})
+	return bad, err
+}
+
+func readTable(file string, r io.Reader, columns Columns, visit func(map[string]string, int) error, onBadRow func(Problem) error) error {
 	text, err := Read(file, r)
 	if err != nil {
 		return err
@@ -36,22 +96,21 @@ func ReadTable(file string, r io.Reader, columns Columns, visit func(row map[str
 	number, offset := 0, 0
 	for line := range strings.Lines(text) {
 		number, offset = number+1, offset+len(line)
-		for _, separator := range ",;\t|" {
-			titles, _ := newCSVReader(strings.TrimLeft(line, "# "), separator).Read()
-			t := tableReader{file: file, titles: titles, headerLine: number}
+		for separator, titles := range Titles(line) {
+			t := &tableReader{file: file, titles: titles, headerLine: number, onBadRow: onBadRow, next: csvRows(text[offset:], separator)}
 			for _, title := range titles {
 				t.header = append(t.header, columns.named(title))
 			}
-			if !slices.ContainsFunc(columns.Required, func(name string) bool { return !slices.Contains(t.header, name) }) {
-				if separator == '|' && !strings.Contains(line, `"`) {
-					return t.read(barRows(text[offset:], t.header), visit)
-				}
-				return t.read(csvRows(newCSVReader(text[offset:], separator)), visit)
+			if separator == '|' && !strings.Contains(line, `"`) {
+				t.next = barRows(text[offset:], t.header)
+			}
+			lacks := func(name string) bool { return !slices.Contains(t.header, name) }
+			if !slices.ContainsFunc(columns.Required, lacks) {
+				return t.read(visit)
 			}
 		}
 	}
-	last := len(columns.Required) - 1
-	return Problem{File: file, Line: 1, Message: "no header with the columns " + strings.Join(columns.Required[:last], ", ") + " and " + columns.Required[last]}
+	return Problem{File: file, Line: 1, Message: columns.noHeader()}
 }
 
 func newCSVReader(text string, separator rune) *csv.Reader {
@@ -64,17 +123,27 @@ func newCSVReader(text string, separator rune) *csv.Reader {
 // rows returns the next row's cells and its line, counted from the header.
 type rows func() ([]string, int, error)
 
-func csvRows(reader *csv.Reader) rows {
+// csvRows goes on after a malformed row at its second line, so that an open quote does not swallow the rows below.
+func csvRows(text string, separator rune) rows {
+	var reader *csv.Reader
+	linesAbove := 0
 	return func() ([]string, int, error) {
+		if reader == nil {
+			reader = newCSVReader(text, separator)
+		}
 		cells, err := reader.Read()
 		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, malformed.StartLine, malformed.Err
+			for range malformed.StartLine {
+				_, text, _ = strings.Cut(text, "\n")
+			}
+			reader, linesAbove = nil, linesAbove+malformed.StartLine
+			return nil, linesAbove, malformed.Err
 		}
 		if err != nil {
 			return nil, 0, err
 		}
 		line, _ := reader.FieldPos(0)
-		return cells, line, nil
+		return cells, linesAbove + line, nil
 	}
 }
 
@@ -105,16 +174,19 @@ type tableReader struct {
 	file           string
 	titles, header []string
 	headerLine     int
+	next           rows
+	// onBadRow returns nil if reading should go on.
+	onBadRow func(Problem) error
 }
 
-func (t tableReader) read(next rows, visit func(map[string]string, int) error) error {
+func (t tableReader) read(visit func(map[string]string, int) error) error {
 	for i, name := range t.header {
 		if name != "" && slices.Index(t.header, name) != i {
 			return Problem{File: t.file, Line: t.headerLine, Message: "two columns are named " + name}
 		}
 	}
 	for {
-		cells, line, err := next()
+		cells, line, err := t.next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -132,8 +204,11 @@ func (t tableReader) read(next rows, visit func(map[string]string, int) error) e
 		if err == nil && len(row) > 0 && !slices.Equal(cells, t.titles) {
 			err = visit(row, t.headerLine+line)
 		}
-		if err != nil {
-			return Problem{File: t.file, Line: t.headerLine + line, Message: err.Error()}
+		if err == nil {
+			continue
+		}
+		if err := t.onBadRow(Problem{File: t.file, Line: t.headerLine + line, Message: err.Error()}); err != nil {
+			return err
 		}
 	}
 }
