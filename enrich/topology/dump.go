@@ -2,7 +2,6 @@ package topology
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
@@ -23,6 +22,8 @@ type Dump struct {
 type nodeSighting struct {
 	Node
 	line int
+	// onlyAsPeer marks a node that has no line of its own.
+	onlyAsPeer bool
 }
 
 // cableSighting is a cable as seen from one end. A whole dump sees each from both.
@@ -44,9 +45,8 @@ func ReadDump(file string, r io.Reader) (*Dump, error) {
 	dump := &Dump{file: file, cables: make([]cableSighting, 0, min(strings.Count(text, "\n"), len(text)/shortestPortLine))}
 	blocks := blockReader{dump: dump}
 	for number, line := range textfile.NumberedLines(text) {
-		if flag := otherOutput(line); flag != "" {
-			return nil, Problem{File: file, Line: number, Message: fmt.Sprintf(
-				"this is the output of ibnetdiscover %s, which is not a topology; run it without %[1]s", flag)}
+		if isDiffLine(line) {
+			return nil, Problem{File: file, Line: number, Message: "this is the output of ibnetdiscover --diff, which is not a topology; run it without --diff"}
 		}
 		if !blocks.read(number, line) {
 			dump.readPortsLine(number, line)
@@ -57,7 +57,7 @@ func ReadDump(file string, r io.Reader) (*Dump, error) {
 		return nil, Problem{File: file, Message: "holds both the default form and the -p form; keep one dump in a file"}
 	}
 	if len(dump.nodes) == 0 {
-		empty := Problem{File: file, Message: "no nodes found; expected the output of ibnetdiscover"}
+		empty := whyNoDump(file, text)
 		if len(dump.problems) > 0 {
 			return nil, errors.Join(empty, dump.problems[0])
 		}
@@ -68,20 +68,4 @@ func ReadDump(file string, r io.Reader) (*Dump, error) {
 
 func (d *Dump) refuse(line int, message string) {
 	d.problems = append(d.problems, Problem{File: d.file, Line: line, Message: message, Fatal: true})
-}
-
-// otherOutput names the ibnetdiscover flag that printed line, if its output is not a topology.
-func otherOutput(line string) string {
-	c := cursor{rest: line}
-	diff := c.accept("<") || c.accept(">")
-	if diff && startsPortLine(strings.TrimSpace(c.rest)) {
-		return "--diff"
-	}
-	switch {
-	case diff && (c.accept("vendid=") || isBlockHeader(c.rest)):
-		return "--diff"
-	case acceptBlockKind(&c) != "" && c.accept(":") && c.accept("0x"):
-		return "-l"
-	}
-	return ""
 }

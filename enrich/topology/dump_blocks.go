@@ -90,7 +90,7 @@ func (b *blockReader) readHeader(number int, c cursor) {
 		b.dump.refuse(number, "cannot read this node line; it is cut off or damaged")
 		return
 	}
-	b.dump.nodes = append(b.dump.nodes, nodeSighting{node, number})
+	b.dump.nodes = append(b.dump.nodes, nodeSighting{Node: node, line: number})
 }
 
 // readPort reads: [1](portguid) "S-guid"[24] # lid 28 lmc 0 "description" lid 13 4xEDR

@@ -33,7 +33,7 @@ func (d *Dump) readPortsLine(number int, line string) {
 		return
 	}
 	d.portsForm = true
-	d.nodes = append(d.nodes, nodeSighting{near, number})
+	d.nodes = append(d.nodes, nodeSighting{Node: near, line: number})
 	if linked {
 		cable.rate = rate
 		d.cables = append(d.cables, cable)

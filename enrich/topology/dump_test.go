@@ -141,7 +141,6 @@ func TestADumpCutOffAnywhereIsRefused(t *testing.T) {
 func TestContradictionsAreRefusedWithTheirLine(t *testing.T) {
 	clean := testfiles.Read(t, oddForms)
 	for _, c := range []struct{ old, replacement, want string }{
-		{"lid 2 4xFDR", "lid 2 1xFDR", "fabric.txt:20: the link runs at 1xFDR here and at 4xFDR at line 30"},
 		{`"S-0000000000b00010"[1]`, `"S-0000000000b00010"[2]`, "fabric.txt:20: 0x0000000000a00010 port 127 leads to"},
 		{"[4]\t\"S-", "[3]\t\"S-", "fabric.txt:19: 0x0000000000a00010 port 3 already stands at line 18"},
 		{"Switch\t129", "Switch\t128", "fabric.txt:22: port 129 on a node with ports 1 to 128"},

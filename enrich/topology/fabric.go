@@ -175,7 +175,7 @@ func (f *Fabric) Count() Counts {
 			counts.Routers++
 		}
 		if node.Host != "" {
-			hosts[node.Host] = true
+			hosts[hostKey(node.Host)] = true
 		}
 	}
 	for _, link := range f.Links {

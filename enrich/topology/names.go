@@ -69,7 +69,7 @@ func unquoteName(text string) string {
 }
 
 var (
-	factoryName = regexp.MustCompile(`^(?:mt\d+ |nvidia |qlogic infiniband hca|localhost\b|\(none\)|hca-\d+$|mlx\d_\d+$)`)
+	factoryName = regexp.MustCompile(`^(?:mt\d+ +(?:connect|infini|bluefield|switch|quantum)|nvidia |qlogic infiniband hca|localhost\b|\(none\)|hca-\d+$|mlx\d_\d+$)`)
 	// A managed switch calls itself MF0;name:model/U1, and a director's chip MF0;name:model/L16/U2.
 	managedSwitch = regexp.MustCompile(`^MF\d+;([^:]+):[^/]+(?:/U1|(/.+))?$`)
 )
@@ -101,17 +101,6 @@ func nameNode(node *Node, names NameMap, earlier *Fabric) {
 		node.Name = parts[1] + parts[2]
 	}
 	if node.isHostAdapter() {
-		node.Host = hostOf(node.Description)
-		if node.Host == "" {
-			node.Host = hostOf(node.Name)
-		}
+		node.Host = hostOfNamed(node.Name, node.Description)
 	}
-}
-
-func hostOf(description string) string {
-	if IsFactoryName(description) {
-		return ""
-	}
-	host, _, _ := strings.Cut(description, " ")
-	return host
 }

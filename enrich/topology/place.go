@@ -45,7 +45,7 @@ func (f *Fabric) FindPlace(text string) (Place, error) {
 	}
 	for _, node := range nodes {
 		switch {
-		case len(nodes) > 1 && (node.Host == "" || node.Host != nodes[0].Host):
+		case len(nodes) > 1 && (node.Host == "" || hostKey(node.Host) != hostKey(nodes[0].Host)):
 			return Place{}, fmt.Errorf("%d nodes are named %q; give a GUID, such as %s", len(nodes), text, node.GUID)
 		case place.Port > node.Ports:
 			return Place{}, fmt.Errorf("%s has no port %d", node.Name, place.Port)

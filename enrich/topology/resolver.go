@@ -8,16 +8,15 @@ import (
 	"github.com/ibscope/ibscope/schema"
 )
 
-// nameIndex finds nodes by GUID, name, description or host, in any letter case.
+// nameIndex finds nodes by GUID, name, host or description, in that order and in any letter case.
+// A description comes last because it may be stale, and name what is another node today.
 type nameIndex struct {
-	fabric *Fabric
-	byName map[string][]*Node
-	// byHost is consulted last, so that a node's own name wins over a host's.
-	byHost map[string][]*Node
+	fabric                        *Fabric
+	byName, byHost, byDescription map[string][]*Node
 }
 
 func newNameIndex(fabric *Fabric) nameIndex {
-	index := nameIndex{fabric, map[string][]*Node{}, map[string][]*Node{}}
+	index := nameIndex{fabric, map[string][]*Node{}, map[string][]*Node{}, map[string][]*Node{}}
 	add := func(to map[string][]*Node, node *Node, names ...string) {
 		for i := range names {
 			names[i] = strings.ToLower(names[i])
@@ -30,15 +29,11 @@ func newNameIndex(fabric *Fabric) nameIndex {
 	}
 	for i := range fabric.Nodes {
 		node := &fabric.Nodes[i]
-		add(index.byName, node, node.Name, node.Description)
-		add(index.byHost, node, node.Host, withoutDomain(node.Host))
+		add(index.byName, node, node.Name)
+		add(index.byHost, node, node.Host, hostKey(node.Host))
+		add(index.byDescription, node, node.Description)
 	}
 	return index
-}
-
-func withoutDomain(host string) string {
-	short, _, _ := strings.Cut(host, ".")
-	return short
 }
 
 func (x nameIndex) find(text string) []*Node {
@@ -51,7 +46,19 @@ func (x nameIndex) find(text string) []*Node {
 	if nodes := x.byName[text]; nodes != nil {
 		return nodes
 	}
-	return x.byHost[text]
+	if nodes := x.adaptersOf(text); nodes != nil {
+		return nodes
+	}
+	return x.byDescription[text]
+}
+
+// adaptersOf returns a host's adapters. Its name may have a domain that the fabric does not give.
+func (x nameIndex) adaptersOf(host string) []*Node {
+	// What follows a blank or a colon is a device or a port, and must not go with the domain.
+	if nodes := x.byHost[strings.ToLower(host)]; nodes != nil || strings.ContainsAny(host, " :") {
+		return nodes
+	}
+	return x.byHost[hostKey(host)]
 }
 
 // findHost returns the nodes that an agent's host name can mean.
@@ -59,7 +66,8 @@ func (x nameIndex) findHost(host string) []*Node {
 	if IsFactoryName(host) {
 		return nil
 	}
-	for _, name := range []string{strings.ToLower(host), strings.ToLower(withoutDomain(host))} {
+	whole, short := strings.ToLower(host), hostKey(host)
+	for _, name := range []string{whole, short} {
 		nodes := slices.Clone(x.byHost[name])
 		for _, node := range x.byName[name] {
 			if !slices.Contains(nodes, node) {
@@ -70,7 +78,10 @@ func (x nameIndex) findHost(host string) []*Node {
 			return nodes
 		}
 	}
-	return nil
+	if nodes := x.byDescription[whole]; nodes != nil {
+		return nodes
+	}
+	return x.byDescription[short]
 }
 
 // Resolver follows an agent's ifIndex to a port. It is safe for concurrent use.

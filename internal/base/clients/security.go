@@ -5,8 +5,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
+
+	"github.com/ibscope/ibscope/internal/base/textfile"
 )
 
 // Credentials are a user and a password, which may be in a file.
@@ -24,11 +25,11 @@ func (c Credentials) Secret() (string, error) {
 	if c.Password != "" {
 		return "", errors.New("give a password or a password file, not both")
 	}
-	text, err := os.ReadFile(c.PasswordFile)
+	text, err := textfile.ReadVerbatim(c.PasswordFile)
 	if err != nil {
 		return "", fmt.Errorf("reading the password: %w", err)
 	}
-	return strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n"), nil
+	return strings.TrimRight(string(text), "\r\n"), nil
 }
 
 // TLS says how to secure a connection. Naming any file turns it on.
@@ -48,7 +49,7 @@ func (t TLS) config() (*tls.Config, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if t.CAFile != "" {
-		pem, err := os.ReadFile(t.CAFile)
+		pem, err := textfile.ReadVerbatim(t.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("reading the CA: %w", err)
 		}
@@ -62,7 +63,7 @@ func (t TLS) config() (*tls.Config, error) {
 	}
 	// Read for each connection, so that a renewed certificate needs no restart.
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		certificate, err := tls.LoadX509KeyPair(t.CertFile, t.KeyFile)
+		certificate, err := t.keyPair()
 		if err != nil {
 			return nil, fmt.Errorf("reading the client certificate and key: %w", err)
 		}
@@ -72,6 +73,18 @@ func (t TLS) config() (*tls.Config, error) {
 		return nil, err
 	}
 	return config, nil
+}
+
+func (t TLS) keyPair() (tls.Certificate, error) {
+	certificate, err := textfile.ReadVerbatim(t.CertFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := textfile.ReadVerbatim(t.KeyFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certificate, key)
 }
 
 // withPort adds a default port to each address. It refuses a URL without repeating it,

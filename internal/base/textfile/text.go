@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
+	"os"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -37,15 +37,25 @@ func (p Problem) Error() string {
 	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
 }
 
-// Decoded returns the text as UTF-8 with no byte order mark.
-func Decoded(r io.Reader) io.Reader {
+// decoded returns the text as UTF-8 with no byte order mark.
+func decoded(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// ReadVerbatim is for passwords and keys, in which every byte counts. It heeds a byte order mark, and changes nothing else.
+func ReadVerbatim(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	return content, err
 }
 
 // Read returns a file as UTF-8 with LF line ends, whatever its byte order mark and line ends.
 func Read(file string, r io.Reader) (string, error) {
 	guard := &sizeGuard{file: file, line: 1}
-	if _, err := io.Copy(guard, Decoded(r)); err != nil {
+	if _, err := io.Copy(guard, decoded(r)); err != nil {
 		if problem, ok := errors.AsType[Problem](err); ok {
 			return "", problem
 		}
@@ -75,7 +85,7 @@ func (g *sizeGuard) Write(chunk []byte) (int, error) {
 			g.lineBytes = -cr
 		}
 		if g.lineBytes += len(line); g.lineBytes > MaxLineBytes {
-			return 0, Problem{File: g.file, Line: g.line, Message: fmt.Sprintf("line longer than the limit of %d KiB", MaxLineBytes>>10)}
+			return 0, lineTooLong(g.file, g.line)
 		}
 		if line[len(line)-1] == '\n' {
 			g.line, g.lineBytes = g.line+1, 0
@@ -84,15 +94,6 @@ func (g *sizeGuard) Write(chunk []byte) (int, error) {
 	return g.text.Write(chunk)
 }
 
-// NumberedLines yields each line that is not blank, trimmed, with its number.
-func NumberedLines(text string) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		number := 0
-		for line := range strings.Lines(text) {
-			number++
-			if line = strings.TrimSpace(line); line != "" && !yield(number, line) {
-				return
-			}
-		}
-	}
+func lineTooLong(file string, line int) Problem {
+	return Problem{File: file, Line: line, Message: fmt.Sprintf("line longer than the limit of %d KiB", MaxLineBytes>>10)}
 }

@@ -1,0 +1,77 @@
+package topology_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+)
+
+func hostsOf(fabric *topology.Fabric) (hosts []string) {
+	for _, node := range fabric.Nodes {
+		if node.Kind == topology.Adapter {
+			hosts = append(hosts, node.Host)
+		}
+	}
+	return hosts
+}
+
+func TestTheNameMapCorrectsAStaleHost(t *testing.T) {
+	names, err := topology.ReadNameMap("names", strings.NewReader(readCase(t, "names-stale-description.map")))
+	require.NoError(t, err)
+	dump := readCase(t, "names-stale-description.txt")
+	fabric, _ := readDump(t, dump).Build(names, nil)
+	assert.Equal(t, []string{"cn01", "cn02"}, hostsOf(fabric))
+	assert.Equal(t, 2, fabric.Count().Hosts)
+
+	for _, c := range []struct{ description, name, want string }{
+		{"cn01 mlx5_0", "cn010", "cn010"},
+		{"gpu mlx5_0", "gpu-01 mlx5_0", "gpu-01"},
+		{"cn01 mlx5_0", "cn01-hca0", "cn01"},
+		{"cn-01.example.test mlx5_0", "rack 3, CN-01", "cn-01.example.test"},
+		{"cn01 mlx5_0", "MT4123 ConnectX6", "cn01"},
+		{"MT4123 ConnectX6", "cn07 mlx5_0", "cn07"},
+	} {
+		fabric, _ := readDump(t, strings.ReplaceAll(dump, "image mlx5_0", c.description)).Build(topology.NameMap{0x0200000000000020: c.name}, nil)
+		assert.Equal(t, c.want, hostsOf(fabric)[0], "%+v", c)
+	}
+}
+
+func TestAStaleDescriptionDoesNotHideTheNodeThatHasItsName(t *testing.T) {
+	swapped := topology.NameMap{0x0200000000000030: "cn102 mlx5_0", 0x0200000000000040: "cn101 mlx5_0"}
+	fabric, _ := readDump(t, readCase(t, "small.txt")).Build(swapped, nil)
+	for _, name := range []string{"cn101", "cn101 mlx5_0"} {
+		place, err := fabric.FindPlace(name)
+		require.NoError(t, err)
+		assert.Equal(t, []topology.GUID{0x0200000000000040}, place.Nodes)
+	}
+}
+
+func TestAHostIsOneInAnyCaseAndWithItsDomain(t *testing.T) {
+	dump := readCase(t, "hosts-domain-and-case.txt")
+	fabric := whole(t, dump)
+	assert.Equal(t, 1, fabric.Count().Hosts)
+	assert.Equal(t, []string{"cn02", "cn02", "cn02"}, hostsOf(fabric))
+	for text, port := range map[string]uint8{"CN02": 0, "cn02.example.test": 0, "cn02.example.test:1": 1} {
+		place, err := fabric.FindPlace(text)
+		require.NoError(t, err)
+		assert.Len(t, place.Nodes, 3, text)
+		assert.Equal(t, port, place.Port, text)
+	}
+
+	twoDomains := whole(t, strings.ReplaceAll(dump, "CN02", "cn02.other.test"))
+	assert.Equal(t, []string{"cn02", "cn02.example.test", "cn02.other.test"}, hostsOf(twoDomains))
+	addresses := strings.NewReplacer("cn02.example.test", "10.0.0.1", "CN02", "10.0.0.2").Replace(dump)
+	assert.Equal(t, 3, whole(t, addresses).Count().Hosts)
+}
+
+func TestHostsNamedLikeAChipAreHosts(t *testing.T) {
+	assert.Equal(t, []string{"mt01", "mt02"}, hostsOf(whole(t, readCase(t, "hosts-named-mt.txt"))))
+	assert.False(t, topology.IsFactoryName("mt4123 mlx5_0"))
+	for _, name := range []string{"MT4123 ConnectX6", "MT25408 ConnectX Mellanox Technologies", "MT47396 Infiniscale-III", "MT41692 BlueField3"} {
+		assert.True(t, topology.IsFactoryName(name), name)
+	}
+}
