@@ -51,8 +51,8 @@ func (r *Rollup) Add(samples []schema.PortSample) {
 		r.places = map[minuteKey]int32{}
 	}
 	for i := range samples {
-		if samples[i].Mapping == schema.MappedToLink && !samples[i].LinkAbsent {
-			r.add(&samples[i])
+		if sample := &samples[i]; sample.Mapping == schema.MappedToLink && (!sample.LinkAbsent || sample.RecordsAbsence) {
+			r.add(sample)
 		}
 	}
 }
@@ -68,6 +68,11 @@ func (r *Rollup) add(sample *schema.PortSample) {
 			wholeMs: uint64(sample.DurationMs),
 		}
 		m := r.find(minuteKey{sample.Attachment, sample.Agent, sample.IfIndex, uint32(period)})
+		if sample.LinkAbsent {
+			m.tx.AbsentMs += uint32(part.toMs - part.fromMs)
+			m.rx.AbsentMs += uint32(part.toMs - part.fromMs)
+			continue
+		}
 		tx.addTo(&m.tx, part, sample.CapacityBps)
 		rx.addTo(&m.rx, part, sample.CapacityBps)
 		if sample.Known&schema.KnownXmitWait != 0 {
@@ -129,7 +134,7 @@ func (r *Rollup) rows() []schema.LinkUsage {
 			tx.Source, rx.Source = schema.PollerTx, schema.PollerRx
 		}
 		for _, row := range [...]*schema.LinkUsage{&tx, &rx} {
-			if row.ByteMs|row.PacketMs|row.WaitMs != 0 {
+			if row.ByteMs|row.PacketMs|row.WaitMs|row.AbsentMs != 0 {
 				rows = append(rows, *row)
 			}
 		}

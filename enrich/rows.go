@@ -36,7 +36,8 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 			TxBytes: interval.Traffic[counters.TxBytes], RxBytes: interval.Traffic[counters.RxBytes],
 			TxPackets: interval.Traffic[counters.TxPackets], RxPackets: interval.Traffic[counters.RxPackets],
 			XmitWaitTicks: interval.Traffic[counters.XmitWait], CapacityBps: capacityBps, WaitTickBits: waitTickBits,
-			LinkAbsent: (attachment.Missing || interval.Down) && interval.Traffic[counters.TxBytes]|interval.Traffic[counters.RxBytes] == 0,
+			RecordsAbsence: !interval.FirstRelease,
+			LinkAbsent:     (attachment.Missing || interval.Down) && interval.Traffic[counters.TxBytes]|interval.Traffic[counters.RxBytes] == 0,
 		})
 	}
 	for _, change := range batch.Errors {

@@ -103,6 +103,8 @@ type PortSample struct {
 	// LinkAbsent marks a link that is down or missing. It is not an idle one, and must not add its
 	// capacity to its segment's.
 	LinkAbsent bool
+	// RecordsAbsence has the rollups note the time for which the link was absent. The first release's did not.
+	RecordsAbsence bool
 	// WaitTickBits is as in Attachment, for the rate that the link ran at.
 	WaitTickBits uint16
 
@@ -136,6 +138,8 @@ type Usage struct {
 	// WaitedNs is the waits as time, and TimedWaitMs the part of WaitMs in which a tick's length was known.
 	TimedWaitMs uint32
 	WaitedNs    uint64
+	// AbsentMs is the time in which the link was seen to be down or missing. It is in none of the other times.
+	AbsentMs uint32
 }
 
 // Add takes in another part of the same period.
@@ -144,6 +148,7 @@ func (u *Usage) Add(part *Usage) {
 	u.ByteMs, u.PacketMs, u.WaitMs, u.RatedMs = u.ByteMs+part.ByteMs, u.PacketMs+part.PacketMs, u.WaitMs+part.WaitMs, u.RatedMs+part.RatedMs
 	u.CapacityBits, u.PeakUtilization, u.BusyMs = u.CapacityBits+part.CapacityBits, max(u.PeakUtilization, part.PeakUtilization), u.BusyMs+part.BusyMs
 	u.WaitedNs, u.TimedWaitMs = u.WaitedNs+part.WaitedNs, u.TimedWaitMs+part.TimedWaitMs
+	u.AbsentMs += part.AbsentMs
 }
 
 // PortError is an error counter that rose or is stuck.

@@ -13,7 +13,7 @@ import (
 // a partition over sends the last batch again under the same token, and must send the same rows.
 // So a change that gives other rows for the same plan raises this number, and keeps the earlier rules
 // for plans that have an earlier one. Version 1 is the first release's. Version 2 takes an impossible
-// difference for a break, and a link's capacity from the poller.
+// difference for a break and a link's capacity from the poller, and notes in the rollups when a link was out.
 const planVersion, firstPlanVersion = 2, 1
 
 var errNewerPlan = errors.New("a newer worker planned a batch")

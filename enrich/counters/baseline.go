@@ -42,7 +42,7 @@ func (b *baseline) observe(iface Interface, now stamp, sample *schema.CounterSam
 	}
 	earlier, earlierErrors, earlierFall := b.traffic, b.errors.values, b.fall
 	b.traffic = readTraffic(sample)
-	interval := Interval{Interface: iface, DurationMs: uint32(duration), IfSpeed: sample.IfSpeed, Down: sample.IfStatus == adminUp}
+	interval := Interval{Interface: iface, DurationMs: uint32(duration), IfSpeed: sample.IfSpeed, Down: sample.IfStatus == adminUp, FirstRelease: settings.FirstRelease}
 	var rising bool
 	interval.Traffic, interval.Known, rising = b.traffic.since(&earlier)
 	doubts := doubts{mostBytes: unlimited}

@@ -26,8 +26,8 @@ type Settings struct {
 	MaxGap time.Duration
 	// MaxAgents and MaxPorts bound memory. Past one, newcomers are dropped and the rest carry on.
 	MaxAgents, MaxPorts int
-	// FirstRelease gives the rows of the first release, which believed every rise of a counter and did not
-	// take a link's rate from the poller. It is for finishing a batch that such a worker began.
+	// FirstRelease gives the rows of the first release, which believed every rise of a counter, did not take
+	// a link's rate from the poller, and kept no record of outages in the rollups. It is for finishing a batch that such a worker began.
 	FirstRelease bool
 }
 
@@ -65,6 +65,8 @@ type Interval struct {
 	Known   schema.Known
 	// Down is set if the port said at the end that it is enabled and has no link.
 	Down bool
+	// FirstRelease is as in the Settings under which the interval was found.
+	FirstRelease bool
 	// WaitTickBits is how many bits the link could send in a tick of PortXmitWait, and PolledBps is its
 	// data rate. Both are from the poller's reading of the port, and 0 without one.
 	WaitTickBits uint16

@@ -1,6 +1,7 @@
 -- revision: 2
 -- The innermost query adds up each source. The next takes the best-ranked source of those that cover,
 -- to within a second, the most time. A source with bytes always covers more than one without.
+-- Time in which a source saw that the link was out counts as covered. If that is all it saw, there is no row.
 -- Only a poller at the sending end sees waits, so they come from there whichever source is taken.
 -- Likewise an agent's bytes are set against the rate that a poller read, which is newer than the snapshot's.
 -- The first release stored ticks and not their length. It follows from the capacity where only one kind of link has that:
@@ -64,18 +65,19 @@ FROM
             fabric, time, src_guid, src_port, dst_guid, dst_port, kind,
             max(r.src_name) AS src_name, max(r.src_tier) AS src_tier,
             max(r.dst_name) AS dst_name, max(r.dst_tier) AS dst_tier,
-            if(sum(byte_ms) > 0, 2 * {period_ms} + least(sum(byte_ms), {period_ms}), least(sum(packet_ms), {period_ms})) AS cover,
+            if(sum(byte_ms + absent_ms) > 0, 2 * {period_ms} + least(sum(byte_ms + absent_ms), {period_ms}), least(sum(packet_ms), {period_ms})) AS cover,
             if(sum(wait_ms) > 0, sum(xmit_wait_ticks), NULL) AS waits,
             waits / sum(wait_ms) AS ticks_per_ms, sum(waited_ns) / nullIf(sum(timed_wait_ms), 0) AS waited_ns_per_ms,
             if(source IN ('poller_tx', 'poller_rx') AND sum(rated_ms) > 0, toUInt64(round(sum(capacity_bits) * 1000 / greatest(sum(rated_ms), 1))), NULL) AS polled_bps,
             CAST(
-                (source, observer, sum(bytes), sum(packets), sum(byte_ms), sum(packet_ms), sum(rated_ms), sum(capacity_bits), max(peak_utilization), sum(busy_ms)),
-                'Tuple(source Enum8(\'poller_tx\' = 1, \'poller_rx\' = 2, \'agent_tx\' = 3, \'agent_rx\' = 4), observer UInt32, bytes UInt64, packets UInt64, byte_ms UInt64, packet_ms UInt64, rated_ms UInt64, capacity_bits Float64, peak_utilization Float64, busy_ms UInt64)'
+                (source, observer, sum(bytes), sum(packets), sum(byte_ms), sum(packet_ms), sum(rated_ms), sum(capacity_bits), max(peak_utilization), sum(busy_ms), sum(absent_ms)),
+                'Tuple(source Enum8(\'poller_tx\' = 1, \'poller_rx\' = 2, \'agent_tx\' = 3, \'agent_rx\' = 4), observer UInt32, bytes UInt64, packets UInt64, byte_ms UInt64, packet_ms UInt64, rated_ms UInt64, capacity_bits Float64, peak_utilization Float64, busy_ms UInt64, absent_ms UInt64)'
             ) AS measured
         FROM {db}.rollup_{period}s AS r
         GROUP BY fabric, time, src_guid, src_port, dst_guid, dst_port, kind, source, observer
     ) AS s
     GROUP BY fabric, time, src_guid, src_port, dst_guid, dst_port, kind
 )
+WHERE best.byte_ms > 0 OR best.absent_ms = 0
 )
 COMMENT 'A link direction in {a_period}, counted once'

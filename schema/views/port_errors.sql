@@ -1,5 +1,7 @@
--- revision: 1
+-- revision: 2
 -- While the poller watches a port, an agent's rows for it are the same errors again.
+-- A stretch of port_states is confirmed only once a minute, so when the port changes it ends a little before the next
+-- begins. The poller's rows span that gap as they span any of up to 15 minutes, which is --max-gap's default.
 CREATE OR REPLACE VIEW {db}.port_errors
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -28,10 +30,16 @@ GLOBAL ASOF LEFT JOIN
 (
     SELECT
         fabric AS watched_fabric, guid AS watched_guid, port AS watched_port, since AS watched_from,
-        max(time) AS watched_until
-    FROM {db}.port_states
-    WHERE polled AND (fabric, guid) GLOBAL IN (SELECT fabric, guid FROM {db}.port_states WHERE NOT polled)
-    GROUP BY fabric, guid, port, since
+        if(next_since > confirmed AND next_since <= confirmed + INTERVAL 15 MINUTE, next_since, confirmed) AS watched_until
+    FROM
+    (
+        SELECT
+            fabric, guid, port, since, max(time) AS confirmed,
+            leadInFrame(since) OVER (PARTITION BY fabric, guid, port ORDER BY since ROWS BETWEEN CURRENT ROW AND 1 FOLLOWING) AS next_since
+        FROM {db}.port_states
+        WHERE polled AND (fabric, guid) GLOBAL IN (SELECT fabric, guid FROM {db}.port_states WHERE NOT polled)
+        GROUP BY fabric, guid, port, since
+    )
 ) AS w ON e.fabric = watched_fabric AND e.guid = watched_guid AND e.port = watched_port AND e.time > watched_from
 WHERE polled OR time - toIntervalMillisecond(duration_ms) >= watched_until
 )

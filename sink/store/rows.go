@@ -64,6 +64,7 @@ func usageColumns(rows []schema.LinkUsage, batch uint64) []column {
 		numbers("busy_ms", rows, func(r *row) uint64 { return uint64(r.BusyMs) }),
 		numbers("waited_ns", rows, func(r *row) uint64 { return r.WaitedNs }),
 		numbers("timed_wait_ms", rows, func(r *row) uint64 { return uint64(r.TimedWaitMs) }),
+		numbers("absent_ms", rows, func(r *row) uint64 { return uint64(r.AbsentMs) }),
 		numbers("last_batch", rows, func(*row) uint64 { return batch }),
 	}
 }
