@@ -58,7 +58,7 @@ func addUpdateFlags(cmd *cobra.Command) *updateFlags {
 	f := &updateFlags{routes: addRouteFlags(cmd)}
 	f.add(cmd)
 	addFabricFlag(cmd.Flags(), &f.fabric, schema.DefaultFabric, "the fabric's name")
-	cmd.Flags().BoolVar(&f.force, "force", false, "accept a dump that lacks over a fifth of the stored links")
+	cmd.Flags().BoolVar(&f.force, "force", false, "store a dump that lacks over a fifth of the stored links, which stay as missing")
 	return f
 }
 

@@ -26,9 +26,10 @@ type Update struct {
 	// Names and Agents, when nil, are carried over from the snapshot before.
 	Names  NameMap
 	Agents *AgentMap
-	// Force accepts a dump that lacks a large part of the snapshot before.
+	// Force accepts a dump that lacks a large part of the snapshot before, or is of another subnet.
+	// What it lacks stays as missing, unless it is of another subnet.
 	Force bool
-	// Routes, when nil, are carried over for as long as the cables and LIDs stay. Adaptive is for good.
+	// Routes, when nil, are carried over, unless many LIDs have moved. Adaptive is for good.
 	Routes   *Routes
 	Adaptive *bool
 	// KeepMissing keeps the links that the dump lacks, as missing.
@@ -59,10 +60,7 @@ func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
 	fabric, problems := u.Dump.Build(u.Names, earlier.Fabric)
 	counts := fabric.Count()
 	if Refusal(problems) == nil {
-		fabric.rememberRates(earlier.Fabric)
-		if u.KeepMissing {
-			fabric.keepMissing(earlier.Fabric, u.ValidFrom)
-		}
+		problems = append(problems, u.follow(fabric, earlier.Fabric)...)
 	}
 	next.Fabric = fabric
 	problems = append(problems, u.Route(fabric, earlier.Fabric)...)
@@ -89,9 +87,6 @@ func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
 	}
 	if len(proposal.Changes) == 0 && earlier.Fabric.equal(fabric) {
 		proposal.Snapshot = nil
-	}
-	if err := u.checkLoss(earlier.Fabric, fabric, proposal.Changes); err != nil {
-		return Proposal{}, err
 	}
 	return proposal, nil
 }
