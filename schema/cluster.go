@@ -60,6 +60,12 @@ func (c Cluster) write(s step) (statements []string) {
 		statements = []string{Cluster{}.createLocal(s)}
 	case s.verb == createTable:
 		statements = []string{c.createLocal(s), c.createDistributed(s)}
+	case s.sortingKey != "":
+		// A Distributed table takes the columns, and has no key.
+		statements = []string{on(local) + ",\nMODIFY ORDER BY " + s.sortingKey}
+		if local != s.table {
+			statements = append(statements, on(s.table))
+		}
 	case local == s.table:
 		statements = []string{on(s.table)}
 	case s.verb == dropTable || s.hasAction("DROP COLUMN "):

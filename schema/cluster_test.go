@@ -74,6 +74,18 @@ func TestANewReplicaIsCreatedWithWhatLaterMigrationsAdded(t *testing.T) {
 	assert.Len(t, statements, 5)
 }
 
+func TestAKeyGrowsOnTheLocalTableAndANewReplicaIsCreatedWithIt(t *testing.T) {
+	const added = "ADD COLUMN IF NOT EXISTS a String,\nADD COLUMN IF NOT EXISTS b String"
+	statements, err := schema.StatementsFrom(migrationFiles(
+		"CREATE TABLE IF NOT EXISTS {db}.checkpoints\n(\n    n UInt8\n)\nENGINE = MergeTree\nORDER BY n\nTTL today();\n",
+		"ALTER TABLE {db}.checkpoints\n"+added+",\nMODIFY ORDER BY (n, a, b);",
+	), schema.Cluster{Name: "main"})
+	require.NoError(t, err)
+	require.Len(t, statements, 4)
+	assert.Contains(t, statements[0], "n UInt8,\n    a String,\n    b String\n)\nENGINE = MergeTree\nPRIMARY KEY n\nORDER BY (n, a, b)\nTTL today()")
+	assert.Equal(t, []string{"ALTER TABLE `db`.checkpoints_local " + added + ",\nMODIFY ORDER BY (n, a, b)", "ALTER TABLE `db`.checkpoints " + added}, statements[2:])
+}
+
 func TestAMigrationWithNoKnownMeaningOnAClusterIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"INSERT INTO {db}.checkpoints SELECT 1;":                                              "expected one of",

@@ -180,7 +180,7 @@ func withoutComments(sql string) string {
 	}), "")
 }
 
-// createWithAdditions has each table created with the columns and indexes that later migrations add.
+// createWithAdditions has each table created with the columns, indexes and keys that later migrations add.
 // Keeper refuses a new replica whose definition differs from the present one of the other replicas.
 func createWithAdditions(files []migrationFile) {
 	created := map[string]*tableDefinition{}
@@ -194,6 +194,9 @@ func createWithAdditions(files []migrationFile) {
 			}
 			if addition, adds := s.addition(); adds && created[s.table] != nil {
 				created[s.table].columns += ",\n    " + addition
+				if s.sortingKey != "" {
+					created[s.table].sortBy(s.sortingKey)
+				}
 			}
 		}
 	}

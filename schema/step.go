@@ -16,7 +16,9 @@ type step struct {
 	// database has its backticks. It is empty for CREATE DATABASE, which is kept whole in rest.
 	database, table string
 	// rest is an ALTER's action, or what follows a dropped table's name.
-	rest       string
+	rest string
+	// sortingKey is set for an ALTER that adds columns to the table's key. Its rest then has one ADD COLUMN a line.
+	sortingKey string
 	definition tableDefinition
 }
 
@@ -44,6 +46,7 @@ type tableDefinition struct {
 var (
 	qualifiedName = regexp.MustCompile("^(`\\w+`)\\.(\\w+)\\s*")
 	secondAction  = regexp.MustCompile(`,\s+(ADD|DROP|MODIFY|RENAME|COMMENT|MATERIALIZE|RESET|REMOVE|CLEAR) [A-Z]`)
+	longerKey     = regexp.MustCompile(`^((?:ADD COLUMN IF NOT EXISTS .*,\n)+)MODIFY ORDER BY (\(.*\))$`)
 )
 
 // parseStep refuses any form whose meaning on a cluster is not known, so that none is sent to the wrong table.
@@ -70,6 +73,9 @@ func parseStep(statement string) (s step, err error) {
 	switch {
 	case s.verb == createTable:
 		s.definition, err = parseDefinition(s.rest)
+	case s.verb == alterTable && longerKey.MatchString(s.rest):
+		parts := longerKey.FindStringSubmatch(s.rest)
+		s.rest, s.sortingKey = strings.TrimSuffix(parts[1], ",\n"), parts[2]
 	case s.verb == alterTable && secondAction.MatchString(s.rest):
 		err = errors.New("give each action an ALTER of its own, since they may go to different tables of a cluster")
 	}
@@ -99,15 +105,26 @@ func parseDefinition(text string) (d tableDefinition, err error) {
 	return d, nil
 }
 
+// sortBy changes the sorting key as ALTER does, which leaves the former one as the primary key.
+func (d *tableDefinition) sortBy(key string) {
+	before, rest, _ := strings.Cut(d.keys, "ORDER BY ")
+	former, after, _ := strings.Cut(rest, "\n")
+	if !strings.Contains(d.keys, "PRIMARY KEY ") {
+		before += "PRIMARY KEY " + former + "\n"
+	}
+	d.keys = before + "ORDER BY " + key + clause("", after)
+}
+
 func (s step) hasAction(actions ...string) bool {
 	return s.verb == alterTable && slices.ContainsFunc(actions, func(action string) bool { return strings.HasPrefix(s.rest, action) })
 }
 
-// addition returns the column or the index that the step adds, as CREATE TABLE would list it.
+// addition returns the columns or the index that the step adds, as CREATE TABLE would list it.
 func (s step) addition() (string, bool) {
 	switch {
 	case s.hasAction("ADD COLUMN IF NOT EXISTS "):
-		return strings.TrimPrefix(s.rest, "ADD COLUMN IF NOT EXISTS "), true
+		columns := strings.TrimPrefix(s.rest, "ADD COLUMN IF NOT EXISTS ")
+		return strings.ReplaceAll(columns, "\nADD COLUMN IF NOT EXISTS ", "\n    "), true
 	case s.hasAction("ADD INDEX IF NOT EXISTS "):
 		return "INDEX " + strings.TrimPrefix(s.rest, "ADD INDEX IF NOT EXISTS "), true
 	}

@@ -51,7 +51,11 @@ type Packets struct {
 }
 
 // Who is a user of a link. What its method cannot know is empty.
-type Who struct{ From, To, Job, User string }
+type Who struct {
+	From, To, Job, User string
+	// Cluster is the job's. If Job lists jobs of several clusters, it lists each one's, in the same order.
+	Cluster string
+}
 
 // Part is one user's part of a link direction.
 type Part struct {

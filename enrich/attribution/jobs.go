@@ -2,6 +2,7 @@ package attribution
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,15 +22,40 @@ func newHostJobs(fabric *topology.Fabric, running []jobs.Job) hostJobs {
 	for _, node := range fabric.Nodes {
 		here[jobs.HostKey(node.Host)] = node.Host != ""
 	}
-	running = slices.SortedFunc(slices.Values(running), func(a, b jobs.Job) int { return cmp.Compare(a.ID, b.ID) })
+	running = slices.SortedStableFunc(slices.Values(running), func(a, b jobs.Job) int { return compareJobs(&a, &b) })
+	var job *jobs.Job
 	for i := range running {
+		// A job that was queued again or resized within the minute has two runs. The first stands for both.
+		if job == nil || compareJobs(job, &running[i]) != 0 {
+			job = &running[i]
+		}
 		for _, host := range running[i].Hosts {
-			if others := r.byHost[host]; here[host] && (others == nil || others[len(others)-1].ID != running[i].ID) {
-				r.byHost[host] = append(others, &running[i])
+			if here[host] {
+				r.add(host, job)
 			}
 		}
 	}
 	return r
+}
+
+// compareJobs returns 0 for two runs of one job.
+func compareJobs(a, b *jobs.Job) int {
+	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.User, b.User))
+}
+
+// add must be given a host's jobs in the order of compareJobs. An id that the host has both without a cluster
+// and with one is a single job, which an older binary has stored too.
+func (r hostJobs) add(host string, job *jobs.Job) {
+	r.byHost[host] = append(slices.DeleteFunc(r.byHost[host], func(other *jobs.Job) bool {
+		return other.ID == job.ID && (other.Cluster == "" || other.Cluster == job.Cluster)
+	}), job)
+}
+
+// workTogether reports whether two jobs are the same, or components of one heterogeneous job, such as 6+0 and 6+1.
+func workTogether(a, b *jobs.Job) bool {
+	wholeA, _, isComponentA := strings.Cut(a.ID, "+")
+	wholeB, _, isComponentB := strings.Cut(b.ID, "+")
+	return a == b || isComponentA && isComponentB && wholeA == wholeB && a.Cluster == b.Cluster && a.User == b.User
 }
 
 // possibleJobs returns the jobs that traffic between hosts with these jobs can belong to, and whether any
@@ -38,18 +64,29 @@ func possibleJobs(from, to []*jobs.Job) ([]*jobs.Job, bool) {
 	if len(from) == 0 || len(to) == 0 {
 		return slices.Concat(from, to), true
 	}
-	common := slices.DeleteFunc(slices.Clone(from), func(job *jobs.Job) bool { return !slices.Contains(to, job) })
-	return common, len(common) > 0
+	var common []*jobs.Job
+	for _, sender := range from {
+		for _, receiver := range to {
+			if workTogether(sender, receiver) {
+				common = append(common, sender, receiver)
+			}
+		}
+	}
+	slices.SortFunc(common, compareJobs)
+	return slices.Compact(common), len(common) > 0
 }
 
 // userOf names all the jobs as one user, since nothing tells apart those that share both hosts.
 func userOf(candidates []*jobs.Job) Who {
-	var ids, users []string
+	var ids, users, clusters []string
 	for _, job := range candidates {
-		ids, users = append(ids, job.ID), append(users, job.User)
+		ids, users, clusters = append(ids, job.ID), append(users, job.User), append(clusters, job.Cluster)
 	}
 	slices.Sort(users)
-	return Who{Job: strings.Join(ids, ","), User: strings.Join(slices.Compact(users), ",")}
+	if len(clusters) > 1 && slices.Min(clusters) == slices.Max(clusters) {
+		clusters = clusters[:1]
+	}
+	return Who{Job: strings.Join(ids, ","), User: strings.Join(slices.Compact(users), ","), Cluster: strings.Join(clusters, ",")}
 }
 
 func (r hostJobs) pair(from, to string) Who {
@@ -65,6 +102,7 @@ type JobUsage struct {
 	// Hosts is how many were measured, and SharedHosts how many are left out because other jobs had them too.
 	Hosts, SharedHosts uint32
 	TxBytes, RxBytes   uint64
+	Cluster            string
 }
 
 func (r hostJobs) usage(network *routing.Network, measured map[topology.Port]Usage) []JobUsage {
@@ -77,7 +115,7 @@ func (r hostJobs) usage(network *routing.Network, measured map[topology.Port]Usa
 		}
 		for _, job := range r.byHost[host] {
 			if byJob[job] == nil {
-				byJob[job] = &JobUsage{Job: job.ID, User: job.User, Account: job.Account}
+				byJob[job] = &JobUsage{Job: job.ID, User: job.User, Account: job.Account, Cluster: job.Cluster}
 			}
 			usage, hasHostAlone := byJob[job], len(r.byHost[host]) == 1
 			if hasHostAlone {
@@ -95,9 +133,8 @@ func (r hostJobs) usage(network *routing.Network, measured map[topology.Port]Usa
 		counted[host] = true
 	}
 	var all []JobUsage
-	for _, usage := range byJob {
-		all = append(all, *usage)
+	for _, job := range slices.SortedFunc(maps.Keys(byJob), compareJobs) {
+		all = append(all, *byJob[job])
 	}
-	slices.SortFunc(all, func(a, b JobUsage) int { return cmp.Compare(a.Job, b.Job) })
 	return all
 }

@@ -51,7 +51,8 @@ func (w *linkWeights) total() (weight, samples float64) {
 // and not each part, so that rounding errors do not add up.
 func (w linkWeights) divide(bytes uint64, method Method, maxUsers int) []Part {
 	slices.SortFunc(w.users, func(a, b weighted) int {
-		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.Job, b.Job))
+		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To),
+			cmp.Compare(a.Job, b.Job), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.User, b.User))
 	})
 	// One row is kept free for the small users, and one for the unexplained bytes.
 	apart := min(len(w.users), max(0, maxUsers-2))

@@ -122,6 +122,10 @@ func (d *Demo) storeTopology(ctx context.Context, db *store.Store, from time.Tim
 // storeJobs says that the simulated jobs are still running.
 func (d *Demo) storeJobs(ctx context.Context, db *store.Store) error {
 	list, err := jobs.Reader{Zone: time.UTC}.Read("jobs", strings.NewReader(d.simulator.Sacct()))
+	// Every demo uses the same job ids, and maybe the same hosts. A cluster named after its fabric keeps them apart.
+	for i := range list {
+		list[i].Cluster = d.options.Fabric
+	}
 	if err == nil {
 		_, err = db.LoadJobs(ctx, list, time.Now())
 	}

@@ -5,10 +5,12 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibscope/ibscope/enrich/jobs"
 	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/embedded/engine"
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
@@ -98,8 +100,21 @@ func TestAnUpgradeEqualsAFreshInstall(t *testing.T) {
 				server.StopClock(s.Now)
 			}
 			s.requireViews(t, filled[len(d)-1], storedViews)
+			requireJobsTakeClusters(t, filled[len(d)-1])
 		})
 	}
+}
+
+// requireJobsTakeClusters loads a released job again with a cluster, and another cluster's with the same id and start.
+func requireJobsTakeClusters(t *testing.T, p *teststack.Pipeline) {
+	t.Helper()
+	runs, err := p.Store.JobRuns(t.Context(), time.Unix(0, 0), time.Now())
+	require.NoError(t, err)
+	own, other := runs[0].Job(), runs[0].Job()
+	own.Cluster, other.Cluster = "a", "b"
+	_, err = p.Store.LoadJobs(t.Context(), []jobs.Job{own, other}, time.Now())
+	require.NoError(t, err)
+	assert.Equal(t, "a\nb", p.Query(fmt.Sprintf("SELECT cluster FROM jobs WHERE job = '%s' AND start = %d ORDER BY cluster", own.ID, own.Start.Unix())))
 }
 
 // copyRows puts the released rows into released tables. On a cluster, it spreads those that workers wrote.

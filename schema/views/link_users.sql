@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 CREATE OR REPLACE VIEW {db}.link_users
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -20,16 +20,18 @@ CREATE OR REPLACE VIEW {db}.link_users
     method LowCardinality(String) COMMENT 'sampled, routed, estimated, or unexplained for bytes that have no known user',
     samples UInt64 COMMENT 'How many packet samples the row rests on',
     sampling_error Nullable(Float64) COMMENT 'The 95% margin, as a share of the row''s bytes, or NULL without samples',
-    folded UInt32 COMMENT 'How many small users the row stands for, or 0'
+    folded UInt32 COMMENT 'How many small users the row stands for, or 0',
+    cluster LowCardinality(String) COMMENT 'The job''s cluster, or empty. If the listed jobs are of several, each one''s, with commas'
 )
 AS (
 SELECT
     fabric, time, src_guid, src_port, src_name, dst_guid, dst_port, dst_name, kind,
     u_from AS from_host, u_to AS to_host, u_job AS job, u_user AS user, u_bytes AS bytes, u_bytes / total AS share, seconds,
-    u_method AS method, u_samples AS samples, if(u_samples > 0, 1.96 / sqrt(u_samples), NULL) AS sampling_error, u_folded AS folded
+    u_method AS method, u_samples AS samples, if(u_samples > 0, 1.96 / sqrt(u_samples), NULL) AS sampling_error, u_folded AS folded,
+    u_cluster AS cluster
 FROM (SELECT *, arraySum(`users.bytes`) AS total FROM {db}.link_user_minutes FINAL)
 ARRAY JOIN
     `users.from_host` AS u_from, `users.to_host` AS u_to, `users.job` AS u_job, `users.user` AS u_user, `users.bytes` AS u_bytes,
-    `users.method` AS u_method, `users.samples` AS u_samples, `users.folded` AS u_folded
+    `users.method` AS u_method, `users.samples` AS u_samples, `users.folded` AS u_folded, `users.cluster` AS u_cluster
 )
 COMMENT 'One user''s part of a link direction in a minute'

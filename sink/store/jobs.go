@@ -19,11 +19,27 @@ type JobRun struct {
 	End          *time.Time `ch:"end" json:"end"`
 	CountedUntil time.Time  `ch:"counted_until" json:"counted_until"`
 	Hosts        []string   `ch:"hosts" json:"hosts"`
+	Cluster      string     `ch:"cluster" json:"cluster"`
 }
 
 // Job returns the run as attribution counts it.
 func (r *JobRun) Job() jobs.Job {
-	return jobs.Job{ID: r.ID, User: r.User, Account: r.Account, Name: r.Name, State: r.State, Start: r.Start, End: r.CountedUntil, Hosts: r.Hosts}
+	return jobs.Job{
+		ID: r.ID, User: r.User, Account: r.Account, Name: r.Name, State: r.State,
+		Start: r.Start, End: r.CountedUntil, Hosts: r.Hosts, Cluster: r.Cluster,
+	}
+}
+
+// IsSameJob reports whether two runs that have one id are of one job. Their clusters decide that.
+// If either has none, they must have their user or a host in common.
+func (r *JobRun) IsSameJob(other *JobRun) bool {
+	if r.Cluster != "" && other.Cluster != "" {
+		return r.Cluster == other.Cluster
+	}
+	return r.User == other.User || slices.ContainsFunc(r.Hosts, func(host string) bool {
+		_, shared := slices.BinarySearch(other.Hosts, host)
+		return shared
+	})
 }
 
 // JobRuns returns the runs that held hosts at any moment between two times, by start and id.
@@ -38,85 +54,48 @@ type JobNews struct {
 	From time.Time
 }
 
-type jobRow struct {
-	jobs.Job
-	newsFrom time.Time
-}
-
 // LoadJobs stores jobs as they were at a time. Those that are stored already are left alone.
+// A run that is stored with no cluster takes the one that the list gives it.
 func (s *Store) LoadJobs(ctx context.Context, list []jobs.Job, seen time.Time) (JobNews, error) {
 	if len(list) == 0 {
 		return JobNews{}, nil
 	}
 	first := slices.MinFunc(list, func(a, b jobs.Job) int { return a.Start.Compare(b.Start) }).Start
-	stored, err := s.JobRuns(ctx, first.Add(-time.Second), seen.AddDate(100, 0, 0))
+	stored, err := Select[jobRow](ctx, s, sql("stored_job_runs"), Params{"from": first.Unix()})
 	if err != nil {
 		return JobNews{}, err
 	}
-	rows, news := jobRows(list, stored, seen)
+	rows, news := changedRows(list, stored, seen)
 	if len(rows) == 0 {
 		return news, nil
 	}
 	return news, s.insertAtHome(ctx, "job_runs", []column{
 		columnOf("job", rows, func(r *jobRow) string { return r.ID }),
 		columnOf("start", rows, func(r *jobRow) time.Time { return r.Start }),
-		columnOf("time", rows, func(r *jobRow) time.Time {
-			if r.End.IsZero() {
-				return seen
-			}
-			return r.End
-		}),
-		columnOf("ended", rows, func(r *jobRow) bool { return !r.End.IsZero() }),
+		columnOf("time", rows, func(r *jobRow) time.Time { return r.Time }),
+		columnOf("ended", rows, func(r *jobRow) bool { return r.Ended }),
 		columnOf("user", rows, func(r *jobRow) string { return r.User }),
 		columnOf("account", rows, func(r *jobRow) string { return r.Account }),
 		columnOf("name", rows, func(r *jobRow) string { return r.Name }),
 		columnOf("state", rows, func(r *jobRow) string { return r.State }),
 		columnOf("hosts", rows, func(r *jobRow) []string { return r.Hosts }),
 		columnOf("news_from", rows, func(r *jobRow) time.Time { return r.newsFrom }),
+		columnOf("cluster", rows, func(r *jobRow) string { return r.Cluster }),
+		columnOf("namesake", rows, func(r *jobRow) string { return r.Namesake }),
+		columnOf("withdrawn", rows, func(r *jobRow) bool { return r.Withdrawn }),
 	})
 }
 
-func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
+// ClusterFabrics are the names that a cluster and a fabric both have.
+type ClusterFabrics []string
 
-func jobRows(list []jobs.Job, stored []JobRun, seen time.Time) (rows []jobRow, news JobNews) {
-	runs := map[string][]*JobRun{}
-	for i := range stored {
-		runs[stored[i].ID] = append(runs[stored[i].ID], &stored[i])
-	}
-	add := func(job jobs.Job, from time.Time) {
-		if rows = append(rows, jobRow{job, from}); from.Before(seen) && (news.From.IsZero() || from.Before(news.From)) {
-			news.From = from
-		}
-	}
-	for _, job := range list {
-		var same *JobRun
-		for _, run := range runs[job.ID] {
-			if run.Start.Unix() == job.Start.Unix() {
-				same = run
-			} else if run.End == nil && run.Start.Before(job.Start) {
-				// sacct shows only the latest run of a job that was queued again.
-				requeued := run.Job()
-				requeued.State, requeued.End = "REQUEUED", earlier(run.CountedUntil.Add(-trustedFor), job.Start)
-				add(requeued, requeued.End)
-			}
-		}
-		switch {
-		case same == nil:
-			news.New++
-			add(job, job.Start)
-		case same.End != nil && job.End.IsZero():
-		case same.User != job.User || same.Account != job.Account || !slices.Equal(same.Hosts, job.Hosts):
-			news.Changed++
-			add(job, job.Start)
-		case job.End.IsZero():
-			add(job, earlier(same.CountedUntil, seen))
-		case same.End == nil || same.End.Unix() != job.End.Unix() || same.State != job.State || same.Name != job.Name:
-			news.Changed++
-			add(job, earlier(same.CountedUntil, job.End))
-		}
-	}
-	return rows, news
+// ClusterFabrics returns the clusters that are named after a fabric.
+func (s *Store) ClusterFabrics(ctx context.Context) (ClusterFabrics, error) {
+	return Value[[]string](ctx, s, sql("cluster_fabrics"), nil)
 }
 
-// trustedFor is how long the view jobs takes a running job to go on after it was last seen.
-const trustedFor = time.Hour
+// MayRunOn reports whether a cluster's jobs can be on a fabric. Two machines may call their hosts alike,
+// so a cluster that has a fabric of its own name is kept off another cluster's own fabric.
+func (names ClusterFabrics) MayRunOn(cluster, fabric string) bool {
+	return cluster == fabric || !slices.Contains(names, cluster) || !slices.Contains(names, fabric)
+}

@@ -89,7 +89,8 @@ func New(config Config, db *store.Store, log *zap.Logger, registry prometheus.Re
 type Minute struct {
 	inputs store.MinuteInputs
 	// runs are all the jobs of the range that it was found in.
-	runs []jobs.Job
+	runs           []jobs.Job
+	clusterFabrics store.ClusterFabrics
 }
 
 // Start returns when it begins.
@@ -97,7 +98,7 @@ func (m Minute) Start() time.Time { return time.Unix(m.inputs.StartS, 0) }
 
 func (m Minute) jobs() (running []jobs.Job) {
 	for i := range m.runs {
-		if m.runs[i].RanIn(m.Start(), m.Start().Add(time.Minute)) {
+		if m.runs[i].RanIn(m.Start(), m.Start().Add(time.Minute)) && m.clusterFabrics.MayRunOn(m.runs[i].Cluster, m.inputs.Fabric) {
 			running = append(running, m.runs[i])
 		}
 	}
@@ -110,6 +111,7 @@ func hashJobs(runs []jobs.Job, fromS, untilS int64) []uint64 {
 	for _, run := range runs {
 		hash := fnv.New64a()
 		_, _ = fmt.Fprintf(hash, "%q", append([]string{run.ID, run.User, run.Account}, run.Hosts...))
+		_, _ = hash.Write([]byte(run.Cluster)) // With no cluster, the hash is the one that the first release stored.
 		first, after := (max(run.Start.Unix(), fromS)-fromS)/60, (min(run.End.Unix(), untilS)-fromS+59)/60
 		sums[first] += hash.Sum64()
 		sums[max(first, after)] -= hash.Sum64()
@@ -140,6 +142,10 @@ func (a *Attributor) Stale(ctx context.Context, from, until time.Time) ([]Minute
 	if err != nil {
 		return nil, err
 	}
+	clusterFabrics, err := a.store.ClusterFabrics(ctx)
+	if err != nil {
+		return nil, err
+	}
 	runs := make([]jobs.Job, len(stored))
 	for i := range stored {
 		runs[i] = stored[i].Job()
@@ -154,7 +160,7 @@ func (a *Attributor) Stale(ctx context.Context, from, until time.Time) ([]Minute
 		inputs.Snapshot, inputs.JobsHash = history.At(inputs.Fabric, (inputs.StartS+30)*1000), hashes[(inputs.StartS-from.Unix())/60]
 		// Packet samples expire before minutes do, and an estimate must not replace what they showed.
 		if old := before[key(inputs)]; inputs.Snapshot != 0 && old != inputs && old.Packets <= inputs.Packets {
-			stale = append(stale, Minute{inputs, runs})
+			stale = append(stale, Minute{inputs, runs, clusterFabrics})
 		}
 	}
 	return newestFirst(stale), nil
