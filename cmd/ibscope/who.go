@@ -13,10 +13,10 @@ import (
 
 type whoCommand struct {
 	*cobra.Command
-	job, fabric  string
-	since, until string
-	limit        uint16
-	asJSON       *bool
+	job, cluster, fabric string
+	since, until         string
+	limit                uint16
+	asJSON               *bool
 }
 
 func newWhoCommand() *cobra.Command {
@@ -32,7 +32,8 @@ on a job's links while it ran, the links that it loaded most, and the jobs that 
 		Args: namesFiles(0, 2), ValidArgsFunction: cobra.NoFileCompletions,
 	}}
 	flags := c.Flags()
-	flags.StringVar(&c.job, "job", "", "ask about the job with this `id`, on every fabric")
+	flags.StringVar(&c.job, "job", "", "ask about the job with this `id`, on every fabric; an array's or a heterogeneous job's stands for all its parts")
+	flags.StringVar(&c.cluster, "job-cluster", "", "the job's `cluster`, if several have its id")
 	flags.StringVar(&c.since, "since", "10m", "the range's start: a `time` in UTC, or a duration before --until; for a job, its start")
 	flags.StringVar(&c.until, "until", "now", "the range's end: a `time` in UTC, or a duration ago")
 	flags.Uint16VarP(&c.limit, "limit", "n", 10, "how many lines of each table to show")
@@ -54,7 +55,7 @@ on a job's links while it ran, the links that it loaded most, and the jobs that 
 			if c.job == "" {
 				return c.askOfLinks(s, args, span)
 			}
-			job, err := who.OfJob(c.Context(), s.store, c.job, c.fabric, span)
+			job, err := who.JobQuestion{ID: c.job, Cluster: c.cluster, Fabric: c.fabric, Within: span}.Ask(c.Context(), s.store)
 			if job.Limit = int(c.limit); err != nil {
 				return err
 			}

@@ -82,7 +82,8 @@ func TestReplayAnswersWhoAndWhyAJobWasSlow(t *testing.T) {
 		c.Fabric, c.Contention, c.Sampling.AtHosts, c.Poller = teststack.Fabric(t, tree.Dump()), true, 1<<19, &simulator.Poller{Fabric: "default"}
 		hot := simulator.New(*c).Contended()[0]
 		c.Faults.Errors = []simulator.Errors{{Port: hot, Counter: schema.SymbolErrorCounter, From: c.TrafficFrom, Until: c.TrafficFrom.Add(time.Minute), PerSecond: 1}}
-		c.Faults.Waits, c.Faults.Rates = map[topology.Port]float64{hot: 1e8}, map[topology.Port]topology.Rate{hot: {Lanes: 2, Speed: "HDR"}}
+		// At 2xHDR a tick is 0.64 ns.
+		c.Faults.Waits, c.Faults.Rates = map[topology.Port]float64{hot: 0.4e9 / 0.64}, map[topology.Port]topology.Rate{hot: {Lanes: 2, Speed: "HDR"}}
 	})
 	s.Dump = tree.Dump()
 	f, hot := newFolder(t), s.Contended()[0]

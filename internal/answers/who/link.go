@@ -19,8 +19,8 @@ import (
 var (
 	//go:embed queries/users.sql
 	usersSQL string
-	//go:embed queries/minutes.sql
-	minutesSQL string
+	//go:embed queries/cables.sql
+	cablesSQL string
 )
 
 // What can be wrong with a question.
@@ -34,12 +34,13 @@ type User struct {
 	FromHost string `ch:"from_host" json:"from_host"`
 	ToHost   string `ch:"to_host" json:"to_host"`
 	Job      string `ch:"job" json:"job"`
+	Cluster  string `ch:"cluster" json:"cluster"`
 	User     string `ch:"user" json:"user"`
 	Method   string `ch:"method" json:"method"`
 	// Small marks the users that were too small to keep apart, taken together.
 	Small   bool    `ch:"small" json:"small"`
 	Bytes   uint64  `ch:"bytes" json:"bytes"`
-	Bps     float64 `ch:"bps_minutes" json:"bps"`
+	Bps     float64 `json:"bps"`
 	Samples uint64  `ch:"samples" json:"samples"`
 	Share   float64 `json:"share"`
 	// SamplingError is the 95% margin, as a share of Bytes. It is nil without samples.
@@ -59,6 +60,15 @@ type Direction struct {
 	Jobs        []User   `json:"jobs"`
 	Users       []User   `json:"users"`
 	Pairs       []User   `json:"pairs"`
+	// Seconds is the measured time in those minutes, over which every rate is taken.
+	Seconds float64 `json:"seconds"`
+	// Unmeasured and Unattributed are the range's other minutes.
+	Unmeasured   []timerange.Range `json:"unmeasured"`
+	Unattributed []timerange.Range `json:"unattributed"`
+	// Gaps are the links that were measured for less than Seconds. They add nothing for the rest of that time.
+	Gaps []Gap `json:"gaps"`
+
+	lastMinuteS int64
 }
 
 // Links is the users of some links: first of what the near end sends, then of what it receives.
@@ -72,65 +82,101 @@ type Links struct {
 
 // OfLinks asks about the links between two places. A far place with no nodes stands for any.
 func OfLinks(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, near, far topology.Place, span timerange.Range) (Links, error) {
-	var ends [2][]topology.Port
-	for _, pair := range snapshot.Fabric.Between(near, far) {
-		ends[0], ends[1] = append(ends[0], pair[0]), append(ends[1], pair[1])
-	}
-	if ends[0] == nil {
-		return Links{}, ErrNoCable
-	}
 	answer := Links{Fabric: snapshot.FabricName, Range: span.Widened(time.Minute)}
+	params := store.Params{"fabric": answer.Fabric, "from": answer.From.Unix(), "until": answer.Until.Unix()}
+	ends, err := findEnds(ctx, db, snapshot.Fabric, near, far, params)
+	if err != nil {
+		return Links{}, err
+	}
 	for i, senders := range ends {
-		direction := Direction{From: describeEnd(snapshot.Fabric, senders), To: describeEnd(snapshot.Fabric, ends[1-i]), Links: len(senders)}
-		params := store.Params{"fabric": answer.Fabric, "from": answer.From.Unix(), "until": answer.Until.Unix(), "ports": store.PortSet(senders)}
-		if err := direction.fill(ctx, db, params); err != nil {
+		receivers := ends[1-i]
+		d := Direction{From: describeEnd(snapshot.Fabric, senders), To: describeEnd(snapshot.Fabric, receivers), Links: len(senders)}
+		params["senders"], params["receivers"] = store.PortSet(senders), store.PortSet(receivers)
+		if err := d.findMinutes(ctx, db, answer.Range, params); err != nil {
 			return Links{}, err
 		}
-		answer.Directions = append(answer.Directions, direction)
+		if err := errors.Join(d.findGaps(ctx, db, snapshot.Fabric, senders, params), d.findUsers(ctx, db, params)); err != nil {
+			return Links{}, err
+		}
+		answer.Directions = append(answer.Directions, d)
 	}
 	return answer, nil
 }
 
+type cable struct {
+	SrcGUID string `ch:"src_guid"`
+	SrcPort uint8  `ch:"src_port"`
+	DstGUID string `ch:"dst_guid"`
+	DstPort uint8  `ch:"dst_port"`
+}
+
+// findEnds returns the near ports and the far ports of the cables between two places, also of those that left within the range.
+func findEnds(ctx context.Context, db *store.Store, fabric *topology.Fabric, near, far topology.Place, params store.Params) (ends [2][]topology.Port, err error) {
+	var nodes []string
+	for _, node := range near.Nodes {
+		nodes = append(nodes, node.String())
+	}
+	params["nodes"] = nodes
+	measured, err := store.Select[cable](ctx, db, cablesSQL, params)
+	if err != nil {
+		return ends, err
+	}
+	pairs := fabric.Between(near, far)
+	for _, c := range measured {
+		pair := [2]topology.Port{store.PortOf(c.SrcGUID, c.SrcPort), store.PortOf(c.DstGUID, c.DstPort)}
+		if near.Has(pair[0]) && (far.Nodes == nil || far.Has(pair[1])) {
+			pairs = append(pairs, pair)
+		}
+	}
+	if pairs == nil {
+		return ends, ErrNoCable
+	}
+	for _, pair := range pairs {
+		for i, port := range pair {
+			if !slices.Contains(ends[i], port) {
+				ends[i] = append(ends[i], port)
+			}
+		}
+	}
+	return ends, nil
+}
+
 func describeEnd(fabric *topology.Fabric, ports []topology.Port) string {
-	first := fabric.Node(ports[0].Node)
-	switch {
+	guid := ports[0].Node
+	hostOf := func(p topology.Port) string {
+		if node := fabric.Node(p.Node); node != nil {
+			return node.HostOrGUID()
+		}
+		return p.Node.String()
+	}
+	switch host := hostOf(ports[0]); {
 	case len(ports) == 1:
-		return describe.Port(first.Name, first.GUID.String(), ports[0].Number)
-	case !slices.ContainsFunc(ports, func(p topology.Port) bool { return p.Node != first.GUID }):
-		return describe.Port(first.Name, first.GUID.String(), 0)
-	case !slices.ContainsFunc(ports, func(p topology.Port) bool { return fabric.Node(p.Node).HostOrGUID() != first.Host }):
-		return first.Host
+		return describe.Port(nameOf(fabric, guid), guid.String(), ports[0].Number)
+	case !slices.ContainsFunc(ports, func(p topology.Port) bool { return p.Node != guid }):
+		return describe.Port(nameOf(fabric, guid), guid.String(), 0)
+	case !slices.ContainsFunc(ports, func(p topology.Port) bool { return hostOf(p) != host }):
+		return host
 	}
 	return "its neighbours"
 }
 
-type coverage struct {
-	Minutes         uint64 `ch:"minutes"`
-	CapacityMinutes uint64 `ch:"capacity_minutes"`
-	Rated           bool   `ch:"rated"`
-}
-
-func (d *Direction) fill(ctx context.Context, db *store.Store, params store.Params) error {
+// findUsers must come after findMinutes.
+func (d *Direction) findUsers(ctx context.Context, db *store.Store, params store.Params) error {
+	// A minute that has been attributed since then is not in d.Seconds, so its bytes must not count.
+	params["last"] = d.lastMinuteS
 	rows, err := store.Select[User](ctx, db, usersSQL, params)
 	if err != nil {
 		return err
 	}
-	covered, err := store.Select[coverage](ctx, db, minutesSQL, params)
-	if err != nil {
-		return err
-	}
-	d.Minutes = covered[0].Minutes
-	minutes := float64(max(1, d.Minutes))
 	for i := range rows {
-		rows[i].Bps /= minutes
+		rows[i].Bps = float64(rows[i].Bytes) * 8 / d.Seconds
 		d.Bytes, d.Bps = d.Bytes+rows[i].Bytes, d.Bps+rows[i].Bps
 	}
-	if covered[0].Rated && covered[0].CapacityMinutes > 0 {
-		d.Utilization = new(d.Bps * minutes / float64(covered[0].CapacityMinutes))
-	}
-	d.Jobs = d.group(rows, func(u User) User { return User{Job: u.Job, User: u.User} })
+	d.Jobs = d.group(rows, func(u User) User { return User{Job: u.Job, Cluster: u.Cluster, User: u.User} })
 	d.Users = d.group(rows, func(u User) User { return User{User: u.User} })
-	d.Pairs = d.group(rows, func(u User) User { return User{FromHost: u.FromHost, ToHost: u.ToHost, Job: u.Job, User: u.User} })
+	d.Pairs = d.group(rows, func(u User) User {
+		return User{FromHost: u.FromHost, ToHost: u.ToHost, Job: u.Job, Cluster: u.Cluster, User: u.User}
+	})
 	return nil
 }
 
@@ -153,7 +199,8 @@ func (d *Direction) group(rows []User, keep func(User) User) []User {
 		}
 	}
 	slices.SortFunc(groups, func(a, b User) int {
-		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Job+a.FromHost+a.ToHost+a.Method, b.Job+b.FromHost+b.ToHost+b.Method))
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Job+a.FromHost+a.ToHost+a.Method, b.Job+b.FromHost+b.ToHost+b.Method),
+			cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.User, b.User))
 	})
 	return groups
 }

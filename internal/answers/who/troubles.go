@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
@@ -24,6 +25,8 @@ type Trouble struct {
 	Kind     string  `json:"kind"`
 	Link     JobLink `json:"link"`
 	Evidence string  `json:"evidence"`
+	// Range is the stretch of the job's running time in which it was seen.
+	timerange.Range
 }
 
 type portErrors struct {
@@ -61,31 +64,36 @@ func findTroubles(ctx context.Context, db *store.Store, fabric *topology.Fabric,
 	for _, l := range links {
 		if _, seen := byEnd[l.src]; !seen {
 			byEnd[l.src], byEnd[l.dst] = l, l
-			if states[l.src].WasDown || states[l.dst].WasDown {
-				troubles = append(troubles, Trouble{"down", l, "It was not active for some of the time"})
+			if states[l.src].WasDown || states[l.dst].WasDown || l.link.IsMissing() && l.usage.Bytes > 0 {
+				troubles = append(troubles, Trouble{Kind: "down", Link: l, Evidence: "It was not active for some of the time"})
 			}
-			if evidence := degradation(l.link, states[l.src], states[l.dst], fastest[[2]topology.GUID{l.link.A.Node, l.link.B.Node}]); evidence != "" {
-				troubles = append(troubles, Trouble{"degraded", l, evidence})
+			if evidence := degradation(l, states[l.src], states[l.dst], fastest[[2]topology.GUID{l.link.A.Node, l.link.B.Node}]); evidence != "" {
+				troubles = append(troubles, Trouble{Kind: "degraded", Link: l, Evidence: evidence})
 			}
 		}
-		if l.Congested {
-			troubles = append(troubles, Trouble{"waits", l, "The sender waited for about " + terminal.Percent(l.WaitShare) + " of the time"})
+		if l.usage.Congested {
+			troubles = append(troubles, Trouble{Kind: "waits", Link: l, Evidence: "The sender waited for about " + terminal.Percent(l.WaitShare) + " of the time"})
 		}
 	}
 	counted, err := store.Select[portErrors](ctx, db, jobErrorsSQL, params)
 	for _, e := range counted {
 		port := store.PortOf(e.GUID, e.Port)
 		if l, onLink := byEnd[port]; onLink {
-			troubles = append(troubles, Trouble{"errors", l, fmt.Sprintf("%s rose by %d at %s", e.Counter, e.Increase, describeEnd(fabric, []topology.Port{port}))})
+			troubles = append(troubles, Trouble{Kind: "errors", Link: l, Evidence: fmt.Sprintf("%s rose by %d at %s", e.Counter, e.Increase, describeEnd(fabric, []topology.Port{port}))})
 		}
 	}
 	return troubles, err
 }
 
 // degradation compares a link with what both its ends have enabled, with its own past, and with its segment's fastest.
-func degradation(link *topology.Link, a, b worstState, segmentBps uint64) string {
+func degradation(l JobLink, a, b worstState, segmentBps uint64) string {
+	link := l.link
 	possible := topology.Rate{Lanes: schema.Widths(a.Widths & b.Widths).Widest(), Speed: schema.Speeds(a.Speeds & b.Speeds).Fastest()}
 	ranAt := link.Rate.CapacityBps()
+	// The snapshot is that at the job's end, when the link may have had its rate back.
+	if slowest := l.usage.SlowestBps; slowest > 0 && float64(slowest) < 0.99*float64(ranAt) {
+		ranAt = slowest
+	}
 	for _, end := range []worstState{a, b} {
 		if bps := (topology.Rate{Lanes: schema.Widths(end.Narrowest).Widest(), Speed: schema.Speeds(end.Slowest).Fastest()}).CapacityBps(); bps > 0 && bps < ranAt {
 			ranAt = bps

@@ -11,6 +11,7 @@ import (
 	"github.com/ibscope/ibscope/enrich/attribution"
 	"github.com/ibscope/ibscope/internal/answers/describe"
 	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 )
 
 // Write gives each direction's jobs, then its users if any has several jobs, then its host pairs.
@@ -26,15 +27,16 @@ func (l Links) Write(w io.Writer) error {
 		}
 		page.Line("%s → %s: %s, %s of %s, over %s", d.From, d.To, terminal.SI(d.Bps, "b/s"), terminal.Percent(d.Utilization),
 			terminal.Count(d.Links, "link"), terminal.Count(d.Minutes, "minute"))
+		d.writeCoverage(&page)
 		hasPairs := slices.ContainsFunc(d.Pairs, func(u User) bool { return u.ToHost != "" })
 		if !hasPairs || slices.ContainsFunc(d.Jobs, func(u User) bool { return u.Job != "" }) {
-			l.table(&page, d.Jobs, []string{"JOB", "USER"}, func(u User) []string { return []string{u.Job, u.User} })
+			l.table(&page, d.Jobs, []string{"JOB", "USER"}, func(u User) []string { return []string{describeJob(u, d.Jobs), u.User} })
 		}
 		if len(d.Users) < len(d.Jobs) {
 			l.table(&page, d.Users, []string{"USER"}, func(u User) []string { return []string{u.User} })
 		}
 		if hasPairs {
-			l.table(&page, d.Pairs, []string{"FROM", "TO", "JOB"}, func(u User) []string { return []string{u.FromHost, u.ToHost, u.Job} })
+			l.table(&page, d.Pairs, []string{"FROM", "TO", "JOB"}, func(u User) []string { return []string{u.FromHost, u.ToHost, describeJob(u, d.Jobs)} })
 		}
 		estimated = estimated || slices.ContainsFunc(d.Jobs, func(u User) bool { return u.Method == string(attribution.Estimated) })
 	}
@@ -68,46 +70,49 @@ func (l Links) table(page *terminal.Page, users []User, titles []string, names f
 	page.Table(append(titles, "SHARE", "RATE", "METHOD", "SAMPLING ERROR"), rows, l.Limit)
 }
 
-func (l JobLink) String() string {
-	return describe.Port(l.SrcName, l.SrcGUID, l.SrcPort) + " → " + describe.Port(l.DstName, l.DstGUID, l.DstPort)
+// writeCoverage says what the direction's figures leave out.
+func (d Direction) writeCoverage(page *terminal.Page) {
+	writeRanges(page, "Not measured", d.Unmeasured)
+	writeRanges(page, "Not attributed yet", d.Unattributed)
+	if missed := 60*float64(d.Minutes) - d.Seconds; missed > shortestGap {
+		page.Line("Samples miss %s of the minutes that are covered.", describeSeconds(missed))
+	}
+	var gaps []string
+	for _, gap := range d.Gaps {
+		gaps = append(gaps, fmt.Sprintf("%s (%s)", describe.Port(gap.SrcName, gap.SrcGUID, gap.SrcPort), describeSeconds(d.Seconds-gap.Seconds)))
+	}
+	if gaps != nil {
+		page.Line("Down or not measured for some of the time: %s.", someOf(gaps))
+	}
 }
 
-// Write gives, for each fabric, the troubles first.
-func (j Job) Write(w io.Writer) error {
-	var page terminal.Page
-	page.Line("Job %s (%s) of %s, on %s, %s", j.Run.ID, strings.ToLower(cmp.Or(j.Run.State, "state unknown")), cmp.Or(j.Run.User, "an unknown user"),
-		terminal.Count(len(j.Run.Hosts), "host"), j.Range)
-	if len(j.Fabrics) == 0 {
-		page.Line(`None of its hosts has an adapter in any snapshot; "ibscope doctor" lists such hosts.`)
+func writeRanges(page *terminal.Page, title string, ranges []timerange.Range) {
+	var texts []string
+	for _, span := range ranges {
+		texts = append(texts, span.String())
 	}
-	for _, f := range j.Fabrics {
-		page.Line("")
-		page.Line("Fabric %s: %s; %d of %s are attributed.", f.Fabric, terminal.Count(len(f.Links), "link direction"), f.Minutes,
-			terminal.Count(int64(j.Until.Sub(j.From)/time.Minute), "minute"))
-		var troubles, links, neighbours [][]string
-		for _, t := range f.Troubles {
-			troubles = append(troubles, []string{t.Kind, t.Link.String(), t.Evidence})
-		}
-		estimated := false
-		for _, l := range f.Links {
-			if l.Bytes > 0 {
-				links = append(links, []string{l.String(), terminal.SI(l.Bps, "b/s"), terminal.Percent(&l.Share), terminal.Percent(l.Utilization), terminal.Percent(l.WaitShare), l.Method})
-			}
-			estimated = estimated || l.Method == string(attribution.Estimated)
-		}
-		for _, n := range f.Neighbours {
-			neighbours = append(neighbours, []string{n.Job, n.User, fmt.Sprint(n.Links), terminal.SI(float64(n.Bytes), "B"), n.Method})
-		}
-		if troubles == nil {
-			page.Line("No errors, degraded links or long waits were seen on them.")
-		}
-		page.Table([]string{"TROUBLE", "LINK", "EVIDENCE"}, troubles, j.Limit)
-		page.Table([]string{"LINK IT LOADED", "ITS RATE", "ITS SHARE", "UTILIZATION", "WAITING", "METHOD"}, links, j.Limit)
-		page.Table([]string{"SHARED WITH JOB", "USER", "LINKS", "THEIR BYTES THERE", "METHOD"}, neighbours, j.Limit)
-		if estimated {
-			page.Line("")
-			page.Line(estimateNote)
-		}
+	if texts != nil {
+		page.Line("%s: %s.", title, someOf(texts))
 	}
-	return page.Flush(w)
+}
+
+func describeSeconds(seconds float64) string {
+	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
+}
+
+// someOf lists the first few items, and counts the rest.
+func someOf(items []string) string {
+	const mostListed = 4
+	if len(items) <= mostListed {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:mostListed], ", "), len(items)-mostListed)
+}
+
+// describeJob names a job's cluster only if the table has several.
+func describeJob(u User, among []User) string {
+	if u.Cluster != "" && slices.ContainsFunc(among, func(other User) bool { return other.Cluster != "" && other.Cluster != u.Cluster }) {
+		return u.Job + " in " + u.Cluster
+	}
+	return u.Job
 }

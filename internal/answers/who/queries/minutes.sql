@@ -1,9 +1,8 @@
-SELECT count() AS minutes, sum(m.capacity) AS capacity_minutes, min(m.rated) AS rated
-FROM
-(
-    SELECT coalesce(sum(capacity_bps), 0) AS capacity, toBool(count(capacity_bps) = count()) AS rated
-    FROM link_usage
-    WHERE fabric = @fabric AND time >= toDateTime(@from) AND time < toDateTime(@until) AND (src_guid, src_port) IN (@ports) AND bytes IS NOT NULL
-        AND time IN (SELECT time FROM attributed_minutes WHERE fabric = @fabric AND time >= toDateTime(@from) AND time < toDateTime(@until))
-    GROUP BY time
-) AS m
+SELECT
+    time, assumeNotNull(sum(u.bytes)) * 8.0 AS bits, coalesce(sum(capacity_bps * seconds), 0) AS capacity_bits,
+    toBool(count(capacity_bps) = count()) AS rated
+FROM link_usage AS u
+WHERE fabric = @fabric AND time >= toDateTime(@from) AND time < toDateTime(@until)
+    AND (src_guid, src_port) IN (@senders) AND (dst_guid, dst_port) IN (@receivers) AND u.bytes IS NOT NULL
+GROUP BY time
+ORDER BY time

@@ -1,0 +1,164 @@
+package who
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"slices"
+	"time"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/base/timerange"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+var (
+	//go:embed queries/job_parts.sql
+	jobPartsSQL string
+	//go:embed queries/job_neighbours.sql
+	jobNeighboursSQL string
+	//go:embed queries/job_minutes.sql
+	jobMinutesSQL string
+)
+
+// JobOnFabric is the part of a Job that is about one fabric.
+type JobOnFabric struct {
+	Fabric string `json:"fabric"`
+	// Minutes is how many of those in which the job ran are attributed, and Unattributed is the rest.
+	Minutes      uint64            `json:"minutes"`
+	Unattributed []timerange.Range `json:"unattributed"`
+	Troubles     []Trouble         `json:"troubles"`
+	// Links are those of its hosts and those that carried its traffic, the most loaded first.
+	Links      []JobLink   `json:"links"`
+	Neighbours []Neighbour `json:"neighbours"`
+}
+
+// Neighbour is another job on some of the job's Links, in the same minutes.
+type Neighbour struct {
+	Job     string `ch:"job" json:"job"`
+	Cluster string `ch:"cluster" json:"cluster"`
+	User    string `ch:"user" json:"user"`
+	Links   uint64 `json:"links"`
+	// Bytes are its own on those links. JointBytes may be its own or those of a job with which it shares hosts.
+	Bytes      uint64 `ch:"bytes" json:"bytes"`
+	JointBytes uint64 `ch:"joint_bytes" json:"joint_bytes"`
+	Method     string `ch:"method" json:"method"`
+}
+
+type neighbourOnLink struct {
+	Neighbour
+	SrcGUID string `ch:"src_guid"`
+	SrcPort uint8  `ch:"src_port"`
+}
+
+// fabricSurvey adds up what a job met on one fabric, period by period.
+type fabricSurvey struct {
+	db     *store.Store
+	job    *Job
+	answer JobOnFabric
+	// hosts are those of the job that the fabric has.
+	hosts map[string]bool
+	// linkPlaces gives the place in answer.Links of each link direction, by its two ends.
+	linkPlaces map[[2]topology.Port]int
+	neighbours []neighbourOnLink
+}
+
+func newFabricSurvey(db *store.Store, fabric string, job *Job) *fabricSurvey {
+	return &fabricSurvey{
+		db: db, job: job, hosts: map[string]bool{}, linkPlaces: map[[2]topology.Port]int{},
+		answer: JobOnFabric{Fabric: fabric, Unattributed: []timerange.Range{}, Troubles: []Trouble{}, Links: []JobLink{}},
+	}
+}
+
+func (f *fabricSurvey) add(ctx context.Context, fabric *topology.Fabric, p period) error {
+	adapters := hostsOn(fabric, p.runs)
+	if len(adapters) == 0 {
+		return nil
+	}
+	for _, host := range adapters {
+		f.hosts[host] = true
+	}
+	params := store.Params{
+		"fabric": f.answer.Fabric, "from": p.From.Unix(), "until": p.Until.Unix(),
+		"job": f.job.ID, "cluster": f.job.Run.Cluster, "user": f.job.Run.User,
+	}
+	minutes, err := store.Value[[]time.Time](ctx, f.db, jobMinutesSQL, params)
+	if err != nil {
+		return err
+	}
+	f.answer.Minutes += uint64(len(minutes))
+	f.answer.Unattributed = append(f.answer.Unattributed, without(p.Range, minutes)...)
+
+	links, err := findLinks(ctx, f.db, fabric, adapters, len(minutes), params)
+	if err != nil {
+		return err
+	}
+	troubles, err := findTroubles(ctx, f.db, fabric, links, params)
+	if err != nil {
+		return err
+	}
+	for _, trouble := range troubles {
+		trouble.Range = p.Range
+		f.answer.Troubles = append(f.answer.Troubles, trouble)
+	}
+	f.addLinks(links)
+	return f.addNeighbours(ctx, links, params)
+}
+
+func (f *fabricSurvey) addLinks(links []JobLink) {
+	for _, link := range links {
+		ends := [2]topology.Port{link.src, link.dst}
+		if place, seen := f.linkPlaces[ends]; seen {
+			f.answer.Links[place].add(link)
+		} else {
+			f.linkPlaces[ends] = len(f.answer.Links)
+			f.answer.Links = append(f.answer.Links, link)
+		}
+	}
+}
+
+// addNeighbours keeps to the job's links. An estimate can give a job much of a link that is almost idle, and that it never used.
+func (f *fabricSurvey) addNeighbours(ctx context.Context, links []JobLink, params store.Params) error {
+	isJobs := map[topology.Port]bool{}
+	for _, link := range links {
+		isJobs[link.src] = true
+	}
+	rows, err := store.Select[neighbourOnLink](ctx, f.db, jobPartsSQL+jobNeighboursSQL, params)
+	for _, row := range rows {
+		if isJobs[store.PortOf(row.SrcGUID, row.SrcPort)] {
+			f.neighbours = append(f.neighbours, row)
+		}
+	}
+	return err
+}
+
+func (f *fabricSurvey) result() JobOnFabric {
+	slices.SortStableFunc(f.answer.Links, func(a, b JobLink) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	f.answer.Neighbours = sumNeighbours(f.neighbours)
+	return f.answer
+}
+
+func sumNeighbours(rows []neighbourOnLink) []Neighbour {
+	all, places, counted := []Neighbour{}, map[Neighbour]int{}, map[neighbourOnLink]bool{}
+	for _, row := range rows {
+		key := Neighbour{Job: row.Job, Cluster: row.Cluster, User: row.User}
+		if _, seen := places[key]; !seen {
+			places[key], all = len(all), append(all, key)
+		}
+		n := &all[places[key]]
+		n.Bytes += row.Bytes
+		n.JointBytes += row.JointBytes
+		n.Method = weaker(n.Method, row.Method)
+		if link := (neighbourOnLink{key, row.SrcGUID, row.SrcPort}); !counted[link] {
+			counted[link] = true
+			n.Links++
+		}
+	}
+	slices.SortFunc(all, func(a, b Neighbour) int {
+		return cmp.Or(cmp.Compare(b.Bytes+b.JointBytes, a.Bytes+a.JointBytes), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.User, b.User))
+	})
+	return all
+}
+
+// weaker returns the less sure of two methods, of which either may be empty. Their names sort from the weakest.
+func weaker(a, b string) string { return min(cmp.Or(a, b), cmp.Or(b, a)) }
