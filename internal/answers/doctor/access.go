@@ -118,6 +118,16 @@ func onCluster(role Role, cluster schema.Cluster) []Grant {
 	return needed
 }
 
+// grantsOn returns the statements that give a grant, which on a cluster is needed on the local table too.
+func (e *examination) grantsOn(ctx context.Context, grant Grant) string {
+	cluster, _ := e.Store.Cluster(ctx) // An error is reported by the check of the schema.
+	statements := "GRANT " + grant.On(e.Store.Database())
+	if local := cluster.StoredIn(grant.Table); local != grant.Table {
+		statements += "; GRANT " + Grant{grant.Privilege, local}.On(e.Store.Database())
+	}
+	return statements
+}
+
 // missingRights are the statements that would give a user what it lacks.
 type missingRights struct{ required, optional []string }
 

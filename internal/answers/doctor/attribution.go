@@ -19,15 +19,21 @@ var attributionSQL string
 // maxMisfit is between what true tables leave in simulations (up to 3%) and what adaptive routing does (8% or more).
 const maxMisfit = 0.06
 
+// idleBps is the mean rate of the links between switches below which the tables are not judged. Management
+// packets and multicast follow no route between hosts, and on an idle fabric they are all there is.
+const idleBps = 50e6
+
 type attributionState struct {
 	Fabric     string    `ch:"fabric"`
 	Measured   time.Time `ch:"measured"`
 	Attributed time.Time `ch:"attributed"`
-	Misfit     *float64  `ch:"misfit"`
+	ByTables   bool      `ch:"by_tables"`
+	// Misfit is nil if no recent minute was both busy and estimated.
+	Misfit *float64 `ch:"misfit"`
 }
 
 func (e *examination) checkAttribution(ctx context.Context) {
-	states, err := store.Select[attributionState](ctx, e.Store, attributionSQL, store.Params{"fabric": e.Fabric})
+	states, err := store.Select[attributionState](ctx, e.Store, attributionSQL, store.Params{"fabric": e.Fabric, "idle_bps": idleBps})
 	if e.failed("users", err, queryRemedy) {
 		return
 	}
@@ -40,7 +46,11 @@ func (e *examination) checkAttribution(ctx context.Context) {
 		default:
 			e.note("users", OK, fmt.Sprintf("fabric %s is attributed up to %s", s.Fabric, ago(s.Attributed.Add(time.Minute))), "")
 		}
-		if s.Misfit != nil && *s.Misfit > maxMisfit {
+		switch {
+		case !s.ByTables:
+		case s.Misfit == nil:
+			e.note("routes", Skipped, fmt.Sprintf("fabric %s: the forwarding tables are not checked, since its latest minutes were idle or sampled", s.Fabric), "")
+		case *s.Misfit > maxMisfit:
 			e.note("routes", Warning,
 				fmt.Sprintf("fabric %s: the counters contradict the forwarding tables, for %s of the bytes between switches", s.Fabric, terminal.Percent(s.Misfit)),
 				`If the fabric routes adaptively, say so with "ibscope topology load --routing adaptive"; otherwise load newer tables`)

@@ -15,8 +15,6 @@ import (
 var (
 	//go:embed queries/clocks.sql
 	clocksSQL string
-	//go:embed queries/fabrics.sql
-	fabricsSQL string
 	//go:embed queries/unmapped.sql
 	unmappedSQL string
 )
@@ -29,18 +27,6 @@ const (
 type clocks struct {
 	Now               time.Time `ch:"now"`
 	ReceiversBehindMs int64     `ch:"receivers_behind_ms"`
-}
-
-// fabricRows is what a fabric's last 20 minutes of rows show.
-type fabricRows struct {
-	Fabric             string    `ch:"fabric"`
-	Newest             time.Time `ch:"newest"`
-	Ports              uint64    `ch:"ports"`
-	LinkedPorts        uint64    `ch:"linked_ports"`
-	AgentsWithoutBytes uint64    `ch:"agents_without_bytes"`
-	AgentWithoutBytes  string    `ch:"agent_without_bytes"`
-	PortsOverCapacity  uint64    `ch:"ports_over_capacity"`
-	PortOverCapacity   string    `ch:"port_over_capacity"`
 }
 
 type unmappedGroup struct {
@@ -62,7 +48,7 @@ func (e *examination) checkClickHouse(ctx context.Context) {
 	}
 	e.checkClocks(ctx)
 
-	fabrics, err := store.Select[fabricRows](ctx, e.Store, fabricsSQL, store.Params{"fabric": e.Fabric})
+	fabrics, err := e.readRows(ctx)
 	if e.failed("rows", err, queryRemedy) {
 		return
 	}
@@ -73,8 +59,11 @@ func (e *examination) checkClickHouse(ctx context.Context) {
 		e.checkRows(fabric)
 	}
 	e.checkSnapshots(ctx, fabrics)
+	e.checkTopologyWatchers(ctx)
 	e.checkMapping(ctx)
+	e.checkCoverage(ctx, fabrics)
 	e.checkAttribution(ctx)
+	e.checkJobWatchers(ctx)
 	e.checkJobHosts(ctx)
 }
 
@@ -88,30 +77,6 @@ func (e *examination) checkClocks(ctx context.Context) {
 	}
 	if behind := time.Duration(rows[0].ReceiversBehindMs) * time.Millisecond; behind > 2*maxSkew && !e.lagging {
 		e.note("clock", Warning, "the receivers' clocks are "+terminal.Age(behind)+" behind ClickHouse's, unless workers just caught up", clockRemedy)
-	}
-}
-
-func (e *examination) checkRows(f fabricRows) {
-	message := fmt.Sprintf("fabric %s: %s report, %d of them on links; the newest row is from %s",
-		f.Fabric, terminal.Count(f.Ports, "port"), f.LinkedPorts, ago(f.Newest))
-	switch age := time.Since(f.Newest); {
-	case age > staleAfter:
-		e.note("rows", Warning, message, "Mend what fails above. For old data, give top a range with --since")
-	case age < -maxSkew:
-		e.note("clock", Warning, fmt.Sprintf("fabric %s has rows from %s in the future", f.Fabric, terminal.Age(age)), clockRemedy)
-	default:
-		e.note("rows", OK, message, "")
-	}
-	if f.AgentsWithoutBytes > 0 {
-		e.note("bytes", Warning,
-			fmt.Sprintf("fabric %s: ports of %s, such as %s, have no usable byte counters, so their utilization is unknown",
-				f.Fabric, terminal.Count(f.AgentsWithoutBytes, "agent"), f.AgentWithoutBytes),
-			"Have the agent send the generic interface record (0:1), from 64-bit counters")
-	}
-	if f.PortsOverCapacity > 0 {
-		e.note("capacity", Warning,
-			fmt.Sprintf("fabric %s: %s, such as %s, ran above the link's capacity", f.Fabric, terminal.Count(f.PortsOverCapacity, "port"), f.PortOverCapacity),
-			"Load a newer dump if the link has retrained; otherwise check the agent map's ifindex_offset")
 	}
 }
 
@@ -143,7 +108,7 @@ func (e *examination) checkSnapshots(ctx context.Context, fabrics []fabricRows) 
 		}
 		e.note("snapshot", OK, fmt.Sprintf("fabric %s uses snapshot %d", name, id), "")
 		if len(fabrics) > 0 && !slices.ContainsFunc(fabrics, func(f fabricRows) bool { return f.Fabric == name }) {
-			e.note("rows", Warning, fmt.Sprintf("fabric %s has a snapshot and no recent rows", name), "Check its agents, and the receiver's fabric name")
+			e.checkFabricWithoutRows(ctx, name)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -46,7 +47,7 @@ func (e *examination) checkKafka(ctx context.Context) {
 		return
 	}
 	e.note("kafka", OK, fmt.Sprintf("topic %s has %s", e.Kafka.Topic, terminal.Count(len(progress), "partition")), "")
-	e.checkDatagrams(survey)
+	e.checkDatagrams(ctx, survey)
 	e.checkLag(survey)
 }
 
@@ -84,12 +85,15 @@ func (s *logSurvey) add(ctx context.Context, reader *clients.PartitionReader, pr
 	})
 }
 
-func (e *examination) checkDatagrams(survey logSurvey) {
+func (e *examination) checkDatagrams(ctx context.Context, survey logSurvey) {
 	const remedy = `Run "ibscope ingest" or "ibscope up", point the agents at its UDP port, and turn on their counter polling`
 	switch age := time.Since(survey.newest); {
 	case survey.newest.IsZero():
 		e.note("datagrams", Failure, "no datagrams have reached Kafka", remedy)
-	case age > staleAfter:
+	case age > leastSilence && age <= staleAfter && e.Store == nil:
+		e.note("datagrams", Warning, "the last datagram reached Kafka "+ago(survey.newest)+", which is too long unless the agents poll that rarely",
+			"Give --clickhouse, to judge by the ports' own period")
+	case age > staleAfter, age > leastSilence && e.allPortsAreOverdue(ctx):
 		e.note("datagrams", Failure, "the last datagram reached Kafka "+ago(survey.newest), remedy)
 	case age < -maxSkew:
 		e.note("clock", Warning, "a receiver's clock is "+terminal.Age(age)+" ahead of this machine's", clockRemedy)
@@ -99,6 +103,12 @@ func (e *examination) checkDatagrams(survey logSurvey) {
 	if survey.backwards > maxSkew {
 		e.note("clock", Warning, "receivers' clocks differ by "+terminal.Age(survey.backwards)+", or one was just set back", clockRemedy)
 	}
+}
+
+// allPortsAreOverdue leaves an error to the check of the rows.
+func (e *examination) allPortsAreOverdue(ctx context.Context) bool {
+	fabrics, _ := e.readRows(ctx)
+	return len(fabrics) > 0 && !slices.ContainsFunc(fabrics, func(f fabricRows) bool { return !f.isSilent() })
 }
 
 func (e *examination) checkLag(survey logSurvey) {

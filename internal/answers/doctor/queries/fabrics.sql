@@ -7,6 +7,8 @@ SELECT
     max(time) AS newest,
     count() AS ports,
     countIf(mapping = 'link') AS linked_ports,
+    countIf(overdue) AS overdue_ports,
+    minIf(agent, overdue) AS overdue_agent,
     uniqExactIf(agent, NOT has_bytes) AS agents_without_bytes,
     minIf(agent, NOT has_bytes) AS agent_without_bytes,
     countIf(over_capacity) AS ports_over_capacity,
@@ -16,6 +18,8 @@ FROM
     SELECT
         fabric, agent,
         max(r.time) AS time, argMax(r.mapping, r.time) AS mapping, argMax(r.name, r.time) AS name, argMax(r.port, r.time) AS port,
+        -- The port's period is the median of its intervals, since one that spans an outage is longer.
+        toUnixTimestamp64Milli(time) + greatest(@least_silence_ms, medianExactLow(duration_ms) + @delay_ms) < @now_ms AS overdue,
         -- The poller leaves an adapter's traffic to its switch.
         max(bitAnd(known, 3) = 3 OR (polled AND known IN (0, 16))) AS has_bytes,
         -- Over many intervals, so that an agent that reads its counters a little late raises no alarm.

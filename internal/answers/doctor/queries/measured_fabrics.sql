@@ -1,0 +1,1 @@
+SELECT groupUniqArray(toString(fabric)) FROM rollup_hours WHERE time >= now() - INTERVAL 7 DAY
