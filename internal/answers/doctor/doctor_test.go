@@ -212,3 +212,24 @@ func TestASiteWithNoGrantOnTheRoundsKeepsWorking(t *testing.T) {
 	assert.Regexp(t, `^ok: `, said(report, "clickhouse"))
 	assert.Regexp(t, `^warning: .* → GRANT SELECT ON released.job_rounds$`, said(report, "jobs_watch"))
 }
+
+func TestEveryCheckRunsOnTwoShards(t *testing.T) {
+	servers := []*teststack.ClickHouse{teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, "")}
+	teststack.JoinCluster(1, "", servers...)
+	p := teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, servers[1].Settings)
+	_, err := p.Store.Migrate(t.Context(), schema.Cluster{Name: "main"}, store.Retention{})
+	require.NoError(t, err)
+	p.CreateTopic(2)
+	p.StartWorker()
+	s := collect(p, "f", 20*time.Second, 0)
+	p.LoadJobs(s.Sacct())
+	p.Attribute("f", s.End.Add(-2*time.Minute), s.End)
+	require.NoError(t, p.Store.RecordJobRound(t.Context(), store.JobRound{Every: time.Minute}))
+	require.NoError(t, p.Store.RecordSweep(t.Context(), "f", time.Minute, ""))
+
+	for _, f := range examine(p).Findings {
+		if f.Check != "receiver" {
+			assert.Equal(t, doctor.OK, f.Status, f)
+		}
+	}
+}
