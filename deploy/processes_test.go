@@ -157,7 +157,7 @@ func TestTheChartsContainersAsProcesses(t *testing.T) {
 	s, files, sysfs := newSite(t, 71, order...), t.TempDir(), t.TempDir()
 	source, _ := traffic(t, nil)
 	for name, text := range map[string]string{
-		files + "/fabric.txt": teststack.SmallTree.Dump(), files + "/agents.csv": source.AgentMap(),
+		files + "/fabric.txt": teststack.SmallTree.Dump(), files + "/agents.csv": source.AgentMap(), files + "/labels.csv": "node,rack\ncn0001,r1\n",
 		sysfs + "/mlx5_0/node_guid": "0002:0000:0000:0001", sysfs + "/mlx5_0/ports/1/link_layer": "InfiniBand", sysfs + "/mlx5_0/ports/1/state": "4: ACTIVE",
 		sysfs + "/mlx5_0/ports/1/counters/port_xmit_data": "1", sysfs + "/mlx5_0/ports/1/counters/port_rcv_data": "1",
 	} {
@@ -177,6 +177,7 @@ func TestTheChartsContainersAsProcesses(t *testing.T) {
 		})...)
 	}
 	s.requireBytesArrive("compute", nil)
+	assert.Equal(t, "cn0001", s.Query("SELECT DISTINCT host FROM node_labels WHERE fabric = 'compute' AND rack = 'r1'"))
 	s.awaitOK("ui", 9340, "/api/layout?fabric=compute", "look")
 	teststack.Eventually(t, "both kinds of poller are heard", func() bool {
 		return s.Query("SELECT countIf(guid != '') > 0 AND countIf(guid = '') > 0 FROM port_samples WHERE fabric = 'storage' AND measured_by = 'poller'") == "1"

@@ -30,7 +30,7 @@ hosts, adapters' names, GUIDs or lid:N. With --topology it reads files, and need
 		Args: namesFiles(2, 2), ValidArgsFunction: cobra.NoFileCompletions,
 	}}
 	c.Flags().StringVar(&c.dump, "topology", "", "use this ibnetdiscover `dump`, not the stored snapshot")
-	c.Flags().StringVar(&c.maps.names, "names", "", "a node name map `file` for that dump")
+	c.maps.addNaming(c.Command)
 	addFabricFlag(c.Flags(), &c.fabric, "", "the fabric, if there are several")
 	c.routes, c.asJSON = addRouteFlags(c.Command), addJSONFlag(c.Flags())
 	where := addServerFlags(c.Command, asksDatabase)
@@ -40,6 +40,7 @@ hosts, adapters' names, GUIDs or lid:N. With --topology it reads files, and need
 			return err
 		}
 		if update.Dump == nil {
+			c.maps.warnUnused(c.Command, "--topology")
 			return where.with(c.Command, func(s servers) error { return c.runOn(s, update, args) })
 		}
 		proposal, err := update.Propose(nil)

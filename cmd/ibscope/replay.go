@@ -56,8 +56,8 @@ func (c *replayCommand) run(path string) error {
 	if err != nil {
 		return err
 	}
-	if update.Dump == nil && (update.Agents != nil || update.Names != nil || update.Routes != nil || update.Adaptive != nil) {
-		return errors.New("--agents, --names, --routes and --routing are kept with a snapshot, so they need --topology")
+	if update.Dump == nil && (update.Agents != nil || update.Names != nil || update.Labels != nil || update.Routes != nil || update.Adaptive != nil) {
+		return errors.New("--agents, --names, --labels, --routes and --routing are kept with a snapshot, so they need --topology")
 	}
 	if c.jobs, err = c.jobFlags.read(c.jobsFile); err != nil {
 		return err

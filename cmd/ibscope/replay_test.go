@@ -109,7 +109,7 @@ func TestTwoSendersThatGiveNoAgentAddressAreBothKept(t *testing.T) {
 	f := newFolder(t)
 	const totals = "SELECT agent, name, count(), sum(tx_bytes) FROM port_samples WHERE fabric = '%s' GROUP BY ALL ORDER BY agent"
 	replay := func(fabric, agents string) string {
-		f.ibscope("replay", "--now", "--fabric", fabric, "--topology", testfiles.Root(t, "cmd/ibscope/testdata/agent-zero-fabric.txt"),
+		f.ibscope("replay", "--now", "--fabric", fabric, "--topology", testfiles.Root(t, "enrich/topology/testdata/cases/small.txt"),
 			"--agents", testfiles.Write(t, "agents.csv", "agent,node\n"+agents), testfiles.Root(t, "cmd/ibscope/testdata/agent-zero.pcap")).Succeeds()
 		return f.query(fmt.Sprintf(totals, fabric))
 	}

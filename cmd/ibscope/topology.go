@@ -27,11 +27,17 @@ func newTopologyCommand() *cobra.Command {
 }
 
 // mapFlags are the files that go with a dump.
-type mapFlags struct{ names, agents string }
+type mapFlags struct{ names, labels, agents string }
 
 func (f *mapFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.names, "names", "", "a node name map `file`, as ibnetdiscover takes")
+	f.addNaming(cmd)
 	cmd.Flags().StringVar(&f.agents, "agents", "", "the agent map: a CSV `file` with the columns agent and node")
+}
+
+// addNaming adds the flags for the files that say what nodes are, and leaves out the agent map.
+func (f *mapFlags) addNaming(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.names, "names", "", "a node name map `file`, as ibnetdiscover takes")
+	cmd.Flags().StringVar(&f.labels, "labels", "", "a CSV `file` with the column node, and any of name, host, tier, role, rack, unit and your own")
 }
 
 // read reads the dump and the maps. Any whose path is empty is left nil.
@@ -42,8 +48,20 @@ func (f *mapFlags) read(dump string) (update topology.Update, err error) {
 	if update.Names, err = textfile.ReadOptional(f.names, topology.ReadNameMap); err != nil {
 		return update, err
 	}
+	if update.Labels, err = textfile.ReadOptional(f.labels, topology.ReadLabels); err != nil {
+		return update, err
+	}
 	update.Agents, err = textfile.ReadOptional(f.agents, topology.ReadAgentMap)
 	return update, err
+}
+
+// warnUnused is for a command that has no dump to apply the files to, because it lacks the flag needed.
+func (f *mapFlags) warnUnused(cmd *cobra.Command, needed string) {
+	for _, path := range []string{f.names, f.labels, f.agents} {
+		if path != "" {
+			warn(cmd, path+" is not used without "+needed+`; to store it, give it to "ibscope topology load"`)
+		}
+	}
 }
 
 // updateFlags are for a dump that is to be stored.
@@ -82,6 +100,15 @@ func namesFiles(least, most int) cobra.PositionalArgs {
 }
 
 func warn(cmd *cobra.Command, message string) { cmd.PrintErrln("warning: " + terminal.Safe(message)) }
+
+// warnOf prints the problems that are not fatal.
+func warnOf(cmd *cobra.Command, problems []topology.Problem) {
+	for _, problem := range problems {
+		if !problem.Fatal {
+			warn(cmd, problem.Error())
+		}
+	}
+}
 
 func messagesOf(problems []topology.Problem) []string {
 	messages := make([]string, len(problems))

@@ -32,7 +32,10 @@ func newTopologyCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		fabric, problems := given.Dump.Build(given.Names, nil)
+		fabric, problems := given.Build(nil)
+		if given.Labels != nil {
+			problems = append(problems, given.Labels.Check(fabric)...)
+		}
 		if given.Agents != nil {
 			problems = append(problems, given.Agents.Check(fabric)...)
 		}
@@ -46,6 +49,9 @@ func newTopologyCheckCommand() *cobra.Command {
 		say(cmd, describe.Counts(result.Counts))
 		if given.Agents != nil {
 			say(cmd, "The agent map has "+terminal.Count(len(given.Agents.Rules), "row")+".")
+		}
+		if given.Labels != nil {
+			say(cmd, "The labels cover "+terminal.Count(len(fabric.NodeLabels), "node")+".")
 		}
 		if !result.Loadable {
 			say(cmd, `"ibscope topology load" would refuse this.`)

@@ -17,9 +17,10 @@ type diffResult struct {
 
 type diffCommand struct {
 	*cobra.Command
-	fabric, names string
-	asJSON        *bool
-	where         *serverFlags
+	fabric string
+	maps   mapFlags
+	asJSON *bool
+	where  *serverFlags
 }
 
 func newTopologyDiffCommand() *cobra.Command {
@@ -31,32 +32,32 @@ func newTopologyDiffCommand() *cobra.Command {
 		Args: namesFiles(1, 2),
 	}}
 	addFabricFlag(c.Flags(), &c.fabric, schema.DefaultFabric, "the stored fabric to compare with")
-	c.Flags().StringVar(&c.names, "names", "", "a node name map `file`, as ibnetdiscover takes")
+	c.maps.addNaming(c.Command)
 	c.asJSON, c.where = addJSONFlag(c.Flags()), addServerFlags(c.Command, asksDatabase)
 	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args) }
 	return c.Command
 }
 
 func (c *diffCommand) run(paths []string) error {
-	names, err := textfile.ReadOptional(c.names, topology.ReadNameMap)
+	given, err := c.maps.read("")
 	if err != nil {
 		return err
 	}
 	var before *topology.Fabric
 	if len(paths) == 2 {
-		before, err = c.build(paths[0], names, nil)
+		before, err = c.build(paths[0], given, nil)
 	} else {
 		before, err = c.stored()
 	}
 	if err != nil {
 		return err
 	}
-	if names == nil {
-		names = before.Names
-	}
-	after, err := c.build(paths[len(paths)-1], names, before)
+	after, err := c.build(paths[len(paths)-1], given, before)
 	if err != nil {
 		return err
+	}
+	if given.Labels != nil {
+		warnOf(c.Command, given.Labels.Check(after))
 	}
 	changes := append([]topology.Change{}, topology.Diff(before, after)...)
 	switch {
@@ -71,12 +72,14 @@ func (c *diffCommand) run(paths []string) error {
 }
 
 // build refuses what load would, since a dump that is cut off reads as cables that were pulled.
-func (c *diffCommand) build(path string, names topology.NameMap, earlier *topology.Fabric) (*topology.Fabric, error) {
+func (c *diffCommand) build(path string, given topology.Update, earlier *topology.Fabric) (*topology.Fabric, error) {
 	dump, err := textfile.ReadOptional(path, topology.ReadDump)
 	if err != nil {
 		return nil, err
 	}
-	fabric, problems := dump.Build(names, earlier)
+	given.Dump = dump
+	fabric, problems := given.Build(earlier)
+	warnOf(c.Command, problems)
 	return fabric, topology.Refusal(problems)
 }
 

@@ -27,7 +27,7 @@ func newTopologyLoadCommand() *cobra.Command {
 		Use:   "load DUMP",
 		Short: "Store a dump as the fabric's topology from now on",
 		Long: `Store a dump as the fabric's topology from now on. Rows that are already stored keep their links.
-The agent map and the name map are kept from the snapshot before, unless new ones are given.
+The agent map, the name map and the labels are kept from the snapshot before, unless new ones are given.
 A dump that is cut off or contradicts itself is refused, and one that says nothing new stores nothing.`,
 		Example: `  ibscope topology load --data ./data --agents agents.csv fabric.txt
   ibnetdiscover | ibscope topology load --clickhouse db1:9000 --fabric storage -`,

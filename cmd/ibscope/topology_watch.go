@@ -34,6 +34,7 @@ func (f *watchFlags) watcher(p *process, fabric string) (topologyloop.Watcher, e
 		update.Adaptive, err = f.routes.adaptive()
 	}
 	w := topologyloop.Watcher{Update: update, Discover: f.discover, RoutePaths: f.routes.paths, Every: f.every, Store: p.store, Log: p.log}
+	w.MapPaths = topologyloop.MapPaths{Names: f.names, Labels: f.labels, Agents: f.agents}
 	if err != nil {
 		return w, err
 	}

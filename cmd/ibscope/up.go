@@ -46,6 +46,8 @@ func newUpCommand() *cobra.Command {
 			if !cmd.Flags().Changed("listen") {
 				config.Listeners[0].Address = "127.0.0.1:0"
 			}
+		} else {
+			watching.warnUnused(cmd, "--poll")
 		}
 		return where.with(cmd, func(s servers) error {
 			p, err := logging.newWorkerProcess(cmd, s, *worker)

@@ -122,6 +122,7 @@ fabrics:
     #   dump: fabric.txt
     #   agents: agents.csv
     #   names: node-name-map
+    #   labels: labels.csv
     #   routes: opensm-lfts.dump
     #   routing: static
 

@@ -24,7 +24,7 @@ fabrics:
     hostPoller: {nodeSelector: {infiniband: "true"}}
   - name: storage
     port: 6344
-    topology: {existingClaim: files, dump: storage.txt, agents: agents.csv}
+    topology: {existingClaim: files, dump: storage.txt, agents: agents.csv, labels: labels.csv}
 networkPolicy:
   enabled: true
   metricsFrom: [{namespaceSelector: {matchLabels: {name: monitoring}}}]

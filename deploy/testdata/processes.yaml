@@ -10,7 +10,7 @@ hostPoller: {env: {IBSCOPE_POLL_EVERY: 500ms}}
 fabrics:
   - name: compute
     port: 6343
-    topology: {existingClaim: files, dump: fabric.txt, agents: agents.csv}
+    topology: {existingClaim: files, dump: fabric.txt, agents: agents.csv, labels: labels.csv}
   - name: storage
     port: 6344
     poller: {nodeSelector: {infiniband: "true"}, routing: adaptive, existingSecret: m-key}

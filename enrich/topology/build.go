@@ -8,30 +8,46 @@ import (
 
 // Build checks the dump against itself and works out names, hosts and tiers. It returns all that
 // the dump shows even if a problem is fatal. Earlier, which may be nil, is the same fabric as it
-// was last stored.
+// was last stored. Its labels are carried over.
 func (d *Dump) Build(names NameMap, earlier *Fabric) (*Fabric, []Problem) {
-	if earlier == nil {
-		earlier = &Fabric{}
+	earlier = cmp.Or(earlier, &Fabric{})
+	return d.build(names, earlier.Labels, earlier)
+}
+
+// Build is Dump.Build with the update's name map and labels, or the earlier ones where it has none.
+func (u Update) Build(earlier *Fabric) (*Fabric, []Problem) {
+	earlier = cmp.Or(earlier, &Fabric{})
+	names, labels := u.Names, earlier.Labels
+	if names == nil {
+		names = earlier.Names
 	}
+	if u.Labels != nil {
+		labels = u.Labels.Rows
+	}
+	return u.Dump.build(names, labels, earlier)
+}
+
+func (d *Dump) build(names NameMap, labels []Label, earlier *Fabric) (*Fabric, []Problem) {
 	if d.portsForm {
 		d = d.withNodeGUIDs(earlier)
 	}
 	b := builder{dump: d, nodes: map[GUID]*nodeSighting{}, problems: slices.Clone(d.problems)}
 	b.collectNodes()
-	fabric := &Fabric{Links: b.pairCables(), Names: names}
+	fabric := &Fabric{Links: b.pairCables(), Names: names, Labels: labels}
 	for _, sighting := range b.nodes {
 		fabric.Nodes = append(fabric.Nodes, sighting.Node)
 	}
 	fabric.sort()
 
 	for i := range fabric.Nodes {
-		nameNode(&fabric.Nodes[i], names, earlier)
+		settleDescription(&fabric.Nodes[i], earlier)
 	}
-	fabric.unifyHosts()
+	fabric.nameNodes()
 	for i := range fabric.Links {
 		link := &fabric.Links[i]
 		link.Kind = linkKind(fabric.Node(link.A.Node), fabric.Node(link.B.Node))
 	}
+	fabric.inheritTiers(earlier)
 	assignTiers(fabric)
 	slices.SortStableFunc(b.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	return fabric, b.problems

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 )
@@ -23,6 +24,7 @@ const (
 	LIDChanged      ChangeKind = "lid_changed"
 	RoutesChanged   ChangeKind = "routes_changed"
 	AgentMapChanged ChangeKind = "agent_map_changed"
+	LabelsChanged   ChangeKind = "labels_changed"
 )
 
 // Change is one difference between two snapshots. Fields that do not apply to its kind are zero.
@@ -43,7 +45,13 @@ func Diff(before, after *Fabric) []Change {
 	successors := findReplacements(before, after)
 	changes := diffNodes(before, after, successors)
 	changes = append(changes, diffLinks(before, after, successors)...)
-	return append(changes, diffLIDs(before, after)...)
+	changes = append(changes, diffLIDs(before, after)...)
+	if !equalLabels(before.Labels, after.Labels) {
+		changes = append(changes, Change{
+			Kind: LabelsChanged, Before: fmt.Sprintf("%d rows", len(before.Labels)), After: fmt.Sprintf("%d rows", len(after.Labels)),
+		})
+	}
+	return changes
 }
 
 func diffNodes(before, after *Fabric, successors map[GUID]GUID) []Change {

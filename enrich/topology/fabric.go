@@ -1,5 +1,5 @@
-// Package topology reads ibnetdiscover dumps, node name maps and agent maps, and says what is
-// cabled to what.
+// Package topology reads ibnetdiscover dumps, node name maps, labels and agent maps, and says what
+// is cabled to what.
 package topology
 
 import (
@@ -54,9 +54,9 @@ type Node struct {
 	Kind        NodeKind
 	Description string
 	Ports       uint8
-	// Name is the name map's, else the description without the vendor's wrapping.
+	// Name is the labels', else the name map's, else the description without the vendor's wrapping.
 	Name string
-	// Host is empty unless the node is an adapter whose name says which host owns it.
+	// Host is empty unless the node is an adapter whose name or label says which host owns it.
 	Host string
 	Tier uint8
 	// Aggregation marks a SHARP aggregation node: part of a switch, though it looks like an adapter.
@@ -138,6 +138,11 @@ type Fabric struct {
 	// Tables is empty if none were loaded. Adaptive says that switches may depart from them.
 	Tables   Tables
 	Adaptive bool
+	// Labels are the rows of the labels file, those for absent nodes too. NodeLabels is what they say of each node.
+	Labels     []Label
+	NodeLabels map[GUID]Label
+	// TieredLinks is how many links there were when the tiers were inferred. While there are fewer, the tiers stand.
+	TieredLinks int
 }
 
 // Node returns the node with that GUID, or nil.

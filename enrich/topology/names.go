@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"io"
 	"regexp"
 	"strings"
@@ -85,21 +86,27 @@ func isAggregationNode(description string) bool {
 	return strings.Contains(strings.ToLower(description), "aggregation node")
 }
 
-// nameNode sets what follows from a node's description.
-func nameNode(node *Node, names NameMap, earlier *Fabric) {
+// settleDescription gives the node its last good description, and sees from it what the node is.
+func settleDescription(node *Node, earlier *Fabric) {
 	node.Aggregation = node.Kind == Adapter && (node.Aggregation || isAggregationNode(node.Description))
 	// A host that is booting shows its adapter's factory name for a while.
 	if old := earlier.Node(node.GUID); old != nil && IsFactoryName(node.Description) && !IsFactoryName(old.Description) {
 		node.Description = old.Description
 	}
 	node.Description = strings.Clone(node.Description)
+}
 
-	node.Name = node.Description
-	if name, named := names[node.GUID]; named {
-		node.Name = name
-	} else if parts := managedSwitch.FindStringSubmatch(node.Description); parts != nil {
-		node.Name = parts[1] + parts[2]
+// describedName returns a description without the vendor's wrapping.
+func describedName(description string) string {
+	if parts := managedSwitch.FindStringSubmatch(description); parts != nil {
+		return parts[1] + parts[2]
 	}
+	return description
+}
+
+// nameNode sets the name and the host that follow from the description and the name map.
+func nameNode(node *Node, names NameMap) {
+	node.Name = cmp.Or(names[node.GUID], describedName(node.Description))
 	if node.isHostAdapter() {
 		node.Host = hostOfNamed(node.Name, node.Description)
 	}

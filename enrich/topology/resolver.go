@@ -21,6 +21,7 @@ func newNameIndex(fabric *Fabric) nameIndex {
 		for i := range names {
 			names[i] = strings.ToLower(names[i])
 		}
+		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
 			if name != "" {
 				to[name] = append(to[name], node)
@@ -31,7 +32,8 @@ func newNameIndex(fabric *Fabric) nameIndex {
 		node := &fabric.Nodes[i]
 		add(index.byName, node, node.Name)
 		add(index.byHost, node, node.Host, hostKey(node.Host))
-		add(index.byDescription, node, node.Description)
+		// The names that a label overrules count too, so that an agent map or a switch's own host name still finds the node.
+		add(index.byDescription, node, node.Description, describedName(node.Description), fabric.Names[node.GUID])
 	}
 	return index
 }

@@ -20,13 +20,7 @@ func (u Update) Route(fabric, earlier *Fabric) (problems []Problem) {
 		return problems
 	}
 	// Tables that lag behind the fabric must not keep the poller from following it.
-	for i := range problems {
-		if problems[i].Fatal {
-			problems[i].Fatal = false
-			problems[i].Message += ", so these files are not used"
-		}
-	}
-	return append(problems, u.carryTables(fabric, earlier)...)
+	return append(asWarnings(problems, ", so these files are not used"), u.carryTables(fabric, earlier)...)
 }
 
 // carryTables keeps the earlier tables as they are, since most routes outlast a change. Whoever

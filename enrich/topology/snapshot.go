@@ -34,6 +34,8 @@ type Update struct {
 	Adaptive *bool
 	// KeepMissing keeps the links that the dump lacks, as missing.
 	KeepMissing bool
+	// Labels, when nil, are carried over from the snapshot before.
+	Labels *LabelFile
 }
 
 // Proposal is what storing an Update would do.
@@ -54,19 +56,26 @@ func (u Update) Propose(earlier *Snapshot) (Proposal, error) {
 		earlier = &Snapshot{Fabric: &Fabric{}}
 	}
 	next := &Snapshot{FabricName: u.FabricName, ValidFrom: u.ValidFrom, Agents: earlier.Agents}
-	if u.Names == nil {
-		u.Names = earlier.Fabric.Names
-	}
-	fabric, problems := u.Dump.Build(u.Names, earlier.Fabric)
+	fabric, problems := u.Build(earlier.Fabric)
 	counts := fabric.Count()
 	if Refusal(problems) == nil {
 		problems = append(problems, u.follow(fabric, earlier.Fabric)...)
+		fabric.relabelMissing()
+	}
+	if u.Labels != nil {
+		problems = append(problems, u.Labels.Check(fabric)...)
 	}
 	next.Fabric = fabric
 	problems = append(problems, u.Route(fabric, earlier.Fabric)...)
 	if u.Agents != nil {
-		next.Agents = u.Agents.Rules
-		problems = append(problems, u.Agents.Check(fabric)...)
+		misfits := u.Agents.Check(fabric)
+		if Refusal(misfits) != nil && u.KeepMissing && !first {
+			// An agent map that no longer fits must not keep the poller from following the fabric.
+			misfits = asWarnings(misfits, ", so the stored agent map stands")
+		} else {
+			next.Agents = u.Agents.Rules
+		}
+		problems = append(problems, misfits...)
 	}
 	if err := Refusal(problems); err != nil {
 		return Proposal{}, err
@@ -105,6 +114,19 @@ func Refusal(problems []Problem) error {
 	return errors.Join(fatal...)
 }
 
+// asWarnings makes the fatal problems warnings, and adds to each what is done in place of refusing.
+func asWarnings(problems []Problem, consequence string) []Problem {
+	for i := range problems {
+		if problems[i].Fatal {
+			problems[i].Fatal = false
+			problems[i].Message += consequence
+		}
+	}
+	return problems
+}
+
 func (f *Fabric) equal(other *Fabric) bool {
-	return slices.Equal(f.Nodes, other.Nodes) && slices.Equal(f.Links, other.Links) && maps.Equal(f.Names, other.Names)
+	isRelabelled := func(node Node) bool { return !maps.Equal(f.NodeLabels[node.GUID], other.NodeLabels[node.GUID]) }
+	return slices.Equal(f.Nodes, other.Nodes) && slices.Equal(f.Links, other.Links) && maps.Equal(f.Names, other.Names) &&
+		!slices.ContainsFunc(f.Nodes, isRelabelled)
 }

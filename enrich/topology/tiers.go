@@ -5,59 +5,76 @@ import (
 	"slices"
 )
 
+// assignTiers numbers the switches by their distance from the leaves, which are tier 1, unless a label
+// gives their tier. Every other node is tier 0, and so is a switch that no host can reach.
+func assignTiers(fabric *Fabric) {
+	// A fabric that has lost links says less about its shape than it did before.
+	if len(fabric.Links) < fabric.TieredLinks {
+		return
+	}
+	fabric.TieredLinks = len(fabric.Links)
+	graph := newSwitchGraph(fabric)
+	graph.findSpines()
+	graph.findFullLeaves()
+	graph.numberFromLeaves()
+	// Hosts that seem to sit above the cores are in a small pod of their own.
+	const coreTier = 3
+	for _, v := range graph {
+		v.full = v.full || v.hosts > 0 && v.node.Tier > coreTier && v.labelledTier == 0 && !v.spine
+	}
+	graph.numberFromLeaves()
+}
+
+// inheritTiers takes over the earlier tiers, unless a switch is new, has a new cable that does not fit
+// them, or is labelled differently. They then last until the fabric has as many links as it had.
+func (f *Fabric) inheritTiers(earlier *Fabric) {
+	for _, node := range f.Nodes {
+		if node.Kind == Switch && (earlier.Node(node.GUID) == nil || f.labelledTier(node.GUID) != earlier.labelledTier(node.GUID)) {
+			return
+		}
+	}
+	oldPeers := earlier.peers()
+	for _, link := range f.Links {
+		if link.Kind != SwitchLink || oldPeers[link.A.Port] == link.B.Port {
+			continue
+		}
+		if step := int(earlier.Node(link.A.Node).Tier) - int(earlier.Node(link.B.Node).Tier); step != 1 && step != -1 {
+			return
+		}
+	}
+	f.TieredLinks = earlier.TieredLinks
+	for i := range f.Nodes {
+		if node := &f.Nodes[i]; node.Kind == Switch {
+			node.Tier = earlier.Node(node.GUID).Tier
+		}
+	}
+}
+
 // switchGraph is the fabric's switches: how many host adapters each has, and its neighbours.
-type switchGraph map[GUID]*switchVertex
+type switchGraph []*switchVertex
 
 type switchVertex struct {
 	node       *Node
 	hosts      int
 	neighbours []*switchVertex
+	// labelledTier is 0 unless the site gives the tier.
+	labelledTier uint8
+	// spine marks a switch that leaves hang under, whatever hosts it has itself.
+	spine bool
 	// full marks a switch that is a leaf beyond doubt, as one with many hosts is.
 	full bool
 }
 
-// assignTiers numbers the switches by their distance from the leaves, which are tier 1.
-// Every other node is tier 0, and so is a switch that no host can reach.
-func assignTiers(fabric *Fabric) {
-	graph := newSwitchGraph(fabric)
-	graph.numberFromLeaves()
-	// Hosts that seem to sit above the cores are in a small pod of their own.
-	const coreTier = 3
-	for _, vertex := range graph {
-		vertex.full = vertex.full || vertex.hosts > 0 && vertex.node.Tier > coreTier
-	}
-	graph.numberFromLeaves()
-}
-
-func (g switchGraph) numberFromLeaves() {
-	var frontier []*switchVertex
-	for _, vertex := range g {
-		if vertex.node.Tier = 0; vertex.isLeaf() {
-			frontier = append(frontier, vertex)
-		}
-	}
-	for _, leaf := range frontier {
-		leaf.node.Tier = 1
-	}
-	for ; len(frontier) > 0; frontier = frontier[1:] {
-		for _, neighbour := range frontier[0].neighbours {
-			if neighbour.node.Tier == 0 {
-				neighbour.node.Tier = min(frontier[0].node.Tier, math.MaxUint8-1) + 1
-				frontier = append(frontier, neighbour)
-			}
-		}
-	}
-}
-
-func newSwitchGraph(fabric *Fabric) switchGraph {
-	graph := switchGraph{}
+func newSwitchGraph(fabric *Fabric) (graph switchGraph) {
+	byGUID := map[GUID]*switchVertex{}
 	for i := range fabric.Nodes {
 		if node := &fabric.Nodes[i]; node.Kind == Switch {
-			graph[node.GUID] = &switchVertex{node: node}
+			byGUID[node.GUID] = &switchVertex{node: node, labelledTier: fabric.labelledTier(node.GUID)}
+			graph = append(graph, byGUID[node.GUID])
 		}
 	}
 	for _, link := range fabric.Links {
-		a, b := graph[link.A.Node], graph[link.B.Node]
+		a, b := byGUID[link.A.Node], byGUID[link.B.Node]
 		switch {
 		case link.Kind == HostLink && a != nil:
 			a.hosts++
@@ -67,51 +84,27 @@ func newSwitchGraph(fabric *Fabric) switchGraph {
 			a.neighbours, b.neighbours = append(a.neighbours, b), append(b.neighbours, a)
 		}
 	}
-	// The typical leaf is the one that the median host is on.
-	var sizes []int
-	for _, vertex := range graph {
-		for range vertex.hosts {
-			sizes = append(sizes, vertex.hosts)
-		}
-	}
-	slices.Sort(sizes)
-	for _, vertex := range graph {
-		vertex.full = vertex.hosts > 0 && 2*vertex.hosts > sizes[len(sizes)/2]
-	}
 	return graph
 }
 
-// isLeaf tells a leaf with few hosts, or none today, from a higher switch with a service host.
-func (v *switchVertex) isLeaf() bool {
-	switch {
-	case v.full || v.sitsLike(func(other *switchVertex) bool { return other.full }):
-		return true
-	case v.hosts == 0:
-		return false
-	default:
-		return !v.joinsLeaves() && !v.sitsLike(func(other *switchVertex) bool { return other.hosts == 0 })
+func (g switchGraph) numberFromLeaves() {
+	leaves := g.leaves()
+	for _, v := range g {
+		v.node.Tier = v.labelledTier
 	}
-}
-
-// sitsLike reports whether some other switch that matches is cabled to all of v's neighbours.
-func (v *switchVertex) sitsLike(matches func(*switchVertex) bool) bool {
-	if len(v.neighbours) == 0 {
-		return false
+	for _, leaf := range leaves {
+		leaf.node.Tier = 1
 	}
-	return slices.ContainsFunc(v.neighbours[0].neighbours, func(other *switchVertex) bool {
-		lacks := func(neighbour *switchVertex) bool { return !slices.Contains(other.neighbours, neighbour) }
-		return other != v && matches(other) && !slices.ContainsFunc(v.neighbours, lacks)
-	})
-}
-
-// joinsLeaves reports whether v is cabled to several leaves of a tree. In a torus or a dragonfly,
-// leaves are cabled to each other, and a switch between them is one more.
-func (v *switchVertex) joinsLeaves() bool {
-	leaves := 0
-	for _, neighbour := range v.neighbours {
-		if neighbour.full && !slices.ContainsFunc(neighbour.neighbours, func(next *switchVertex) bool { return next.full }) {
-			leaves++
+	for tier := uint8(1); tier < math.MaxUint8; tier++ {
+		for _, v := range g {
+			if v.node.Tier != tier {
+				continue
+			}
+			for _, neighbour := range v.neighbours {
+				if neighbour.node.Tier == 0 {
+					neighbour.node.Tier = tier + 1
+				}
+			}
 		}
 	}
-	return leaves >= 2
 }

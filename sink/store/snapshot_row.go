@@ -62,6 +62,10 @@ func snapshotColumns(s *topology.Snapshot, changes []topology.Change) []column {
 
 		cell("names.guid", namedGUIDs), cell("names.name", names),
 
+		arrayCell("label_rows", s.Fabric.Labels, func(l *topology.Label) map[string]string { return *l }),
+		arrayCell("labels_by_node", nodes, func(n *node) map[string]string { return s.Fabric.NodeLabels[n.GUID] }),
+		cell("tiered_links", uint32(s.Fabric.TieredLinks)),
+
 		arrayCell("agents.agent", s.Agents, func(r *rule) string { return r.Agent.String() }),
 		arrayCell("agents.node", s.Agents, func(r *rule) string { return r.Node }),
 		arrayCell("agents.sub_agent", s.Agents, func(r *rule) int64 { return r.SubAgent }),
@@ -114,6 +118,10 @@ type snapshotRow struct {
 	NamedGUIDs []uint64 `ch:"names.guid"`
 	Names      []string `ch:"names.name"`
 
+	LabelRows    []map[string]string `ch:"label_rows"`
+	LabelsByNode []map[string]string `ch:"labels_by_node"`
+	TieredLinks  uint32              `ch:"tiered_links"`
+
 	Agents         []string `ch:"agents.agent"`
 	AgentNodes     []string `ch:"agents.node"`
 	AgentSubAgents []int64  `ch:"agents.sub_agent"`
@@ -147,7 +155,7 @@ func (s *Store) Snapshot(ctx context.Context, id uint32) (*topology.Snapshot, er
 }
 
 func (r *snapshotRow) fabric() *topology.Fabric {
-	fabric := &topology.Fabric{Names: topology.NameMap{}, Adaptive: r.Adaptive}
+	fabric := &topology.Fabric{Names: topology.NameMap{}, Adaptive: r.Adaptive, TieredLinks: int(r.TieredLinks)}
 	if len(r.TableGUIDs) > 0 {
 		fabric.Tables = topology.Tables{}
 	}
@@ -176,5 +184,21 @@ func (r *snapshotRow) fabric() *topology.Fabric {
 	for i, guid := range r.NamedGUIDs {
 		fabric.Names[topology.GUID(guid)] = r.Names[i]
 	}
+	r.addLabelsTo(fabric)
 	return fabric
+}
+
+func (r *snapshotRow) addLabelsTo(fabric *topology.Fabric) {
+	for _, row := range r.LabelRows {
+		fabric.Labels = append(fabric.Labels, row)
+	}
+	for i, label := range r.LabelsByNode {
+		if len(label) == 0 {
+			continue
+		}
+		if fabric.NodeLabels == nil {
+			fabric.NodeLabels = map[topology.GUID]topology.Label{}
+		}
+		fabric.NodeLabels[fabric.Nodes[i].GUID] = label
+	}
 }

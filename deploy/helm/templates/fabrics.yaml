@@ -39,7 +39,7 @@ spec:
 
 {{- with .topology }}
 {{- $env := dict "IBSCOPE_FABRIC" $fabric.name "IBSCOPE_ROUTING" .routing }}
-{{- range $flag, $file := pick . "agents" "names" "routes" }}
+{{- range $flag, $file := pick . "agents" "names" "labels" "routes" }}
 {{- $_ := set $env (print "IBSCOPE_" (upper $flag)) (print "/files/" $file) }}
 {{- end }}
 {{- $load := dict "name" "load" "args" (list "topology" "load" (print "/files/" .dump)) "env" $env }}

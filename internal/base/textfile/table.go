@@ -93,6 +93,8 @@ func readTable(file string, r io.Reader, columns Columns, visit func(map[string]
 	if err != nil {
 		return err
 	}
+	// A table that was pasted from a web page has no-break spaces.
+	text = strings.ReplaceAll(text, "\u00a0", " ")
 	number, offset := 0, 0
 	for line := range strings.Lines(text) {
 		number, offset = number+1, offset+len(line)

@@ -62,7 +62,8 @@ func Read(file string, r io.Reader) (string, error) {
 		return "", fmt.Errorf("%s: %w", file, err)
 	}
 	text := guard.text.String()
-	if !strings.Contains(text, "\n") {
+	// A CR ends a line only in a file that has no other line ends. Elsewhere it may be part of a job's name.
+	if !strings.Contains(strings.TrimRight(text, "\n"), "\n") {
 		return strings.ReplaceAll(text, "\r", "\n"), nil
 	}
 	return strings.ReplaceAll(text, "\r", ""), nil

@@ -25,9 +25,11 @@ type Watcher struct {
 	Discover program.Program
 	// RoutePaths are forwarding tables, which are read again in each sweep.
 	RoutePaths []string
-	Every      time.Duration
-	Store      *store.Store
-	Log        *zap.Logger
+	// MapPaths are read again in each sweep too, so an edit needs no restart.
+	MapPaths MapPaths
+	Every    time.Duration
+	Store    *store.Store
+	Log      *zap.Logger
 }
 
 // Check says why no sweep could ever succeed, or returns nil.
@@ -70,7 +72,9 @@ func (w Watcher) Sweep(ctx context.Context) (proposal topology.Proposal, err err
 		update.Routes, err = textfile.ReadAll[topology.Routes](w.RoutePaths)
 	}
 	if err == nil {
+		unread := w.MapPaths.readInto(&update)
 		proposal, err = w.Store.LoadTopology(ctx, update)
+		proposal.Warnings = append(proposal.Warnings, unread...)
 	}
 	if ctx.Err() != nil {
 		return proposal, ctx.Err()
