@@ -81,6 +81,9 @@ func TestMistakesNameTheLine(t *testing.T) {
 func FuzzJobs(f *testing.F) {
 	f.Add(sacct)
 	f.Add("job,start,end,hosts\n1,1772463600,,\"a[1-2,05]b,c\"\n")
+	f.Add("JobID|Comment|Start|End|JobName|NodeList\n1|a|b|1772463600||c\nd|4*a:b\n")
+	f.Add("JobID      Start End NodeList\n----- ---------- --- --------\n1.0   1772463600 NaT  a/0+b/1\n")
+	f.Add("JobID::Start::End::NodeList\n1::13/02/2026 8:00 PM::::(a[0]:n=1)\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		list, _ := read(text)
 		for _, job := range list {
