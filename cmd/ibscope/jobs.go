@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // A container has no zone files.
@@ -16,7 +18,7 @@ import (
 	"github.com/ibscope/ibscope/sink/store"
 )
 
-const sacctExample = "sacct --allusers -P -S now-1days -o JobID,User,Account,State,Start,End,NodeList,JobName"
+const sacctExample = "sacct --allusers -P -D -S now-1days -o JobID,User,Account,State,Start,End,NodeList,Cluster,JobName"
 
 func newJobsCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -31,12 +33,16 @@ func newJobsCommand() *cobra.Command {
 }
 
 // jobFlags say how to read a list of jobs.
-type jobFlags struct{ zone, rename string }
+type jobFlags struct {
+	cmd                   *cobra.Command
+	zone, rename, cluster string
+}
 
 func addJobFlags(cmd *cobra.Command) *jobFlags {
-	f := &jobFlags{}
+	f := &jobFlags{cmd: cmd}
 	cmd.Flags().StringVar(&f.zone, "time-zone", "Local", "the `zone` of job times that give none, such as Europe/Paris or UTC")
 	cmd.Flags().StringVar(&f.rename, "rename-hosts", "", "turn the scheduler's host names into the adapters', as `PATTERN=REPLACEMENT`")
+	cmd.Flags().StringVar(&f.cluster, "job-cluster", "", "the `name` of the cluster whose jobs these are, in place of any that the list gives")
 	return f
 }
 
@@ -44,6 +50,10 @@ func (f *jobFlags) reader() (reader jobs.Reader, err error) {
 	if reader.Zone, err = time.LoadLocation(f.zone); err != nil {
 		return reader, fmt.Errorf("--time-zone: %w", err)
 	}
+	if err := jobs.CheckName(f.cluster); err != nil {
+		return reader, fmt.Errorf("--job-cluster %q %w", f.cluster, err)
+	}
+	reader.Cluster = f.cluster
 	if f.rename == "" {
 		return reader, nil
 	}
@@ -55,12 +65,54 @@ func (f *jobFlags) reader() (reader jobs.Reader, err error) {
 	return reader, nil
 }
 
+// read returns the jobs in a file, and warns of each row that gave none. It fails if that leaves no job.
 func (f *jobFlags) read(path string) ([]jobs.Job, error) {
 	reader, err := f.reader()
 	if err != nil {
 		return nil, err
 	}
-	return textfile.ReadOptional(path, reader.Read)
+	return textfile.ReadOptional(path, func(file string, content io.Reader) ([]jobs.Job, error) {
+		list, err := reader.ReadList(file, content)
+		if err != nil {
+			return nil, err
+		}
+		return list.Jobs, f.reportLeftOut(file, list)
+	})
+}
+
+func (f *jobFlags) reportLeftOut(file string, list jobs.List) error {
+	leftOut := slices.Concat(list.Unreadable, list.Incomplete)
+	slices.SortStableFunc(leftOut, func(a, b jobs.Problem) int { return a.Line - b.Line })
+	for _, problem := range leftOut {
+		warn(f.cmd, problem.Error())
+	}
+	switch {
+	case len(list.Jobs) == 0 && len(list.Unreadable) > 0:
+		return fmt.Errorf("%s: no job could be read", file)
+	case len(list.Jobs) == 0 && list.Steps+list.NotStarted > 0:
+		warn(f.cmd, fmt.Sprintf("%s: no row is a job that has run; the list has %s, and %s that had not started",
+			file, terminal.Count(list.Steps, "step"), terminal.Count(list.NotStarted, "job")))
+	case len(leftOut) > 0:
+		warn(f.cmd, fmt.Sprintf("%s: left out %s, and read %s", file, terminal.Count(len(leftOut), "row"), terminal.Count(len(list.Jobs), "job")))
+	}
+	return nil
+}
+
+// withoutExpired leaves out, with a warning, the jobs that the database would delete as soon as it had them.
+func withoutExpired(cmd *cobra.Command, s *store.Store, list []jobs.Job) ([]jobs.Job, error) {
+	tables, err := s.TableRetentions(cmd.Context())
+	at := slices.IndexFunc(tables, func(table store.TableRetention) bool { return table.Name == "job_runs" })
+	if err != nil || at < 0 || tables[at].Keeps == 0 {
+		return list, err
+	}
+	keeps, all := tables[at].Keeps, len(list)
+	oldest := time.Now().Add(-keeps)
+	list = slices.DeleteFunc(list, func(job jobs.Job) bool { return !job.End.IsZero() && job.End.Before(oldest) })
+	if len(list) < all {
+		warn(cmd, fmt.Sprintf(`left out %s too old to keep: jobs are kept for %s, so back to %s; "ibscope migrate --keep-hours" changes that`,
+			terminal.Count(all-len(list), "job"), terminal.Age(keeps), oldest.UTC().Format(time.DateOnly)))
+	}
+	return list, nil
 }
 
 func newJobsLoadCommand() *cobra.Command {
@@ -68,7 +120,13 @@ func newJobsLoadCommand() *cobra.Command {
 		Use:   "load FILE",
 		Short: "Store the jobs in the output of sacct -P, or in a CSV file",
 		Long: `Store the jobs in the output of sacct -P, or in a CSV file. It needs the columns JobID, Start, End and
-NodeList, and takes User, Account, JobName and State. Steps and pending jobs are left out.`,
+NodeList, and takes User, Account, JobName, State and Cluster. Hosts may be listed as Slurm, PBS or LSF
+list them, or have a row each. Steps and pending jobs are left out.
+
+A row that cannot be read is named in a warning, and the rest are stored. If no job can be read, the exit status is 1.
+
+sacct prints a job's name as it is, so a name with a line break can pass for a row. To rule that out, give
+sacct a delimiter that no name holds: --delimiter=$(uuidgen). "jobs watch" does so by itself.`,
 		Example: "  " + sacctExample + " > jobs.txt\n  ibscope jobs load --data ./data --time-zone Europe/Paris jobs.txt",
 		Args:    namesFiles(1, 1),
 	}
@@ -79,7 +137,11 @@ NodeList, and takes User, Account, JobName and State. Steps and pending jobs are
 			return err
 		}
 		return where.with(cmd, func(s servers) error {
-			news, err := s.store.LoadJobs(cmd.Context(), list, time.Now())
+			kept, err := withoutExpired(cmd, s.store, list)
+			if err != nil {
+				return err
+			}
+			news, err := s.store.LoadJobs(cmd.Context(), kept, time.Now())
 			if err == nil {
 				reportJobNews(cmd, news)
 			}
@@ -127,7 +189,7 @@ func newJobsWatchCommand() *cobra.Command {
 				p.stages = append(p.stages, w.Run)
 				return p.serve(cmd.Context())
 			}
-			news, err := w.Ask(cmd.Context())
+			news, err := w.Once(cmd.Context())
 			if err == nil {
 				reportJobNews(cmd, news)
 			}

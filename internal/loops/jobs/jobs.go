@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -16,13 +17,6 @@ import (
 	"github.com/ibscope/ibscope/sink/store"
 )
 
-const (
-	// overlap covers the time that Slurm's database may take to hear of a job.
-	overlap = 10 * time.Minute
-	// longestCatchUp keeps the first question light on Slurm's database.
-	longestCatchUp = 24 * time.Hour
-)
-
 // Watcher runs sacct on a schedule.
 type Watcher struct {
 	Sacct  program.Program
@@ -30,10 +24,18 @@ type Watcher struct {
 	Every  time.Duration
 	Store  *store.Store
 	Log    *zap.Logger
+
+	// clusters are those whose jobs sacct has listed.
+	clusters map[string]bool
+	// delimits holds once the command has used our delimiter, and choosesFields once it has left out the fields that
+	// users choose. From then on its failure fails the round, and is not taken for a refusal of those arguments.
+	delimits, choosesFields bool
+	// warnedOnce has the warnings that are logged once, and leftOut the rows that the last round logged.
+	warnedOnce, leftOut map[string]bool
 }
 
 // Check says why sacct could never be run, or returns nil.
-func (w Watcher) Check() error {
+func (w *Watcher) Check() error {
 	if w.Every < 100*time.Millisecond || w.Every > 30*time.Minute || w.Sacct.Timeout <= 0 {
 		return errors.New("--sacct-every must be from 100ms to 30m, and --sacct-timeout above zero")
 	}
@@ -44,9 +46,9 @@ func (w Watcher) Check() error {
 }
 
 // Run asks until ctx ends.
-func (w Watcher) Run(ctx context.Context) error {
+func (w *Watcher) Run(ctx context.Context) error {
 	return timing.Every(ctx, w.Every, func() {
-		news, err := w.Ask(ctx)
+		news, err := w.round(ctx, w.Every)
 		if err != nil && ctx.Err() == nil {
 			w.Log.Warn("cannot load the jobs; will retry", zap.Error(err))
 		} else if news.New+news.Changed > 0 {
@@ -55,21 +57,72 @@ func (w Watcher) Run(ctx context.Context) error {
 	})
 }
 
-// Ask stores the jobs that ran since a running one was last seen, so that no end is missed.
-func (w Watcher) Ask(ctx context.Context) (store.JobNews, error) {
-	oldest, err := store.Value[time.Time](ctx, w.Store,
-		"SELECT least(max(loaded_at), coalesce(minOrNullIf(time, NOT ended AND time > now() - INTERVAL 1 DAY), now())) FROM job_runs FINAL", nil)
+// Once is a single round.
+func (w *Watcher) Once(ctx context.Context) (store.JobNews, error) { return w.round(ctx, 0) }
+
+// round loads the jobs, and leaves a note for doctor of how that went.
+func (w *Watcher) round(ctx context.Context, every time.Duration) (store.JobNews, error) {
+	news, err := w.load(ctx)
+	if ctx.Err() != nil {
+		return news, err
+	}
+	round := store.JobRound{Cluster: w.Reader.Cluster, Every: every}
+	if err != nil {
+		round.Failure = err.Error()
+	}
+	const unrecorded = "cannot record the round"
+	if recordErr := w.Store.RecordJobRound(ctx, round); store.IsAccessDenied(recordErr) {
+		w.warnOnce(unrecorded, zap.Error(recordErr))
+	} else if recordErr != nil && err == nil {
+		w.Log.Warn(unrecorded, zap.Error(recordErr))
+	}
+	return news, err
+}
+
+// load stores the jobs that ran since the cluster's jobs were last stored, so that no end is missed.
+func (w *Watcher) load(ctx context.Context) (store.JobNews, error) {
+	behind, err := readBacklog(ctx, w.Store)
 	if err != nil {
 		return store.JobNews{}, err
 	}
-	now := time.Now()
-	// Unix seconds are the one form of time that a change of clocks leaves clear.
-	w.Sacct.Env = []string{"SLURM_TIME_FORMAT=%s"}
-	list, err := program.Run(ctx, w.Sacct, w.Reader.Read, "--allusers", "--allocations", "--duplicates", "--parsable2",
-		"--format=JobID,User,Account,State,Start,End,NodeList,JobName",
-		fmt.Sprintf("--starttime=now-%.0f", (min(now.Sub(oldest), longestCatchUp)+overlap).Seconds()), "--endtime=now")
+	now, back := time.Now(), behind.of(w.clusters)
+	if len(w.clusters) == 0 {
+		back = behind.guess()
+	}
+	list, err := w.ask(ctx, back)
+	// Only sacct's answer tells whose jobs it lists, and that cluster may be further behind than was guessed.
+	if needed := behind.of(w.clusters); err == nil && needed > back {
+		list, err = w.ask(ctx, needed)
+	}
 	if err != nil {
 		return store.JobNews{}, err
 	}
-	return w.Store.LoadJobs(ctx, list, now)
+	w.logLeftOut(list)
+	if len(list.Jobs) == 0 && len(list.Unreadable) > 0 {
+		return store.JobNews{}, fmt.Errorf("no job could be read: %w", list.Unreadable[0])
+	}
+	return w.Store.LoadJobs(ctx, list.Jobs, now)
+}
+
+// logLeftOut names each row that gave no job, but not again while it comes in every round.
+func (w *Watcher) logLeftOut(list jobs.List) {
+	leftOut := map[string]bool{}
+	for _, problem := range slices.Concat(list.Unreadable, list.Incomplete) {
+		// The message names the job. Its line differs from round to round.
+		if !w.leftOut[problem.Message] {
+			w.Log.Warn("left out a row of sacct's output", zap.Error(problem))
+		}
+		leftOut[problem.Message] = true
+	}
+	w.leftOut = leftOut
+}
+
+func (w *Watcher) warnOnce(message string, fields ...zap.Field) {
+	if w.warnedOnce == nil {
+		w.warnedOnce = map[string]bool{}
+	}
+	if !w.warnedOnce[message] {
+		w.Log.Warn(message, fields...)
+	}
+	w.warnedOnce[message] = true
 }
