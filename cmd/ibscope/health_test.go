@@ -56,7 +56,7 @@ func TestMutesThresholdsAndExitStatuses(t *testing.T) {
 	mute("--finding=degraded")
 	f.ibscope("health", "thresholds", "uneven_ratio=50").Succeeds()
 	text, status = report()
-	assert.Equal(t, "OK: 20 muted\n", text)
+	assert.Regexp(t, `^OK: 20 muted\n\nNot seen in fabric demo: anything at \d+ link ends`, text)
 	assert.Zero(t, status)
 
 	f.ibscope("health", "thresholds", "UNEVEN_RATIO=default").Succeeds()

@@ -73,7 +73,7 @@ func TestTopologyCommands(t *testing.T) {
 	assert.Regexp(t, `^CHANGE.*\nnode_replaced +spine01 +0x020000fffe100000 +0x020000fffe1fffff$`,
 		ask(t, p, "topology", "diff", file(strings.ReplaceAll(dump, "20000fffe100000", "20000fffe1fffff"))).Succeeds())
 	ask(t, p, "topology", "load", "--force", small).Succeeds()
-	assert.Equal(t, "8", p.Query("SELECT count() FROM links"))
+	assert.Equal(t, "8\t24", p.Query("SELECT countIf(missing_since IS NULL), count(missing_since) FROM links"))
 }
 
 func TestLoadTakesEveryWholeRealDump(t *testing.T) {

@@ -3,7 +3,7 @@ package release_test
 import (
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -95,8 +95,35 @@ func (s site) saveViews(t *testing.T, p *teststack.Pipeline, folder string) {
 	}
 }
 
-// correctedColumns lists, as "view.column", what the release got wrong, each with the reason. These are not compared.
-var correctedColumns = map[string]string{}
+// rowCorrection rewrites what the release got wrong in a view's rows into what is right. All else is compared as it was.
+type rowCorrection struct{ view, wrong, right, reason string }
+
+// In each, wrong is a regular expression over the rows as text, and must match.
+var rowCorrections = []rowCorrection{
+	{
+		"health_thresholds", `It depends on the device, so this default is a guess`,
+		"Until it is set, the length follows from the rate of each link, and this default is not used", "the tick follows the link's rate",
+	},
+	{"link_health", `\npolled\twarning\tcongestion\t.*`, "", "100 million ticks a second at 4xHDR are 3% of the time, not 40%"},
+	{"link_health", `\n.*\t(SyncHeaderErrorCounter|UnknownBlockCounter) rose by 56 .*`, "", "one bad cable is one finding"},
+	{
+		"link_health", `PortFECUncorrectableBlockCounter rose by 56 in an hour`,
+		"$0. SyncHeaderErrorCounter rose by 56 in an hour. UnknownBlockCounter rose by 56 in an hour", "that finding has all the evidence",
+	},
+	{
+		"link_health", `(\tlink_missing\t(\w+)\t(\d+)\t.*ibscope topology accept)"`,
+		`$1 --fabric polled $2:$3"`, "to accept everything would end the findings about dead switches too",
+	},
+	{
+		"link_health", `(\tlink_down\t(\w+)\t(\d+)\t.*)run "ibscope topology load"`,
+		`${1}let "ibscope topology watch" sweep, then run "ibscope topology accept --fabric polled $2:$3"`, "a new dump would leave dead switches out",
+	},
+	{"link_health", `If LIDs have moved, load a new dump`, `If LIDs have moved, run "ibscope topology watch"`, "a new dump would leave dead switches out"},
+	{
+		"link_health", `\. If its output is right, load it with "ibscope topology load --force"`,
+		", and check that it goes through a port of this fabric", "an outage is followed, and needs no force",
+	},
+}
 
 // requireViews holds every view to what saveViews wrote. Columns and views that were added since are let be.
 func (s site) requireViews(t *testing.T, p *teststack.Pipeline, folder string) {
@@ -106,23 +133,21 @@ func (s site) requireViews(t *testing.T, p *teststack.Pipeline, folder string) {
 	require.NotEmpty(t, files)
 	for _, file := range files {
 		view := file.Name()
-		header, want, _ := strings.Cut(withoutCorrected(view, testfiles.Read(t, s.path(folder, view))), "\n")
+		header, want, _ := strings.Cut(corrected(t, view, testfiles.Read(t, s.path(folder, view))), "\n")
 		got := p.Query("SELECT " + strings.ReplaceAll(header, "\t", ", ") + " FROM " + view)
 		teststack.RequireSameRows(t, want, got, folder+" "+view)
 	}
 }
 
-func withoutCorrected(view, table string) string {
-	lines := strings.Split(table, "\n")
-	for column, name := range slices.Backward(strings.Split(lines[0], "\t")) {
-		if correctedColumns[view+"."+name] == "" {
-			continue
-		}
-		for i, line := range lines {
-			lines[i] = strings.Join(slices.Delete(strings.Split(line, "\t"), column, column+1), "\t")
+func corrected(t *testing.T, view, table string) string {
+	t.Helper()
+	for _, c := range rowCorrections {
+		if c.view == view {
+			require.Regexp(t, c.wrong, table, c.reason)
+			table = regexp.MustCompile(c.wrong).ReplaceAllString(table, c.right)
 		}
 	}
-	return strings.Join(lines, "\n")
+	return table
 }
 
 // requireTruth holds crashedFabric's raw rows and rollups to the simulator's truth.

@@ -111,13 +111,24 @@ func (p *planter) plantOnLinks() {
 	p.on(topology.HostLink, "silent", func(_, adapter topology.Port) {
 		f.Silences = append(f.Silences, Silence{Node: adapter.Node, From: p.ago(12), Until: orNever(time.Time{})})
 	})
-	p.on(topology.SwitchLink, "degraded", func(port, _ topology.Port) { f.Rates[port] = topology.Rate{Lanes: 1, Speed: p.speedAt(port)} })
-	p.on(topology.HostLink, "congestion", func(port, _ topology.Port) { f.Waits[port], f.Loads[port] = 1e8, 0.55 })
+	p.on(topology.SwitchLink, "degraded", func(port, _ topology.Port) { f.Rates[port] = topology.Rate{Lanes: 1, Speed: p.rateAt(port).Speed} })
+	p.on(topology.HostLink, "congestion", func(port, _ topology.Port) {
+		f.Waits[port], f.Loads[port] = 0.4*ticksASecond(p.rateAt(port)), 0.55
+	})
 	p.on(topology.HostLink, "mtu_low", func(port, _ topology.Port) { f.MTUs[port] = 1024 })
 }
 
-func (p *planter) speedAt(port topology.Port) string {
-	return p.fabric.Links[slices.IndexFunc(p.fabric.Links, func(l topology.Link) bool { return l.A.Port == port || l.B.Port == port })].Rate.Speed
+func (p *planter) rateAt(port topology.Port) topology.Rate {
+	return p.fabric.Links[slices.IndexFunc(p.fabric.Links, func(l topology.Link) bool { return l.A.Port == port || l.B.Port == port })].Rate
+}
+
+// ticksASecond is how fast PortXmitWait rises at a port that waits all the time. A tick is 8 bytes
+// on the whole port from HDR on, and 32 bytes on one lane before that.
+func ticksASecond(rate topology.Rate) float64 {
+	if schema.SpeedNamed(rate.Speed) >= schema.SpeedNamed("HDR") {
+		return float64(rate.CapacityBps()) / 64
+	}
+	return float64(rate.CapacityBps()) / float64(rate.Lanes) / 256
 }
 
 func (p *planter) plantErrors() {

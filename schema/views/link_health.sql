@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- This is a Go template. It takes what is known from health/facts, and what is wrong from health/rules.
 -- All rules about the same rows are tried in one pass, since ClickHouse works a WITH query out again for each use.
 CREATE OR REPLACE VIEW {db}.link_health
@@ -20,7 +20,8 @@ CREATE OR REPLACE VIEW {db}.link_health
     muted Bool COMMENT 'Whether a mute covers it',
     muted_until Nullable(DateTime('UTC')) COMMENT 'When that mute ends, UTC',
     mute_reason String COMMENT 'Its reason, or empty',
-    key String COMMENT 'Its fabric, kind and subject, such as default/link_down/GUID/PORT. No two rows share one, and it stays while the finding lasts'
+    key String COMMENT 'Its fabric, kind and subject, such as default/link_down/GUID/PORT. No two rows share one, and it stays while the finding lasts',
+    kinds Array(String) COMMENT 'Every kind that it stands for, its own first. Only a bad cable has several'
 )
 AS (
 WITH
@@ -29,6 +30,8 @@ WITH
     ['SDR', 'DDR', 'QDR', 'FDR10', 'FDR', 'EDR', 'HDR', 'NDR', 'XDR'] AS speed_names,
     [2, 4, 8, 10, 150 / 11, 25, 50, 100, 200] AS lane_gbps,
     'Reseat and clean the cable at both ends. If that does not help, replace it' AS mend_cable,
+    -- A bad cable's finding is named after the first of these that holds. One that flaps so keeps its key while it is down.
+    ['link_flapping', 'symbol_errors', 'link_recoveries', 'receive_errors', 'integrity_errors', 'block_errors', 'link_down', 'link_missing'] AS cable_kinds,
     x -> concat(toString(round(x * 100)), '%') AS percent,
     x -> concat(toString(round(x / 1e9, 1)), ' Gb/s') AS gbps,
     error_facts AS
@@ -46,6 +49,14 @@ WITH
     node_facts AS
     (
         {{facts "nodes" | indent 8}}
+    ),
+    down_facts AS
+    (
+        {{facts "downs" | indent 8}}
+    ),
+    switch_facts AS
+    (
+        {{facts "switches" | indent 8}}
     ),
     -- A row for each row of facts and each rule whose condition holds for it.
     matches AS
@@ -91,24 +102,38 @@ WITH
             argMin(m.outcome.next_step, (m.guid, m.port)) AS next_step
         FROM matches AS m
         GROUP BY fabric, finding, about, subject
+    ),
+    with_mutes AS
+    (
+        SELECT
+            *, concat(fabric, '/', finding, if(subject = '', '', '/'), subject) AS key,
+            -- A mute is (fabric, guid, port, finding, until, reason), in which an empty field stands for all.
+            arrayFirst(m -> m.1 = fabric AND (m.4 = '' OR m.4 = finding) AND (m.2 = ''
+                OR (about != 'fabric' AND m.2 = place.1 AND (m.3 = 0 OR m.3 = place.2 AND about != 'node'))
+                OR (about = 'link' AND m.2 = place.5 AND (m.3 = 0 OR m.3 = place.6))), mutes) AS mute
+        FROM findings
+    ),
+    -- All that blames one cable becomes one finding. Mutes are applied first, so that a mute of one kind hides no other.
+    folded AS
+    (
+        SELECT
+            fabric, max(f.severity) AS severity, min(f.since) AS since, f.mute.5 AS mute_until, f.mute.6 AS mute_reason,
+            arraySort(groupArray((indexOf(cable_kinds, f.finding), f.key, f.finding, f.place, f.evidence, f.next_step))) AS parts
+        FROM with_mutes AS f
+        GROUP BY
+            fabric, mute_until, mute_reason,
+            if(has(cable_kinds, f.finding), toString(least((f.place.1, f.place.2), (f.place.5, f.place.6))), f.key)
     )
 SELECT
-    fabric, severity, finding,
+    fabric, severity, first.3 AS finding,
     place.1 AS guid, place.2 AS port, place.3 AS label, place.4 AS name,
     place.5 AS peer_guid, place.6 AS peer_port, place.7 AS peer_label, place.8 AS peer_name,
-    toDateTime(f.since, 'UTC') AS since, evidence, next_step,
-    toBool(mute.6 != '') AS muted, if(muted, mute.5, NULL) AS muted_until, mute.6 AS mute_reason,
-    concat(fabric, '/', finding, if(subject = '', '', '/'), subject) AS key
-FROM
-(
-    SELECT
-        *,
-        -- A mute is (fabric, guid, port, finding, until, reason), in which an empty field stands for all.
-        arrayFirst(m -> m.1 = fabric AND (m.4 = '' OR m.4 = finding) AND (m.2 = ''
-            OR (about != 'fabric' AND m.2 = place.1 AND (m.3 = 0 OR m.3 = place.2 AND about != 'node'))
-            OR (about = 'link' AND m.2 = place.5 AND (m.3 = 0 OR m.3 = place.6))), mutes) AS mute
-    FROM findings
-) AS f
+    toDateTime(f.since, 'UTC') AS since,
+    arrayStringConcat(arrayMap(part -> concat(if(part.4 = place, '', 'At the other end: '), part.5), arraySort(part -> (part.4 != place, part.1, part.2), parts)), '. ') AS evidence,
+    first.6 AS next_step,
+    toBool(mute_reason != '') AS muted, if(muted, mute_until, NULL) AS muted_until, mute_reason,
+    first.2 AS key, arrayDistinct(arrayMap(part -> part.3, parts)) AS kinds
+FROM (SELECT *, parts[1] AS first, first.4 AS place FROM folded) AS f
 -- The first two optimizations take longer on a query of this size than running it does.
 -- The third would word every rule's evidence for every port, and not only for those that match.
 SETTINGS compile_expressions = 0, optimize_and_compare_chain = 0, query_plan_lift_up_array_join = 0, join_use_nulls = 0

@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 CREATE OR REPLACE VIEW {db}.port_status
 (
     fabric String COMMENT 'The fabric''s name',
@@ -36,7 +36,8 @@ CREATE OR REPLACE VIEW {db}.port_status
     capacity_bps Nullable(UInt64) COMMENT 'The link''s data rate in the snapshot, in bits a second',
     former_bps Nullable(UInt64) COMMENT 'The higher data rate that the link once had, in bits a second',
     missing_since Nullable(DateTime64(3, 'UTC')) COMMENT 'When a sweep first lacked the link, UTC',
-    snapshot_time Nullable(DateTime64(3, 'UTC')) COMMENT 'When the snapshot took effect, UTC'
+    snapshot_time Nullable(DateTime64(3, 'UTC')) COMMENT 'When the snapshot took effect, UTC',
+    first_seen Nullable(DateTime64(3, 'UTC')) COMMENT 'When it was first heard from, as far back as port states are kept, UTC'
 )
 AS (
 WITH
@@ -65,7 +66,8 @@ WITH
         (
             SELECT
                 toString(s.fabric) AS fabric, toString(s.guid) AS guid, s.* EXCEPT (fabric, guid),
-                now64(3) - time < greatest(silent_seconds, 60 + 3 * if(period_ms = 0, 300, period_ms / 1000)) AS fresh
+                now64(3) - time < greatest(silent_seconds, 60 + 3 * if(period_ms = 0, 300, period_ms / 1000)) AS fresh,
+                min(s.since) OVER (PARTITION BY s.fabric, s.guid, s.port) AS earliest
             FROM {db}.port_states AS s FINAL
             WHERE time < now() + 300
         )
@@ -91,7 +93,7 @@ SELECT
     arrayMap(bit -> speed_names[bit + 1], bitPositionsToArray(s.speeds_supported)) AS speeds_supported,
     if(s.fresh, nullIf(s.speed_bps, 0), NULL) AS speed_bps,
     l.lanes AS snapshot_lanes, l.speed AS snapshot_speed, l.capacity_bps AS capacity_bps, l.former_bps AS former_bps,
-    l.missing_since AS missing_since, l.valid_from AS snapshot_time
+    l.missing_since AS missing_since, l.valid_from AS snapshot_time, if(watch = 'unwatched', NULL, s.earliest) AS first_seen
 FROM link_end AS l
 FULL JOIN latest AS s USING (fabric, guid, port)
 WHERE l.kind != '' OR s.fresh

@@ -54,6 +54,8 @@ type Finding struct {
 	MutedUntil *time.Time `ch:"muted_until" json:"muted_until"`
 	MuteReason string     `ch:"mute_reason" json:"mute_reason"`
 	Key        string     `ch:"key" json:"key"`
+	// Kinds is every kind that it stands for, Kind first. Only a bad cable has several.
+	Kinds []string `ch:"kinds" json:"kinds"`
 }
 
 // about takes a kind that only a newer ibscope knows to be about a link.
@@ -80,6 +82,8 @@ type Report struct {
 	// Status is the worst severity that is not muted: ok, unknown, warning or critical.
 	Status   string    `json:"status"`
 	Findings []Finding `json:"findings"`
+	// NotSeen says where something could be wrong without a finding.
+	NotSeen []BlindSpot `json:"not_seen"`
 	// Limit is the most findings that Write shows, and ShowMuted has it show muted ones too.
 	Limit     int  `json:"-"`
 	ShowMuted bool `json:"-"`
@@ -95,11 +99,19 @@ func Examine(ctx context.Context, db *store.Store, fabric string) (Report, error
 		return Report{}, errors.New(`no such fabric has a snapshot, so nothing is known of its health; see "ibscope doctor"`)
 	}
 	r := Report{Status: "ok"}
-	r.Findings, err = store.Select[Finding](ctx, db, findingsSQL, store.Params{"fabric": fabric})
+	if r.Findings, err = Findings(ctx, db, fabric); err != nil {
+		return Report{}, err
+	}
 	if len(r.Findings) > 0 && !r.Findings[0].Muted && r.Findings[0].Severity != "info" {
 		r.Status = r.Findings[0].Severity
 	}
+	r.NotSeen, err = blindSpots(ctx, db, fabric)
 	return r, err
+}
+
+// Findings returns a report's findings alone.
+func Findings(ctx context.Context, db *store.Store, fabric string) ([]Finding, error) {
+	return store.Select[Finding](ctx, db, findingsSQL, store.Params{"fabric": fabric})
 }
 
 // ExitStatus returns the status as a monitoring check gives it.

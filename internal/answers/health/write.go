@@ -41,6 +41,12 @@ func (r Report) Write(w io.Writer) error {
 	if more := len(shown) - r.Limit; more > 0 {
 		lines = append(lines, "", fmt.Sprintf("--limit leaves out %d more.", more))
 	}
+	if len(r.NotSeen) > 0 {
+		lines = append(lines, "")
+	}
+	for _, spot := range r.NotSeen {
+		lines = append(lines, fmt.Sprintf("Not seen in fabric %s: %s.", spot.Fabric, spot.What))
+	}
 	for i := range lines {
 		lines[i] = terminal.Safe(lines[i])
 	}

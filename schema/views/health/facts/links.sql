@@ -1,11 +1,12 @@
--- revision: 1
+-- revision: 2
 -- Each row of port_status, with its errors, its usage, and what follows from both ends of its link together.
 SELECT
     *,
     if(peer_guid = '', (guid, port), least((guid, port), (peer_guid, peer_port))) AS link_key,
     -- A host's link is judged from its switch, and any other from its first end.
     if(kind = 'host' AND tier != peer_tier, tier > 0, (guid, port) = link_key) AS speaks_for_link,
-    max(state IN ('Init', 'Armed', 'Active')) OVER link AS link_up,
+    countIf(state IN ('Init', 'Armed', 'Active')) OVER link > (state IN ('Init', 'Armed', 'Active')) AS peer_says_up,
+    maxIf(last_seen, state != 'Down') OVER link AS seen_up_at,
     minIf(since, state = 'Down') OVER link AS down_since,
     (down_since IS NOT NULL AND coalesce(maxIf(last_seen, state = 'Down') OVER link >= maxIf(since, state NOT IN ('Down', 'unknown')) OVER link, true))
         OR (missing_since IS NOT NULL AND coalesce(maxIf(last_seen, state = 'Active') OVER link < missing_since + 120, true)) AS link_out,
@@ -13,9 +14,13 @@ SELECT
     max(physical_state = 'Disabled') OVER link AS link_disabled,
     minIf(since, state IN ('Init', 'Armed')) OVER link AS not_active_since,
     max(downs) OVER link AS link_downs, minIf(downs_since, downs > 0) OVER link AS link_downs_since,
-    -- A bad cable counts at both ends, and an adapter that starts again has forgotten.
-    kind = 'host' AND maxIf(watch = 'watched', node_kind = 'adapter') OVER link
-        AND sumIf(downs, node_kind = 'adapter') OVER link = 0 AS adapter_forgot,
+    argMax(down_list, (downs, tier)) OVER link AS link_down_list,
+    -- The time in which a host's adapter could count downs, in Unix seconds, or 0.
+    node_kind = 'adapter' AND NOT has(stuck_counters, 'LinkDownedCounter') AS adapter_counts,
+    maxIf(toFloat64(assumeNotNull(first_seen)), adapter_counts AND watch != 'unwatched') OVER link AS adapter_from,
+    maxIf(toFloat64(assumeNotNull(last_seen)), adapter_counts AND watch != 'unwatched') OVER link AS adapter_until,
+    maxIf(watch = 'watched', adapter_counts) OVER link AS adapter_watched,
+    anyIf(down_list, adapter_counts) OVER link AS adapter_down_list,
     min(mtu) OVER link AS link_mtu, max(since) OVER link AS link_since,
     coalesce(min(lanes) OVER link, snapshot_lanes) AS link_lanes, coalesce(min(speed) OVER link, snapshot_speed) AS link_speed,
     coalesce(min(speed_bps) OVER link, capacity_bps) AS link_bps,

@@ -1,13 +1,19 @@
--- revision: 1
+-- revision: 2
 -- Adds to each port what follows from all the links of its node, host, segment and fabric.
 SELECT
     *,
-    node_kind = 'switch' AND NOT max(watch = 'watched' AND missing_since IS NULL) OVER node
-        AND max(link_out) OVER node AND NOT maxIf(link_up AND NOT link_out, kind = 'switch') OVER node AS node_dead,
+    -- What the peers say of the node's links, as [links, down, up]. They have no say on a link that the node itself calls down.
+    CAST([1, down_since IS NOT NULL AND link_out, peer_says_up], 'Array(UInt8)') AS peer_word,
+    sumForEachIf(peer_word, state != 'Down' AND kind = 'switch') OVER node AS switches_word,
+    sumForEachIf(peer_word, state != 'Down' AND kind = 'host') OVER node AS hosts_word,
+    minIf(peer_guid, state != 'Down' AND down_since IS NOT NULL) OVER node != maxIf(peer_guid, state != 'Down' AND down_since IS NOT NULL) OVER node AS several_say_down,
+    coalesce(max(seen_up_at) OVER node > maxIf(down_since, state != 'Down') OVER node, false) AS alive_since,
+    max(watch = 'watched') OVER node AS node_watched, max(watch != 'unwatched') OVER node AS node_ever_heard,
+    min(kind = '' OR link_out AND missing_since IS NOT NULL) OVER node AS lost_to_sweeps,
     countIf(kind != '') OVER node AS node_links,
     countIf(speaks_for_link) OVER whole_host AS host_links,
     link_host != '' AND host_links > 1 AND min(link_out) OVER whole_host AS host_out,
-    link_host != '' AND host_links > 1 AND min(link_downs > 0) OVER whole_host AS host_went_down,
+    groupArrayIf(link_down_list, speaks_for_link AND link_host != '') OVER whole_host AS host_down_lists,
     maxIf(link_bps, NOT link_out) OVER segment AS segment_bps,
     countIf(load IS NOT NULL AND NOT link_out) OVER segment AS segment_links,
     (sumIf(load, NOT link_out) OVER segment - load) / (segment_links - 1) AS segment_others,

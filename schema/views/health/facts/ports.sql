@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- A row for each port, with all that is known of it. Rules are about these rows unless they say otherwise.
 SELECT
     *,
@@ -7,13 +7,15 @@ SELECT
     kind != '' AND NOT link_out AND NOT at_dead_switch AS in_use,
     -- True at one end of each link, so that a rule about the link gives one finding.
     speaks_for_link AND kind != '' AND NOT at_dead_switch AS this_link,
-    adapter_forgot OR host_went_down AS rebooted,
     load >= threshold['uneven_utilization'] AND in_use AND kind = 'switch' AS is_hot,
     is_hot AND segment_links > 1 AND load >= threshold['uneven_ratio'] * segment_others AS hot_in_segment,
+    -- Without a node, accept would end every other finding about a missing link too.
+    concat('"ibscope topology accept ', if(fabric = 'default', '', concat('--fabric ', fabric, ' ')), guid) AS accept_node,
+    concat(accept_node, ':', toString(port), '"') AS accept_link,
     -- What link_down and link_missing both say of a link that is out.
     concat(
         multiIf(link_disabled, 'The port is disabled', down_since IS NULL, 'The last sweep did not find the link', 'The link is down'),
         multiIf(link_host = '', '', host_links > 1, ', while the host has others that are up', '; with one link, a host that is off looks the same')
     ) AS out_evidence,
     multiIf(link_disabled, 'Enable it with ibportstate', kind = 'host' AND host_links <= 1, 'Check that the host is on, then reseat the cable', 'Reseat or replace the cable') AS out_remedy
-FROM node_facts
+FROM switch_facts

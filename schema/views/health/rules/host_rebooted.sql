@@ -1,8 +1,8 @@
--- revision: 1
--- A host's link went down and came back, but so did all its others, or its adapter has forgotten it.
+-- revision: 2
+-- A host's link went down and came back, but so did all its others at that time, or its adapter has forgotten it.
 
 -- condition:
-this_link AND link_downs > 0 AND rebooted AND NOT link_out
+this_link AND shared_downs + forgotten_downs > 0 AND NOT link_out
 
 -- severity:
 'info'
@@ -11,10 +11,10 @@ this_link AND link_downs > 0 AND rebooted AND NOT link_out
 if(link_host = '', this_end, link_host)
 
 -- since:
-link_downs_since
+rebooted_since
 
 -- evidence:
-if(host_went_down, 'All {n} links of the host went down and came back', 'The switch saw the link go down, and the adapter has no record of it')
+if(shared_downs > 0, concat('All ', toString(host_links), ' links of the host went down and came back'), 'The switch saw the link go down, and the adapter has no record of it')
 
 -- next step:
 'Nothing, if the reboot was meant'

@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- An end says that the link is down.
 
 -- condition:
@@ -17,4 +17,4 @@ out_since
 out_evidence
 
 -- next step:
-concat(out_remedy, '. If it is gone for good, run "ibscope topology load"')
+concat(out_remedy, '. If it is gone for good, let "ibscope topology watch" sweep, then run ', accept_link)

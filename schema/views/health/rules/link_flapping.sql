@@ -1,11 +1,11 @@
--- revision: 1
--- A link went down repeatedly in the last hour, and no reboot explains it.
+-- revision: 2
+-- A link went down repeatedly in the last hour, at times when its host did not reboot.
 
 -- thresholds:
 ('LinkDownedCounter', 2., 'Times an hour that a link goes down. Once is a reseated cable')
 
 -- condition:
-this_link AND link_downs >= threshold['LinkDownedCounter'] AND NOT rebooted
+this_link AND flaps >= threshold['LinkDownedCounter']
 
 -- severity:
 'critical'
@@ -14,10 +14,10 @@ this_link AND link_downs >= threshold['LinkDownedCounter'] AND NOT rebooted
 this_end
 
 -- since:
-link_downs_since
+flaps_since
 
 -- evidence:
-concat('The link went down ', toString(link_downs), ' times in an hour')
+concat('The link went down ', toString(flaps), ' times in an hour', if(shared_downs + forgotten_downs > 0, ', apart from its host''s reboots', ''))
 
 -- next step:
 mend_cable

@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- Sweeps no longer find the link, and nobody has accepted that.
 
 -- condition:
@@ -17,4 +17,4 @@ out_since
 out_evidence
 
 -- next step:
-concat(out_remedy, '. If it is gone for good, run "ibscope topology accept"')
+concat(out_remedy, '. If it is gone for good, run ', accept_link)

@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- A node's ports are no longer heard from, though their links are up. The view port_status applies the threshold.
 -- about: port
 
@@ -21,4 +21,4 @@ last_seen
 if(node_links = 1, 'The port is no longer heard from', concat('Of the node''s ', toString(node_links), ' linked ports, {n} no longer report'))
 
 -- next step:
-if(measured_by = 'poller', 'See the poller''s log. If LIDs have moved, load a new dump', 'Check the node''s sFlow agent')
+if(measured_by = 'poller', 'See the poller''s log. If LIDs have moved, run "ibscope topology watch"', 'Check the node''s sFlow agent')

@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- The last sweep failed or was refused, or sweeps have stopped.
 -- about: fabric
 -- rows: sweeps
@@ -19,4 +19,4 @@ if(stopped, last_sweep, failing_since)
 if(stopped, 'The fabric is no longer swept, so changes to it do not show', concat('The stored topology stands, because the last sweep failed: ', last_failure))
 
 -- next step:
-if(stopped, 'Start "ibscope topology watch"', 'Run ibnetdiscover by hand. If its output is right, load it with "ibscope topology load --force"')
+if(stopped, 'Start "ibscope topology watch"', 'Run ibnetdiscover by hand, and check that it goes through a port of this fabric')

@@ -1,5 +1,5 @@
--- revision: 1
--- A switch is not heard from, and its links are down. It stands for all of them, and for its hosts.
+-- revision: 2
+-- A switch has not been heard from since its neighbours lost it, or sweeps no longer find it. It stands for all of them, and for its hosts.
 -- about: node
 
 -- condition:
@@ -18,4 +18,4 @@ out_since
 concat('The switch is not heard from, and none of its ', toString(node_links), ' links is seen to be up')
 
 -- next step:
-'Check its power, then its management port'
+concat('Check its power, then its management port', if(lost_to_sweeps, concat('. If it is gone for good, run ', accept_node, '"'), ''))

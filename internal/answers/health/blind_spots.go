@@ -1,0 +1,48 @@
+package health
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"time"
+
+	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+//go:embed queries/coverage.sql
+var coverageSQL string
+
+// staleAfter allows for a port's status being confirmed only once a minute.
+const staleAfter = 2 * time.Minute
+
+// BlindSpot is something that could be wrong without a finding, or with only a muted one.
+type BlindSpot struct {
+	Fabric string `json:"fabric"`
+	What   string `json:"what"`
+}
+
+type coverage struct {
+	Fabric   string     `ch:"fabric"`
+	Unheard  uint64     `ch:"unheard"`
+	ByAgents uint64     `ch:"by_agents"`
+	Newest   *time.Time `ch:"newest"`
+}
+
+func blindSpots(ctx context.Context, db *store.Store, fabric string) ([]BlindSpot, error) {
+	fabrics, err := store.Select[coverage](ctx, db, coverageSQL, store.Params{"fabric": fabric})
+	spots := []BlindSpot{}
+	for _, c := range fabrics {
+		add := func(format, amount string) { spots = append(spots, BlindSpot{c.Fabric, fmt.Sprintf(format, amount)}) }
+		if c.Unheard > 0 {
+			add("anything at %s that nobody hears from", terminal.Count(int(c.Unheard), "link end"))
+		}
+		if c.ByAgents > 0 {
+			add("waits and MTUs at %s that only an sFlow agent watches", terminal.Count(int(c.ByAgents), "link end"))
+		}
+		if c.Newest != nil && time.Since(*c.Newest) > staleAfter {
+			add("the last %s, in which no port was heard from", terminal.Age(time.Since(*c.Newest)))
+		}
+	}
+	return spots, err
+}
