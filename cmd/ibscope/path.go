@@ -24,7 +24,8 @@ func newPathCommand() *cobra.Command {
 		Use:   "path SRC DST",
 		Short: "Show the links between two hosts, and the bottleneck",
 		Long: `Show each hop between two hosts, with its capacity, present utilization and health. SRC and DST are
-hosts, adapters' names, GUIDs or lid:N. With --topology it reads files, and needs no server.`,
+hosts, adapters' names, GUIDs or lid:N. With --topology it reads files, and needs no server.
+It exits with 1 if there is no path, or if the path crosses a link that is down or missing.`,
 		Example: `  ibscope path --data ./data cn0001 cn0100
   ibscope path --topology fabric.txt --routes opensm-lfts.dump --json lid:10 lid:16`,
 		Args: namesFiles(2, 2), ValidArgsFunction: cobra.NoFileCompletions,
@@ -47,24 +48,24 @@ hosts, adapters' names, GUIDs or lid:N. With --topology it reads files, and need
 		if err != nil {
 			return err
 		}
-		found, err := c.find(proposal.Snapshot.Fabric, proposal.Warnings, args)
-		if err != nil {
-			return err
-		}
-		return answer(c.Command, *c.asJSON, found)
+		found, err := path.Find(routing.New(proposal.Snapshot.Fabric), args[0], args[1])
+		return c.report(found, proposal.Warnings, err)
 	}
 	return c.Command
 }
 
-// find shows the warnings only where they may be why there is no path.
-func (c *pathCommand) find(fabric *topology.Fabric, warnings []topology.Problem, ends []string) (*path.Path, error) {
-	found, err := path.Find(routing.New(fabric), ends[0], ends[1])
-	if err != nil {
+// report shows the files' warnings only where they may be why there is no path.
+func (c *pathCommand) report(found *path.Path, warnings []topology.Problem, failure error) error {
+	if failure != nil {
 		for _, message := range messagesOf(warnings[max(0, len(warnings)-changesShown):]) {
 			warn(c.Command, message)
 		}
+		return failure
 	}
-	return found, err
+	if err := answer(c.Command, *c.asJSON, found); err != nil || !found.Broken {
+		return err
+	}
+	return exitStatus(1)
 }
 
 func (c *pathCommand) runOn(s servers, update topology.Update, ends []string) error {
@@ -77,12 +78,8 @@ func (c *pathCommand) runOn(s servers, update topology.Update, ends []string) er
 	if err := topology.Refusal(problems); err != nil {
 		return err
 	}
-	found, err := c.find(&fabric, problems, ends)
-	if err != nil {
-		return err
-	}
-	if err := found.Observe(c.Context(), s.store, snapshot.FabricName); err != nil {
-		return err
-	}
-	return answer(c.Command, *c.asJSON, found)
+	snapshot.Fabric = &fabric
+	query := path.Query{Snapshot: snapshot, Src: ends[0], Dst: ends[1], TablesAreNew: update.Routes != nil}
+	found, err := query.Now(c.Context(), s.store, time.Now())
+	return c.report(found, problems, err)
 }

@@ -33,7 +33,7 @@ type Network struct {
 	between [][]Way
 	byPort  map[topology.Port]Way
 	byLID   map[uint16]Way
-	trees   map[int32]*Tree
+	trees   map[treeKey]*Tree
 	each    []Way
 }
 
@@ -41,7 +41,7 @@ type Network struct {
 func New(fabric *topology.Fabric) *Network {
 	n := &Network{
 		Fabric: fabric, Spreads: fabric.Adaptive || len(fabric.Tables) == 0,
-		byPort: map[topology.Port]Way{}, byLID: map[uint16]Way{}, trees: map[int32]*Tree{},
+		byPort: map[topology.Port]Way{}, byLID: map[uint16]Way{}, trees: map[treeKey]*Tree{},
 	}
 	for _, node := range fabric.Nodes {
 		if node.Kind == topology.Switch {
@@ -101,24 +101,72 @@ type Tree struct {
 	Next [][]Way
 }
 
+// treeKey has a LID only for a tree that follows the tables, since all other LIDs at a switch share theirs.
+type treeKey struct {
+	root int32
+	lid  uint16
+	kind treeKind
+}
+
+type treeKind uint8
+
+const (
+	shortestPaths treeKind = iota
+	tablesAlone
+	tablesThenShortestPaths
+)
+
 // Toward returns the tree for one LID of the port that dst leaves. Many ports can share a tree.
+// A switch whose table does not lead there, as after a cable was pulled, spreads over its shortest paths.
 func (n *Network) Toward(dst Way, lid uint16) *Tree {
 	root := n.Directions[dst].Into
-	key := int32(lid)
-	if n.Spreads || root < 0 {
-		key = -2 - root
+	exact, shortest := n.exactlyToward(dst, lid), n.shortestToward(root)
+	if len(exact.Order) == len(shortest.Order) {
+		return exact
 	}
+	key := treeKey{root, lid, tablesThenShortestPaths}
+	if n.trees[key] == nil {
+		tree := &Tree{Order: slices.Clone(exact.Order), Next: slices.Clone(exact.Next)}
+		for _, from := range shortest.Order {
+			if !exact.Reaches(from) {
+				tree.Order, tree.Next[from] = append(tree.Order, from), shortest.Next[from]
+			}
+		}
+		n.trees[key] = tree
+	}
+	return n.trees[key]
+}
+
+// exactlyToward leaves out the switches whose tables do not lead to the destination.
+func (n *Network) exactlyToward(dst Way, lid uint16) *Tree {
+	root := n.Directions[dst].Into
+	if n.Spreads || root < 0 {
+		return n.shortestToward(root)
+	}
+	key := treeKey{root, lid, tablesAlone}
 	if n.trees[key] == nil {
 		n.trees[key] = &Tree{Next: make([][]Way, len(n.switches))}
-		if root >= 0 && (n.Spreads || n.Fabric.Tables.Port(n.switches[root], lid) == n.Directions[dst].To.Number) {
-			n.grow(n.trees[key], root, lid)
+		if n.Fabric.Tables.Port(n.switches[root], lid) == n.Directions[dst].To.Number {
+			n.grow(key)
+		}
+	}
+	return n.trees[key]
+}
+
+func (n *Network) shortestToward(root int32) *Tree {
+	key := treeKey{root: root, kind: shortestPaths}
+	if n.trees[key] == nil {
+		n.trees[key] = &Tree{Next: make([][]Way, len(n.switches))}
+		if root >= 0 {
+			n.grow(key)
 		}
 	}
 	return n.trees[key]
 }
 
 // grow works outwards from the root, so switches that forward in a loop are never reached.
-func (n *Network) grow(tree *Tree, root int32, lid uint16) {
+func (n *Network) grow(key treeKey) {
+	tree, root, lid := n.trees[key], key.root, key.lid
 	depth := make([]int32, len(n.switches))
 	tree.Order, depth[root] = []int32{root}, 1
 	for i := 0; i < len(tree.Order); i++ {
@@ -126,7 +174,7 @@ func (n *Network) grow(tree *Tree, root int32, lid uint16) {
 		for _, out := range n.between[at] {
 			before, way := n.Directions[out].Into, out.Back()
 			switch {
-			case !n.Spreads && (depth[before] != 0 || n.Fabric.Tables.Port(n.switches[before], lid) != n.Directions[way].From.Number):
+			case key.kind == tablesAlone && (depth[before] != 0 || n.Fabric.Tables.Port(n.switches[before], lid) != n.Directions[way].From.Number):
 			case depth[before] == 0:
 				depth[before], tree.Order, tree.Next[before] = depth[at]+1, append(tree.Order, before), n.each[way:way+1:way+1]
 			case depth[before] == depth[at]+1:

@@ -25,7 +25,7 @@ func (n *Network) Between(tree *Tree, from int32) []Share {
 // Path returns the ways from the port that src leaves to a LID of the port that dst leaves, or says
 // why there are none. Where traffic spreads, it is one path of several, and all has every way of them all.
 func (n *Network) Path(src, dst Way, lid uint16) (path []Way, all []Share, err error) {
-	first, tree := n.Directions[src].Into, n.Toward(dst, lid)
+	first, tree := n.Directions[src].Into, n.exactlyToward(dst, lid)
 	switch {
 	case src == dst:
 		return nil, nil, errors.New("both ends are the same port")

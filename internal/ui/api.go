@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/ibscope/ibscope/enrich"
-	"github.com/ibscope/ibscope/enrich/routing"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/answers/health"
 	"github.com/ibscope/ibscope/internal/answers/path"
@@ -131,7 +130,8 @@ type unwatchedEnd struct {
 type healthAnswer struct {
 	Findings []health.Finding `json:"findings"`
 	// Unwatched are the link ends that nobody hears from, whose health is unknown.
-	Unwatched []unwatchedEnd `json:"unwatched"`
+	Unwatched []unwatchedEnd     `json:"unwatched"`
+	NotSeen   []health.BlindSpot `json:"not_seen"`
 }
 
 func (s *server) health(ctx context.Context, q question) (a healthAnswer, err error) {
@@ -142,7 +142,7 @@ func (s *server) health(ctx context.Context, q question) (a healthAnswer, err er
 	if err != nil {
 		return a, err
 	}
-	a = healthAnswer{Findings: found.Findings, Unwatched: []unwatchedEnd{}}
+	a = healthAnswer{Findings: found.Findings, Unwatched: []unwatchedEnd{}, NotSeen: found.NotSeen}
 	ports, err := health.Ports(ctx, s.store, q.fabric)
 	seen := map[unwatchedEnd]bool{}
 	for _, port := range ports {
@@ -207,16 +207,21 @@ func (s *server) links(ctx context.Context, q question) (a linksAnswer, err erro
 	return a, err
 }
 
-func (s *server) path(ctx context.Context, q question) (*path.Path, error) {
+func (s *server) path(ctx context.Context, q question) (found *path.Path, err error) {
 	d, err := s.drawing(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	found, err := path.Find(routing.New(d.Fabric), q.Get("src"), q.Get("dst"))
-	if err != nil {
-		return nil, mistake{err}
+	query := path.Query{Snapshot: d.Snapshot, Src: q.Get("src"), Dst: q.Get("dst")}
+	if q.Has("at") {
+		found, err = query.During(ctx, s.store, q.minute())
+	} else {
+		found, err = query.Now(ctx, s.store, time.Now())
 	}
-	return found, found.Measure(ctx, s.store, q.fabric, q.minute())
+	if _, isNoPath := errors.AsType[path.NoPathError](err); isNoPath {
+		err = mistake{err}
+	}
+	return found, err
 }
 
 func (s *server) job(ctx context.Context, q question) (who.Job, error) {

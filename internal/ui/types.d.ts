@@ -19,7 +19,7 @@ type Finding = {
   next_step: string;
   muted: boolean;
 };
-type Health = { findings: Finding[]; unwatched: { guid: string; peer_guid: string }[] };
+type Health = { findings: Finding[]; unwatched: { guid: string; peer_guid: string }[]; not_seen: { what: string }[] };
 type User = {
   job: string;
   user: string;
@@ -34,7 +34,8 @@ type User = {
 type Direction = { from: string; to: string; minutes: number; jobs: User[]; pairs: User[] };
 type Moment = { time: number; outwards: boolean; utilization: Figure };
 type Links = { links: Link[]; history: Moment[]; users: { directions: Direction[] } };
-type Path = { routing: string; hops: Link[]; links: Link[]; bottleneck: Link | null };
+type Hop = Link & { state: string };
+type Path = { routing: string; hops: Hop[]; links: Hop[]; bottleneck: Hop | null; broken: boolean; room_bps: Figure; warnings: string[] };
 type Job = {
   job: { job: string; user: string; name: string; hosts: string[] };
   fabrics: {

@@ -3,20 +3,28 @@ package path
 import (
 	"cmp"
 	"context"
+	_ "embed"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/answers/health"
 	"github.com/ibscope/ibscope/internal/answers/top"
+	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
+//go:embed queries/rate_since.sql
+var rateSinceSQL string
+
 const unknown = "unknown"
 
-func (h *Hop) ends() []topology.Port {
-	return []topology.Port{{Node: h.SrcGUID, Number: h.SrcPort}, {Node: h.DstGUID, Number: h.DstPort}}
+func (h Hop) src() topology.Port { return topology.Port{Node: h.SrcGUID, Number: h.SrcPort} }
+
+func (h Hop) ends() []topology.Port {
+	return []topology.Port{h.src(), {Node: h.DstGUID, Number: h.DstPort}}
 }
 
 func (p *Path) amend(edit func(*Hop)) {
@@ -28,55 +36,81 @@ func (p *Path) amend(edit func(*Hop)) {
 	p.conclude()
 }
 
-// Measure adds each link's utilization in some whole minutes.
-func (p *Path) Measure(ctx context.Context, db *store.Store, fabric string, span timerange.Range) error {
+func (p *Path) usage(ctx context.Context, db *store.Store, fabric string, span timerange.Range) (map[topology.Port]top.Row, error) {
 	var ports []topology.Port
 	for _, h := range p.Links {
-		ports = append(ports, h.ends()[0])
+		ports = append(ports, h.src())
 	}
-	usage, err := top.Query{Range: span, Fabric: fabric, Ports: ports}.ByPort(ctx, db)
-	p.amend(func(h *Hop) {
-		measured := usage[h.ends()[0]]
-		h.Utilization, h.CapacityBps = measured.Utilization, cmp.Or(measured.CapacityBps, h.CapacityBps)
-	})
-	return err
+	return top.Query{Range: span, Fabric: fabric, Ports: ports}.ByPort(ctx, db)
 }
 
-// Observe adds each link's utilization in this minute and the last, its MTU and its findings.
-func (p *Path) Observe(ctx context.Context, db *store.Store, fabric string) error {
-	if err := p.Measure(ctx, db, fabric, timerange.Range{From: time.Now().Add(-time.Minute), Until: time.Now()}.Widened(time.Minute)); err != nil {
-		return err
-	}
-	ports, err := health.Ports(ctx, db, fabric)
+func (p *Path) observeDuring(ctx context.Context, db *store.Store, fabric string, span timerange.Range) error {
+	ports, err := health.PortsDuring(ctx, db, fabric, span)
 	if err != nil {
 		return err
 	}
-	statuses := map[topology.Port]health.Port{}
-	for _, port := range ports {
-		statuses[store.PortOf(port.GUID, port.Number)] = port
-	}
-	found, err := health.Examine(ctx, db, fabric)
+	p.avoid(newStatus(ports, nil).stateOf)
+	usage, err := p.usage(ctx, db, fabric, span)
 	p.amend(func(h *Hop) {
-		h.Health = "ok"
-		for _, end := range h.ends() {
-			if status := statuses[end]; !status.Watched {
-				h.Health = unknown
-			} else {
-				h.MTU = cmp.Or(status.MTU, h.MTU)
-			}
-		}
-		for _, f := range found.Findings {
-			if slices.ContainsFunc(h.ends(), f.IsAbout) {
-				h.Health, h.Findings = worse(h.Health, f.Severity), append(h.Findings, f.Kind)
-			}
+		if measured := usage[h.src()]; !h.isOut() {
+			h.Utilization, h.CapacityBps = measured.Utilization, cmp.Or(measured.CapacityBps, h.CapacityBps)
 		}
 	})
 	return err
 }
 
-// severities are in rising order.
-var severities = []string{"ok", "info", unknown, "warning", "critical"}
+func (p *Path) observeNow(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, now time.Time) error {
+	status, err := readStatus(ctx, db, snapshot.FabricName)
+	if err != nil {
+		return err
+	}
+	p.avoid(status.stateOf)
+	span := timerange.Range{From: now.Add(-time.Minute), Until: now}.Widened(time.Minute)
+	usage, err := p.usage(ctx, db, snapshot.FabricName, span)
+	if err != nil {
+		return err
+	}
+	observed := map[topology.Port]Hop{}
+	for _, h := range p.Links {
+		status.judge(&h)
+		measured, rateSince := usage[h.src()], snapshot.ValidFrom
+		if read, found := status.polledRate(h); found {
+			h.CapacityBps, rateSince = read.SpeedBps, *read.Since
+		} else if claimed, isLower := status.lowerRateByAgent(h); isLower {
+			p.notes = append(p.notes, fmt.Sprintf("An agent says that %s runs at only %s. The figures take the snapshot's rate.",
+				nameLinks([]Hop{h}), terminal.SI(float64(claimed), "b/s")))
+		}
+		h.CapacityBps = cmp.Or(h.CapacityBps, measured.CapacityBps)
+		switch {
+		case h.isOut() || measured.Utilization == nil:
+		case !measured.Retrained && measured.CapacityBps != nil && isSameRate(*measured.CapacityBps, *h.CapacityBps):
+			h.Utilization = measured.Utilization
+		default:
+			// What the link carried at its former rate says nothing of how full it is at this one.
+			from := slices.MaxFunc([]time.Time{rateSince, span.From}, time.Time.Compare)
+			if h.Utilization, err = utilizationSince(ctx, db, snapshot.FabricName, h, from); err != nil {
+				return err
+			}
+		}
+		observed[h.src()] = h
+	}
+	p.amend(func(h *Hop) { *h = observed[h.src()] })
+	return nil
+}
 
-func worse(a, b string) string {
-	return severities[max(slices.Index(severities, a), slices.Index(severities, b))]
+// isSameRate allows for rounding, and for agents that give FDR's data rate rounded.
+func isSameRate(a, b uint64) bool { return float64(min(a, b)) >= 0.98*float64(max(a, b)) }
+
+// utilizationSince returns nil if no whole interval has been measured since.
+func utilizationSince(ctx context.Context, db *store.Store, fabric string, h Hop, from time.Time) (*float64, error) {
+	type rate struct {
+		Bps *float64 `ch:"bps"`
+	}
+	rows, err := store.Select[rate](ctx, db, rateSinceSQL, store.Params{
+		"fabric": fabric, "guid": h.SrcGUID.String(), "port": h.SrcPort, "ends": store.PortSet(h.ends()), "from_ms": from.UnixMilli(),
+	})
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	return new(*rows[0].Bps / float64(*h.CapacityBps)), nil
 }

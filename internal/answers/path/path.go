@@ -3,13 +3,8 @@ package path
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/ibscope/ibscope/enrich/routing"
 	"github.com/ibscope/ibscope/enrich/topology"
 )
 
@@ -18,6 +13,15 @@ const (
 	ByTables      = "tables"
 	Adaptive      = "adaptive"
 	WithoutTables = "no_tables"
+	// StaleTables is for a pair that the tables no longer join, because the fabric has changed.
+	StaleTables = "stale_tables"
+)
+
+// The states of a link, besides unknown. One that is up but not active carries nothing, and counts as down.
+const (
+	up      = "up"
+	down    = "down"
+	missing = "missing"
 )
 
 // Hop is one link direction of a path. A nil figure is unknown.
@@ -37,6 +41,8 @@ type Hop struct {
 	// Health is ok, unknown, or the worst severity among Findings.
 	Health   string   `json:"health"`
 	Findings []string `json:"findings"`
+	// State is up, down, missing or unknown.
+	State string `json:"state"`
 }
 
 // Path is the way from one adapter port to another.
@@ -45,99 +51,21 @@ type Path struct {
 	// Hops is the path; where traffic spreads, one of many. Links then has every link of them all.
 	Hops  []Hop `json:"hops"`
 	Links []Hop `json:"links"`
-	// Bottleneck is the link that leaves the pair the least room.
+	// Bottleneck is the link that leaves the pair the least room. A broken path has none.
 	Bottleneck *Hop    `json:"bottleneck"`
 	MTU        *uint16 `json:"mtu"`
 	// OtherPorts is how many more ports the two ends have together.
 	OtherPorts int `json:"other_ports"`
-}
+	// Broken is set if the path crosses a link that is down or missing, and no way around it is known.
+	Broken bool `json:"broken"`
+	// RoomBps is how much more the pair could send. It is nil unless every link's load is known.
+	RoomBps *float64 `json:"room_bps"`
+	// Warnings says, in sentences, what is broken, what was left out, and what could not be seen.
+	Warnings []string `json:"warnings"`
 
-// end is the ways out of the ports that some text names. The LID is 0 for each one's first.
-type end struct {
-	ways []routing.Way
-	lid  uint16
-}
-
-func findEnd(network *routing.Network, text string) (end, error) {
-	if number, isLID := strings.CutPrefix(strings.ToLower(text), "lid:"); isLID {
-		base := 10
-		if digits, isHex := strings.CutPrefix(number, "0x"); isHex {
-			number, base = digits, 16
-		}
-		lid, err := strconv.ParseUint(number, base, 16)
-		way, owned := network.Owner(uint16(lid))
-		if err != nil || !owned {
-			return end{}, fmt.Errorf("no adapter has %s", text)
-		}
-		return end{[]routing.Way{way}, uint16(lid)}, nil
-	}
-	place, err := network.Fabric.FindPlace(text)
-	guid, isGUID := topology.ParseGUID(text)
-	var found end
-	for way, d := range network.Directions {
-		named := place.Has(d.From.Port) || err != nil && isGUID && d.From.PortGUID == guid
-		if named && network.Fabric.Node(d.From.Node).Kind != topology.Switch {
-			found.ways = append(found.ways, routing.Way(way))
-		}
-	}
-	if found.ways == nil {
-		return found, cmp.Or(err, fmt.Errorf("%s is no adapter with a cable; a path runs between hosts", text))
-	}
-	name := func(way routing.Way) string { return network.Fabric.Node(network.Directions[way].From.Node).Name }
-	slices.SortStableFunc(found.ways, func(a, b routing.Way) int { return cmp.Compare(name(a), name(b)) })
-	return found, nil
-}
-
-// Find takes hosts, node names, GUIDs or lid:N. Of hosts with several ports, it takes the first two that have a path.
-func Find(network *routing.Network, src, dst string) (*Path, error) {
-	from, fromErr := findEnd(network, src)
-	to, toErr := findEnd(network, dst)
-	if err := errors.Join(fromErr, toErr); err != nil {
-		return nil, err
-	}
-	var firstErr error
-	for _, out := range from.ways {
-		for _, in := range to.ways {
-			ways, all, err := network.Path(out, in, cmp.Or(to.lid, network.Directions[in].From.LID))
-			if err == nil {
-				path := newPath(network, ways, all)
-				path.OtherPorts = len(from.ways) + len(to.ways) - 2
-				return path, nil
-			}
-			firstErr = cmp.Or(firstErr, err)
-		}
-	}
-	return nil, fmt.Errorf("no path from %s to %s: %w", src, dst, firstErr)
-}
-
-func newPath(network *routing.Network, ways []routing.Way, all []routing.Share) *Path {
-	p := &Path{Routing: ByTables}
-	if network.Fabric.Adaptive {
-		p.Routing = Adaptive
-	} else if network.Spreads {
-		p.Routing = WithoutTables
-	}
-	// Shares come in the order of flow, but for the first link, which is the last but one.
-	first := slices.IndexFunc(all, func(s routing.Share) bool { return s.Way == ways[0] })
-	all = slices.Concat(all[first:first+1], all[:first], all[first+1:])
-	reached := map[topology.GUID]int{}
-	for _, share := range all {
-		d := network.Directions[share.Way]
-		hop := Hop{
-			SrcGUID: d.From.Node, SrcPort: d.From.Number, SrcName: network.Fabric.Node(d.From.Node).Name,
-			DstGUID: d.To.Node, DstPort: d.To.Number, DstName: network.Fabric.Node(d.To.Node).Name,
-			Number: reached[d.From.Node] + 1, Share: share.Part, Health: unknown, Findings: []string{},
-		}
-		if bps := d.Link.Rate.CapacityBps(); bps > 0 {
-			hop.CapacityBps = &bps
-		}
-		reached[d.To.Node], p.Links = hop.Number, append(p.Links, hop)
-		if slices.Contains(ways, share.Way) {
-			p.Hops = append(p.Hops, hop)
-		}
-	}
-	p.conclude()
-	return p
+	pair pair
+	// notes are the warnings that do not follow from the links.
+	notes []string
 }
 
 // room is the rate at which the pair would fill the link.
@@ -145,12 +73,42 @@ func (h Hop) room() float64 {
 	return float64(*h.CapacityBps) * max(0, 1-*cmp.Or(h.Utilization, new(0.0))) / h.Share
 }
 
+func (h Hop) isOut() bool { return h.State == down || h.State == missing }
+
+func (p *Path) linksWhere(holds func(Hop) bool) []Hop {
+	return slices.DeleteFunc(slices.Clone(p.Links), func(h Hop) bool { return !holds(h) })
+}
+
+// conclude works out all that follows from the links.
 func (p *Path) conclude() {
-	p.Bottleneck, p.MTU = nil, nil
-	if !slices.ContainsFunc(p.Links, func(h Hop) bool { return h.CapacityBps == nil }) {
+	out := p.linksWhere(Hop.isOut)
+	unrated := p.linksWhere(func(h Hop) bool { return h.CapacityBps == nil })
+	unmeasured := p.linksWhere(func(h Hop) bool { return h.Utilization == nil && !h.isOut() })
+	p.Broken, p.Bottleneck, p.RoomBps, p.MTU, p.Warnings = len(out) > 0, nil, nil, nil, []string{}
+	if !p.Broken && len(unrated) == 0 {
 		p.Bottleneck = new(slices.MinFunc(p.Links, func(a, b Hop) int { return cmp.Compare(a.room(), b.room()) }))
+		if len(unmeasured) == 0 {
+			p.RoomBps = new(p.Bottleneck.room())
+		}
 	}
 	if !slices.ContainsFunc(p.Links, func(h Hop) bool { return h.MTU == nil }) {
 		p.MTU = slices.MinFunc(p.Links, func(a, b Hop) int { return cmp.Compare(*a.MTU, *b.MTU) }).MTU
 	}
+
+	if p.Broken {
+		p.Warnings = append(p.Warnings, "Down or missing: "+nameLinks(out)+".")
+	}
+	if p.Routing == ByTables && slices.ContainsFunc(out, p.isBetweenSwitches) {
+		p.Warnings = append(p.Warnings, "The subnet manager may have routed around that since the tables were read; give new ones with --routes.")
+	}
+	if len(unmeasured) == len(p.Links) {
+		p.Warnings = append(p.Warnings, "No link of the path is measured, so any of them may be full or down.")
+	} else if len(unmeasured) > 0 {
+		p.Warnings = append(p.Warnings, "Not measured, so perhaps full or down: "+nameLinks(unmeasured)+".")
+	}
+	p.Warnings = append(p.Warnings, p.notes...)
+}
+
+func (p *Path) isBetweenSwitches(h Hop) bool {
+	return h.Number > 1 && h.Number < len(p.Hops)
 }

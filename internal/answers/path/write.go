@@ -15,6 +15,19 @@ import (
 func (h Hop) from() string { return describe.Port(h.SrcName, h.SrcGUID.String(), h.SrcPort) }
 func (h Hop) to() string   { return describe.Port(h.DstName, h.DstGUID.String(), h.DstPort) }
 
+// nameLinks names the first few, and counts the rest.
+func nameLinks(links []Hop) string {
+	const named = 3
+	var names []string
+	for _, h := range links[:min(named, len(links))] {
+		names = append(names, h.from()+" → "+h.to())
+	}
+	if len(links) > named {
+		names = append(names, fmt.Sprintf("and %d more", len(links)-named))
+	}
+	return strings.Join(names, ", ")
+}
+
 // Write gives a line to each hop, which takes together all the links that traffic spreads over there.
 func (p *Path) Write(w io.Writer) error {
 	var page terminal.Page
@@ -22,20 +35,26 @@ func (p *Path) Write(w io.Writer) error {
 		ByTables:      "by the forwarding tables",
 		Adaptive:      "spread over all shortest paths, because the fabric routes adaptively",
 		WithoutTables: "spread over all shortest paths, because no forwarding tables are loaded",
+		StaleTables:   "spread over all shortest paths, because the stored forwarding tables no longer join the two",
 	}[p.Routing])
 	var rows [][]string
 	for _, hop := range p.Hops {
-		rows = append(rows, cells(slices.DeleteFunc(slices.Clone(p.Links), func(h Hop) bool { return h.Number != hop.Number })))
+		rows = append(rows, cells(p.linksWhere(func(h Hop) bool { return h.Number == hop.Number })))
 	}
 	page.Table([]string{"HOP", "FROM", "TO", "CAPACITY", "UTILIZATION", "HEALTH"}, rows, len(rows))
 	page.Line("")
 	switch b := p.Bottleneck; {
+	case p.Broken:
+		page.Line("The path is broken.")
 	case b == nil:
 		page.Line("Bottleneck: unknown, as a link's capacity is.")
-	case slices.ContainsFunc(p.Links, func(h Hop) bool { return h.Utilization == nil }):
+	case p.RoomBps == nil:
 		page.Line("Bottleneck: %s → %s, with room for at most %s. Not every link's load is known.", b.from(), b.to(), terminal.SI(b.room(), "b/s"))
 	default:
 		page.Line("Bottleneck: %s → %s, with room for %s more.", b.from(), b.to(), terminal.SI(b.room(), "b/s"))
+	}
+	for _, warning := range p.Warnings {
+		page.Line("%s", warning)
 	}
 	if p.MTU == nil {
 		page.Line("MTU: unknown.")
@@ -69,6 +88,9 @@ func cells(links []Hop) []string {
 		if capacity += fmt.Sprintf(" (%d links)", len(links)); highest != nil {
 			utilization = "up to " + utilization
 		}
+	}
+	if !slices.ContainsFunc(links, func(h Hop) bool { return !h.isOut() }) {
+		utilization = first.State
 	}
 	if slices.Sort(findings); findings != nil {
 		health += ": " + strings.Join(slices.Compact(findings), ", ")

@@ -11,6 +11,7 @@ const [panel, notice, tip] = [byID("panel", HTMLElement), byID("notice", HTMLEle
 const [fabrics, colour] = [byID("fabric", HTMLSelectElement), byID("colour", HTMLSelectElement)];
 const [slider, moment, words] = [byID("slider", HTMLInputElement), byID("moment", HTMLInputElement), byID("words", HTMLInputElement)];
 const day = 86400;
+const liveMinutes = 5;
 
 /** @type {Scene | undefined} */
 let scene;
@@ -41,7 +42,7 @@ function showControls(known, fabric) {
   moment.valueAsNumber = at * 1000;
   byID("live", HTMLButtonElement).ariaPressed = `${!view().has("at")}`;
   const age = Math.round((Date.now() / 1000 - newest) / 60);
-  byID("live", HTMLButtonElement).textContent = age > 5 ? `Newest: ${age > 120 ? `${Math.round(age / 60)} h` : `${age} min`} old` : "Live";
+  byID("live", HTMLButtonElement).textContent = age > liveMinutes ? `Newest: ${age > 120 ? `${Math.round(age / 60)} h` : `${age} min`} old` : "Live";
   byID("legend", HTMLElement).replaceChildren(...legend(colour.value === "health"));
   return at;
 }
@@ -64,7 +65,9 @@ async function selection(shown, question) {
     return { content: contents.job(job), links: job.fabrics[0]?.links ?? [] };
   }
   if (src && dst) {
-    const path = /** @type {Path} */ (await ask("path", { ...question, src, dst }));
+    // The newest minute is a little behind, so a live map asks for the path as it is now.
+    const isLive = !view().has("at") && Date.now() / 1000 - Number(question.at) <= 60 * liveMinutes;
+    const path = /** @type {Path} */ (await ask("path", { ...(isLive ? { fabric: question.fabric ?? "" } : question), src, dst }));
     return { content: contents.path(`${src} → ${dst}`, path), links: path.links };
   }
   if (!near) return { content: contents.overview(shown.layout, shown.busiest()), links: [] };
@@ -89,8 +92,8 @@ async function showSelection(mine, shown, question) {
   };
   const show = () => {
     if (mine !== turn) return;
-    const findings = isWhole || chosen.target ? contents.findingList(shown.findings(chosen.target), addressFor) : "";
-    panel.replaceChildren(isWhole ? "" : element("p", anchor(selecting({}), "← The whole fabric")), ...chosen.content, findings);
+    const findings = isWhole || chosen.target ? [contents.findingList(shown.findings(chosen.target), addressFor), ...contents.notSeen(shown.health)] : [];
+    panel.replaceChildren(isWhole ? "" : element("p", anchor(selecting({}), "← The whole fabric")), ...chosen.content, ...findings);
     map.lit = shown.touchedBy(chosen.links);
     paint(shown);
   };

@@ -27,6 +27,10 @@ export function findingList(findings, addressFor) {
   return element("section", title, ...items, element("p.dim", rest > 0 ? `And ${rest} more.` : items.length ? "" : "None."));
 }
 
+/** @param {Health | Error | undefined} health */
+export const notSeen = (health) =>
+  health && !(health instanceof Error) ? health.not_seen.map(({ what }) => element("p.dim", `Not seen in this fabric: ${what}.`)) : [];
+
 /**
  * @param {Layout} layout
  * @param {(Target & {utilization: number})[]} busiest
@@ -117,16 +121,20 @@ export function links({ near, far }, answer, at) {
  */
 export function path(title, answer) {
   const spread = answer.routing !== "tables";
-  const why = answer.routing === "adaptive" ? "the fabric routes adaptively" : "no forwarding tables are loaded";
+  const why =
+    { adaptive: "the fabric routes adaptively", stale_tables: "the stored forwarding tables no longer join the two" }[answer.routing] ??
+    "no forwarding tables are loaded";
+  const bottleneck = `Bottleneck${answer.room_bps === null ? ", as far as is known" : ""}: ${answer.bottleneck ? nameOf(answer.bottleneck) : "unknown"}`;
   const rows = (spread ? d3.sort(answer.links, (link) => -(link.utilization ?? 0)).slice(0, 12) : answer.hops).map((link) => [
     nameOf(link),
     rate(link.capacity_bps),
-    percent(link.utilization),
+    ["down", "missing"].includes(link.state) ? link.state : percent(link.utilization),
   ]);
   return [
     element("h2", title),
     element("p.dim", spread ? `Spread over all shortest paths, because ${why}.` : "By the forwarding tables."),
-    element("p", `Bottleneck: ${answer.bottleneck ? nameOf(answer.bottleneck) : "unknown"}`),
+    answer.broken ? element("div.finding.critical", "The path is broken.") : element("p", bottleneck),
+    ...answer.warnings.map((warning) => element("p.dim", warning)),
     table(spread ? "Its busiest links" : "Hops", ["Link", "Capacity", "Load"], rows),
   ];
 }
