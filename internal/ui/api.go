@@ -225,7 +225,7 @@ func (s *server) path(ctx context.Context, q question) (found *path.Path, err er
 }
 
 func (s *server) job(ctx context.Context, q question) (who.Job, error) {
-	job, err := who.OfJob(ctx, s.store, q.Get("id"), q.fabric, q.span())
+	job, err := who.JobQuestion{ID: q.Get("id"), Cluster: q.Get("cluster"), Fabric: q.fabric, Within: q.span()}.Ask(ctx, s.store)
 	if errors.Is(err, who.ErrNoRun) {
 		err = mistake{err}
 	}

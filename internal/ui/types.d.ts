@@ -22,6 +22,7 @@ type Finding = {
 type Health = { findings: Finding[]; unwatched: { guid: string; peer_guid: string }[]; not_seen: { what: string }[] };
 type User = {
   job: string;
+  cluster: string;
   user: string;
   from_host: string;
   to_host: string;
@@ -31,19 +32,22 @@ type User = {
   bps: number;
   sampling_error: Figure;
 };
-type Direction = { from: string; to: string; minutes: number; jobs: User[]; pairs: User[] };
+type Gap = { src_name: string; src_port: number };
+type Direction = { from: string; to: string; minutes: number; jobs: User[]; pairs: User[]; gaps: Gap[] };
 type Moment = { time: number; outwards: boolean; utilization: Figure };
 type Links = { links: Link[]; history: Moment[]; users: { directions: Direction[] } };
 type Hop = Link & { state: string };
 type Path = { routing: string; hops: Hop[]; links: Hop[]; bottleneck: Hop | null; broken: boolean; room_bps: Figure; warnings: string[] };
-type Job = {
-  job: { job: string; user: string; name: string; hosts: string[] };
-  fabrics: {
-    links: (Link & { bps: number; share: number; method: string })[];
-    troubles: { link: Link; evidence: string }[];
-    neighbours: { job: string; user: string; links: number }[];
-  }[];
+type Named = { job: string; cluster: string };
+type Run = Named & { user: string; name: string; state: string; start: string; hosts: string[] };
+type JobOnFabric = {
+  minutes: number;
+  unattributed: object[];
+  links: (Link & { bytes: number; bps: number; share: number; method: string; unseen_seconds: number })[];
+  troubles: { link: Link; evidence: string }[];
+  neighbours: (Named & { user: string; links: number })[];
 };
+type Job = { id: string; job: Run; runs: Run[]; namesakes: Run[]; unknown_hosts: string[]; fabrics: JobOnFabric[] };
 
 // What the page keeps.
 type Stroke = { colour: string; width: number; rank: number; dashed?: boolean };

@@ -267,7 +267,7 @@ func TestTwoDemoFabricsKeepTheirOwnJobs(t *testing.T) {
 	assert.Equal(t, first, p.Query(fmt.Sprintf(usageSQL, "one")))
 	assert.Equal(t, "one\tone\ntwo\ttwo", p.Query("SELECT DISTINCT fabric, cluster FROM link_users WHERE job != '' ORDER BY ALL"))
 	assert.Equal(t, "0", p.Query("SELECT count(end) FROM jobs"))
-	job, err := who.OfJob(t.Context(), p.Store, "4101", "one", timerange.Range{From: began.Add(-time.Hour), Until: began})
+	job, err := who.JobQuestion{ID: "4101", Fabric: "one", Within: timerange.Range{From: began.Add(-time.Hour), Until: began}}.Ask(t.Context(), p.Store)
 	require.NoError(t, err)
 	assert.Equal(t, "one", job.Run.Cluster)
 }

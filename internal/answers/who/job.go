@@ -38,11 +38,6 @@ type Job struct {
 	Limit int `json:"-"`
 }
 
-// OfJob asks about the job with an id, in whichever cluster.
-func OfJob(ctx context.Context, db *store.Store, id, fabric string, within timerange.Range) (Job, error) {
-	return JobQuestion{ID: id, Fabric: fabric, Within: within}.Ask(ctx, db)
-}
-
 // Ask answers the question.
 func (q JobQuestion) Ask(ctx context.Context, db *store.Store) (Job, error) {
 	j := Job{ID: q.ID, Namesakes: []store.JobRun{}, Fabrics: []JobOnFabric{}}

@@ -13,7 +13,7 @@ export function addressWith(changes) {
 }
 
 /** @param {Record<string, string>} selection */
-export const selecting = (selection) => addressWith({ near: "", far: "", src: "", dst: "", job: "", ...selection });
+export const selecting = (selection) => addressWith({ near: "", far: "", src: "", dst: "", job: "", cluster: "", ...selection });
 
 /** @param {Target} target */
 export const addressOf = ({ near, far }) => selecting({ near: near.guid, far: far?.guid ?? "" });

@@ -59,9 +59,9 @@ function paint(shown) {
  * @returns {Promise<{content: (string | Node)[], links: {src_guid: string, dst_guid: string}[], target?: Target}>}
  */
 async function selection(shown, question) {
-  const [near, far, src, dst, id] = ["near", "far", "src", "dst", "job"].map((key) => view().get(key) ?? "");
+  const [near, far, src, dst, id, cluster = ""] = ["near", "far", "src", "dst", "job", "cluster"].map((key) => view().get(key) ?? "");
   if (id) {
-    const job = /** @type {Job} */ (await ask("job", { ...question, id }));
+    const job = /** @type {Job} */ (await ask("job", { ...question, id, cluster }));
     return { content: contents.job(job), links: job.fabrics[0]?.links ?? [] };
   }
   if (src && dst) {
@@ -92,7 +92,8 @@ async function showSelection(mine, shown, question) {
   };
   const show = () => {
     if (mine !== turn) return;
-    const findings = isWhole || chosen.target ? [contents.findingList(shown.findings(chosen.target), addressFor), ...contents.notSeen(shown.health)] : [];
+    const findings =
+      isWhole || chosen.target ? [contents.findingList(shown.findings(chosen.target), addressFor), ...contents.notSeen(shown.health)] : [];
     panel.replaceChildren(isWhole ? "" : element("p", anchor(selecting({}), "← The whole fabric")), ...chosen.content, ...findings);
     map.lit = shown.touchedBy(chosen.links);
     paint(shown);

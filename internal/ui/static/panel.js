@@ -7,8 +7,40 @@ const shown = 8;
 /** @param {Link} link */
 const nameOf = (link) => `${link.src_name} [${link.src_port}] → ${link.dst_name} [${link.dst_port}]`;
 
-/** @param {string} ids Jobs that share both hosts are listed together. */
-const jobAnchors = (ids) => element("span", ...ids.split(",").flatMap((id) => [anchor(selecting({ job: id }), id), " "]));
+/**
+ * Jobs that share both hosts are listed together, with one cluster for all or one for each.
+ * @param {Named} listed
+ * @returns {Named[]}
+ */
+function membersOf({ job, cluster }) {
+  const clusters = cluster.split(",");
+  return job.split(",").map((id, i) => ({ job: id, cluster: clusters[i] ?? cluster }));
+}
+
+/**
+ * A job's cluster is named only if the jobs that it is shown among have several.
+ * @param {Named} listed
+ * @param {Named[]} among
+ */
+function jobAnchors(listed, among) {
+  const namesClusters = new Set(among.flatMap(membersOf).flatMap((m) => m.cluster || [])).size > 1;
+  const anchors = membersOf(listed).map((m) =>
+    anchor(selecting({ job: m.job, cluster: m.cluster }), namesClusters && m.cluster ? `${m.job} in ${m.cluster}` : m.job),
+  );
+  return element("span", ...anchors.flatMap((made) => [made, " "]));
+}
+
+/**
+ * Lists the first few of some things, or gives nothing if there are none.
+ * @param {string} title
+ * @param {string[]} names
+ */
+function caveat(title, names) {
+  const rest = names.length > 4 ? ` and ${names.length - 4} more` : "";
+  return names.length > 0 ? element("p.dim", `${title}: ${names.slice(0, 4).join(", ")}${rest}.`) : "";
+}
+
+const unseen = "Down or not measured for some of the time";
 
 /**
  * @param {Finding[] | Error | undefined} findings
@@ -72,7 +104,7 @@ function history(moments, at) {
 }
 
 /** @param {Direction} direction */
-function users({ from, to, minutes, jobs, pairs }) {
+function users({ from, to, minutes, jobs, pairs, gaps }) {
   const title = `Users, ${from} → ${to}, over ${minutes} min`;
   const share = (/** @type {User} */ u) =>
     percent(u.share) + (u.sampling_error === null ? "" : ` ±${(100 * Math.min(1, u.share * u.sampling_error)).toFixed(1)}`);
@@ -80,14 +112,16 @@ function users({ from, to, minutes, jobs, pairs }) {
   const jobRows = jobs
     .filter((u) => u.share >= 0.001)
     .slice(0, shown)
-    .map((u) => [u.job ? jobAnchors(u.job) : nobody(u), u.user, share(u), rate(u.bps), u.method]);
+    .map((u) => [u.job ? jobAnchors(u, jobs) : nobody(u), u.user, share(u), rate(u.bps), u.method]);
   const pairRows = pairs
     .filter((u) => u.to_host)
     .slice(0, 4)
     .map((u) => [`${u.from_host || "any"} → ${u.to_host}`, share(u), u.method]);
+  const gapNames = gaps.map((gap) => `${gap.src_name} [${gap.src_port}]`);
   return [
     table(title, ["Job", "User", "Share", "Rate", "Method"], jobRows) ||
       element("p.dim", `${from} → ${to}: ${minutes ? "idle" : "not attributed yet"}.`),
+    caveat(unseen, gapNames),
     table("Between hosts", ["Pair", "Share", "Method"], pairRows),
   ];
 }
@@ -139,17 +173,44 @@ export function path(title, answer) {
   ];
 }
 
-/** @param {Job} answer */
-export function job({ job, fabrics: [here] }) {
+/**
+ * @param {JobOnFabric} here
+ * @param {Run} run
+ */
+function jobOnFabric({ minutes, unattributed, links, troubles, neighbours }, run) {
+  const loaded = links.filter((l) => l.bytes > 0).slice(0, shown);
+  const linkRows = loaded.map((l) => [nameOf(l), rate(l.bps), percent(l.share), l.method]);
+  const neighbourRows = neighbours.slice(0, shown).map((n) => [jobAnchors(n, [run, ...neighbours]), n.user, `${n.links}`]);
   return [
-    element("h2", `Job ${job.job}`),
-    element("p.dim", `${job.name} of ${job.user}, on ${job.hosts.length} hosts. The five minutes up to the one shown.`),
-    ...(here?.troubles.slice(0, shown).map((t) => element("div.finding.warning", nameOf(t.link), element("div.dim", t.evidence))) ?? []),
-    table(
-      "Links that it loaded most",
-      ["Link", "Rate", "Share", "Method"],
-      here?.links.slice(0, shown).map((l) => [nameOf(l), rate(l.bps), percent(l.share), l.method]) ?? [],
-    ),
-    table("Shared with", ["Job", "User", "Links"], here?.neighbours.slice(0, shown).map((n) => [jobAnchors(n.job), n.user, `${n.links}`]) ?? []),
+    unattributed.length > 0 ? element("p.dim", `Only ${minutes} min of that are attributed. Its traffic and waits in the rest are unknown.`) : "",
+    caveat(unseen, links.filter((l) => l.unseen_seconds > 1).map(nameOf)),
+    ...troubles.slice(0, shown).map((t) => element("div.finding.warning", nameOf(t.link), element("div.dim", t.evidence))),
+    troubles.length > shown ? element("p.dim", `And ${troubles.length - shown} more.`) : "",
+    table("Links that it loaded most", ["Link", "Rate", "Share", "Method"], linkRows),
+    table("Shared with", ["Job", "User", "Links"], neighbourRows),
+  ];
+}
+
+/** @param {Job} answer */
+export function job({ id, job: last, runs, namesakes, unknown_hosts, fabrics: [here] }) {
+  const hosts = new Set(runs.flatMap((run) => run.hosts)).size;
+  const cluster = last.cluster && ` in cluster ${last.cluster}`;
+  const started = (/** @type {Run} */ run) => new Date(run.start).toISOString().slice(0, 19).replace("T", " ");
+  const runRows = runs.slice(-shown).map((run) => [jobAnchors(run, []), run.state.toLowerCase(), started(run), `${run.hosts.length}`]);
+  // Only a cluster can choose among them, so one that has none gets no link.
+  const namesakeRows = namesakes.map((run) => [
+    run.cluster && run.cluster !== last.cluster ? anchor(selecting({ job: id, cluster: run.cluster }), `${id} in ${run.cluster}`) : id,
+    run.user,
+    started(run),
+  ]);
+  const runsTitle = runs.length > shown ? `The last ${shown} of its ${runs.length} runs` : "Runs";
+  return [
+    element("h2", `Job ${id}`),
+    element("p.dim", `${last.name} of ${last.user}${cluster}, on ${hosts} hosts. The five minutes up to the one shown.`),
+    table("Other jobs with this id", ["Job", "User", "Start, UTC"], namesakeRows),
+    runs.length > 1 || last.job !== id ? table(runsTitle, ["Run", "State", "Start, UTC", "Hosts"], runRows) : "",
+    ...(here
+      ? [caveat("No adapter is known for", unknown_hosts), ...jobOnFabric(here, last)]
+      : [element("p", "None of its hosts is on this fabric.")]),
   ];
 }

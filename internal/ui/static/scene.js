@@ -110,8 +110,8 @@ export class Scene {
     const text = typed.trim().toLowerCase();
     const { switches } = this.layout;
     const named = switches.find((node) => node.name.toLowerCase() === text);
-    const [first = "", second] = typed.trim().split(/\s+/);
-    if (!named && second) return first.toLowerCase() === "job" ? { job: second } : { src: first, dst: second };
+    const [first = "", second, ...rest] = typed.trim().split(/\s+/);
+    if (!named && second) return first.toLowerCase() === "job" ? { job: second, cluster: rest.at(-1) ?? "" } : { src: first, dst: second };
     if (!named && /^\d[\d_+]{0,14}$/.test(text)) return { job: text };
     const node =
       named ??

@@ -1,0 +1,51 @@
+package ui_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/enrich/jobs"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
+	"github.com/ibscope/ibscope/loadtest/simulator"
+)
+
+func TestTheMapTellsJobsWithOneIDApartAndShowsEveryRun(t *testing.T) {
+	p, s := teststack.New(t), teststack.NewScenario(t, 8*time.Minute, func(c *simulator.Config) { c.SteadyUtilization = 0.5 })
+	p.StartWorker()
+	p.Play("default", s)
+	run := func(id, cluster, user string, fromMinute time.Duration, hosts ...string) jobs.Job {
+		return jobs.Job{ID: id, Cluster: cluster, User: user, Name: "<b>x", Start: s.At(fromMinute * time.Minute), End: s.At(7 * time.Minute), Hosts: hosts}
+	}
+	_, err := p.Store.LoadJobs(t.Context(), []jobs.Job{
+		run("100", "a", "ann", 1, "cn0001", "cn0005"), run("100", "b", "bob", 2, "cn0002", "cn0006", "cn0099"),
+		run("5_1", "a", "eve", 1, "cn0009"), run("5_2", "a", "eve", 2, "cn0013"), run("8", "a", "zed", 1, "gpu1"),
+	}, s.End)
+	require.NoError(t, err)
+	p.Attribute("default", s.At(0), s.At(5*time.Minute))
+	b := open(t, p.Store)
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(fmt.Sprint(b.url, "#near=leaf01&at=", s.At(5*time.Minute).Unix())))
+	b.await("The hour before")
+
+	b.search("job 100")
+	page := b.await("<b>x of bob in cluster b, on 3 hosts")
+	assert.Regexp(t, `Other jobs with this id\nJob.*\n100 in a\tann`, page)
+	assert.Regexp(t, `Shared with\nJob.*\n100 in a ?\tann`, page)
+	assert.Contains(t, page, "No adapter is known for: cn0099.")
+	assert.Contains(t, page, "Only 3 min of that are attributed")
+	b.do(chromedp.Click(`(//a[text()="100 in a"])[2]`))
+	assert.Regexp(t, `Shared with\nJob.*\n100 in b ?\tbob`, b.await("of ann in cluster a, on 2 hosts"))
+
+	b.search("5")
+	assert.Regexp(t, `Runs\nRun.*\n5_1.*\n5_2`, b.await("of eve in cluster a, on 2 hosts"))
+	b.search("job 100 in a")
+	b.await("of ann in cluster a")
+	b.search("job 100 in c")
+	b.await(`no run of job "100" is stored in cluster "c"`)
+	b.search("8")
+	b.await("None of its hosts is on this fabric")
+}
