@@ -38,7 +38,7 @@ func storeSeleneWeek(b *testing.B, i installation) (variables, hostVariables map
 	i.copyBack("link_user_minutes", fmt.Sprintf("%s AND (src_guid = '%s' OR cityHash64(src_guid) %% 100 = 0)", minute, busiest[0]), time.Minute, 1, minutes)
 	i.settle()
 
-	variables = map[string]string{"fabric": "demo", "src": busiest[0], "port": busiest[1], "dst": busiest[2], "job": busiest[3]}
+	variables = map[string]string{"fabric": "demo", "src": busiest[0], "port": busiest[1], "dst": busiest[2], "job": busiest[3], "cluster": "demo"}
 	hostVariables = map[string]string{"fabric": "demo", "src": i.Query("SELECT max(dst_guid) FROM links WHERE dst_host != ''")}
 	return variables, hostVariables
 }

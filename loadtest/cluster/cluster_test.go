@@ -137,7 +137,7 @@ func TestTwoShardsGiveWhatOneServerDoes(t *testing.T) {
 // requireDashboardsAndRecipesRun is for ClickHouse's refusal of some subqueries on distributed tables.
 func requireDashboardsAndRecipesRun(t *testing.T, p *teststack.Pipeline) {
 	t.Helper()
-	view := teststack.Dashboard{From: time.Now().Add(-time.Hour), Until: time.Now(), Variables: map[string]string{"fabric": "default", "job": "4101"}}
+	view := teststack.Dashboard{From: time.Now().Add(-time.Hour), Until: time.Now(), Variables: map[string]string{"fabric": "default", "job": "4101", "cluster": ""}}
 	ends := strings.Fields(p.Query("SELECT src_guid, src_port, dst_guid FROM links WHERE kind = 'switch' LIMIT 1"))
 	view.Variables["src"], view.Variables["port"], view.Variables["dst"] = ends[0], ends[1], ends[2]
 	for name, query := range teststack.DashboardQueries(t) {

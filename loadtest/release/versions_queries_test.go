@@ -142,7 +142,7 @@ func (s site) runPanelsAndRecipes(t *testing.T, p *teststack.Pipeline) {
 		// Panels read minutes for a short range, and hours for a long one.
 		for _, span := range []time.Duration{time.Hour, 7 * 24 * time.Hour} {
 			view := teststack.Dashboard{From: s.Now.Add(-span), Until: s.Now, Variables: map[string]string{
-				"fabric": crashedFabric, "job": "4101", "src": ends[0], "port": ends[1], "dst": ends[2],
+				"fabric": crashedFabric, "job": "4101", "cluster": "", "src": ends[0], "port": ends[1], "dst": ends[2],
 			}}
 			for _, query := range teststack.DashboardQueries(t) {
 				p.Query(view.Expand(t, query))

@@ -84,9 +84,10 @@ func nodePanels() []panel {
 
 func jobPage() page {
 	jobs := choice("job", "Job", "jobs").Refresh(dashboard.VariableRefreshOnTimeRangeChanged)
-	return page{"job", "Job", "One job's traffic, links and neighbours", []variable{jobs}, []panel{
-		series("Traffic", "Measured at the links of the hosts that the job had to itself.", "job_traffic", units.BitsPerSecondSI),
-		listing("Runs", "The job, as the scheduler told it.", "job_runs", half),
+	clusters := choice("cluster", "Cluster", "job_clusters").Refresh(dashboard.VariableRefreshOnTimeRangeChanged)
+	return page{"job", "Job", "One job's traffic, links and neighbours", []variable{jobs, clusters}, []panel{
+		series("Traffic", "Measured at the links of the hosts that the job had to itself. Time in which a link was not measured adds nothing.", "job_traffic", units.BitsPerSecondSI),
+		listing("Runs", "Every run with this id, as the schedulers told it. The other panels are about those that are marked as shown.", "job_runs", half),
 		listing("Hottest links", "The links that it loaded most, in its last five minutes within the range, and its share of each."+methods, "job_links", half, toLink),
 		listing("Neighbours", "Other jobs on its links in those five minutes, and their bytes there.", "job_neighbours", half, toJob),
 	}}

@@ -138,7 +138,7 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 		"host": {{"src": p.Query("SELECT dst_guid FROM links WHERE dst_host = 'cn0001'")}, {"src": faulty[2]}},
 	}
 	browse := func(page string, span time.Duration, place int) browser {
-		b := browser{teststack.Dashboard{From: began.Add(-span), Until: began, Variables: map[string]string{"fabric": "demo", "job": "4101"}}}
+		b := browser{teststack.Dashboard{From: began.Add(-span), Until: began, Variables: map[string]string{"fabric": "demo", "job": "4101", "cluster": "demo"}}}
 		maps.Copy(b.Variables, places[""][place])
 		if page == "host" {
 			maps.Copy(b.Variables, places[page][place])

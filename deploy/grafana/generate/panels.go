@@ -39,7 +39,7 @@ type drill struct{ column, title, address string }
 var (
 	toSegment = drill{"from", "This segment", "ibscope-segment?var-src=${__data.fields.src_guid}&var-dst=${__data.fields.dst_guid}"}
 	toLink    = drill{"from", "This link", "ibscope-link?var-src=${__data.fields.src_guid}&var-port=${__data.fields.src_port}"}
-	toJob     = drill{"job", "This job", "ibscope-job?var-job=${__data.fields.job:percentencode}"}
+	toJob     = drill{"job", "This job", "ibscope-job?var-job=${__data.fields.job:percentencode}&var-cluster=${__data.fields.cluster:percentencode}"}
 )
 
 func listing(title, description, query string, width uint32, drills ...drill) panel {

@@ -93,29 +93,49 @@ src_guid = {src} AND dst_guid = {dst}
 (SELECT far_guid, far_port FROM {ends} WHERE guid = {src} OR host = nullIf({host}, ''))
 
 -- name: users_table
-job, user, method, sum(u.bytes) / sum(sum(u.bytes)) OVER () AS share, sum(u.bytes) AS bytes, if(sum(samples) > 0, 1.96 / sqrt(sum(samples)), NULL) AS margin
+job, cluster, user, method, sum(u.bytes) / sum(sum(u.bytes)) OVER () AS share, sum(u.bytes) AS bytes, if(sum(samples) > 0, 1.96 / sqrt(sum(samples)), NULL) AS margin
 
 -- name: users_order
-GROUP BY job, user, method ORDER BY bytes DESC LIMIT 50
+GROUP BY job, cluster, user, method ORDER BY bytes DESC LIMIT 50
 
 -- name: jobs_series
 {minute_step} AS time, label, sum(bps) / any(minutes) AS rate
 FROM
 (
-    SELECT minute, label, bits / max(longest) OVER (PARTITION BY minute) AS bps, uniqExact(minute) OVER (PARTITION BY {minute_step}) AS minutes
+    SELECT
+        minute, bits / max(longest) OVER (PARTITION BY minute) AS bps, uniqExact(minute) OVER (PARTITION BY {minute_step}) AS minutes,
+        concat(if(job = '', 'no job', job), if(cluster != '' AND uniqExact(cluster) OVER (PARTITION BY job) > 1, concat(' in ', cluster), ''), ' (', method, ')') AS label
     FROM
     (
-        SELECT time AS minute, concat(if(job = '', 'no job', job), ' (', method, ')') AS label, sum(bytes) * 8 AS bits, max(seconds) AS longest
+        SELECT time AS minute, job, cluster, method, sum(bytes) * 8 AS bits, max(seconds) AS longest
 
 -- name: jobs_series_end
-        GROUP BY minute, label
+        GROUP BY minute, job, cluster, method
     )
 )
 GROUP BY time, label
 ORDER BY time, label
 
+-- name: cluster
+${cluster:singlequote}
+
+-- name: job_owner
+(SELECT argMax((toString(cluster), toString(user)), (cluster = {cluster}, time, cluster, user)) FROM job_usage WHERE {fabric} AND $__timeFilter(time) AND job = {job})
+
+-- name: is_the_job
+job = {job} AND if(cluster = '' OR {job_owner}.1 = '', user = {job_owner}.2, cluster = {job_owner}.1)
+
+-- name: job_members
+arrayZip(splitByChar(',', u.job), arrayResize(splitByChar(',', u.cluster), length(splitByChar(',', u.job)), toString(u.cluster)))
+
+-- name: member_is_the_job
+member.1 = {job} AND if(member.2 = '' OR {job_owner}.1 = '', has(splitByChar(',', u.user), {job_owner}.2), member.2 = {job_owner}.1)
+
+-- name: job_rows
+link_users AS u WHERE {job_lately} AND arrayExists(member -> {member_is_the_job}, {job_members})
+
 -- name: job_lately
 {fabric} AND time > {job_last_minute} - 300 AND time <= {job_last_minute}
 
 -- name: job_last_minute
-(SELECT max(time) FROM job_usage WHERE {fabric} AND $__timeFilter(time) AND job = {job})
+(SELECT max(time) FROM job_usage WHERE {fabric} AND $__timeFilter(time) AND {is_the_job})

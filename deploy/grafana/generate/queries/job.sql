@@ -1,27 +1,16 @@
--- Two clusters can give out one id. The panels are about the job that was on the fabric last within the range.
--- Its minutes have no cluster if they were attributed before it had one.
-
--- name: {job_cluster}
-(SELECT argMax(toString(cluster), (time, cluster)) FROM job_usage WHERE {fabric} AND $__timeFilter(time) AND job = {job})
-
--- name: {job_members}
-arrayZip(splitByChar(',', u.job), arrayResize(splitByChar(',', u.cluster), length(splitByChar(',', u.job)), toString(u.cluster)))
-
--- name: {job_names}
-[({job}, ''), ({job}, ifNull({job_cluster}, ''))]
-
--- name: {job_rows}
-link_users AS u WHERE {job_lately} AND hasAny({job_members}, {job_names})
+-- Two clusters can give out one id. The panels are about the chosen cluster's job, or if that has none, about the one
+-- that was on the fabric last within the range. The fragment job_owner is that job's cluster and user.
+-- Minutes that were attributed before a job had a cluster have none, and go by the user.
 
 -- name: job_runs
-SELECT job, cluster, user, account, name, state, start, end, length(hosts) AS hosts, if(has({job_names}, (job, toString(cluster))), 'yes', 'no') AS shown
+SELECT job, cluster, user, account, name, state, start, end, length(hosts) AS hosts, if({is_the_job}, 'yes', 'no') AS shown
 FROM jobs
 WHERE job = {job}
 ORDER BY start DESC, cluster
 
 -- name: job_traffic
 SELECT {minute_step} AS time, carried.1 AS side, avg(carried.2) * 8 / 60 AS rate
-FROM (SELECT time AS minute, tx_bytes, rx_bytes FROM job_usage WHERE {fabric} AND $__timeFilter(time) AND has({job_names}, (job, toString(cluster))))
+FROM (SELECT time AS minute, tx_bytes, rx_bytes FROM job_usage WHERE {fabric} AND $__timeFilter(time) AND {is_the_job})
 ARRAY JOIN [('sent', tx_bytes), ('received', rx_bytes)] AS carried
 GROUP BY time, side
 ORDER BY time, side
@@ -44,13 +33,14 @@ LIMIT 20
 
 -- name: job_neighbours
 SELECT
-    other.1 AS job, other.2 AS cluster, argMin(n.user, length(n.user)) AS user,
+    member.1 AS job, member.2 AS cluster, argMin(n.user, length(n.user)) AS user,
     uniqExact(src_guid, src_port) AS links, sum(n.bytes) AS bytes, min(n.method) AS method
 FROM
 (
-    SELECT arrayJoin({job_members}) AS other, user, src_guid, src_port, bytes, method
+    SELECT member, user, src_guid, src_port, bytes, method
     FROM link_users AS u
-    WHERE {job_lately} AND job != '' AND share >= 0.01
+    ARRAY JOIN {job_members} AS member
+    WHERE {job_lately} AND job != '' AND share >= 0.01 AND NOT ({member_is_the_job})
         AND (src_guid, src_port, time) GLOBAL IN
         (
             SELECT src_guid, src_port, time
@@ -58,7 +48,6 @@ FROM
             WHERE part >= 0.01 AND sent > most / 200
         )
 ) AS n
-WHERE NOT has({job_names}, other)
 GROUP BY job, cluster
 ORDER BY bytes DESC
 LIMIT 20

@@ -26,10 +26,10 @@ SELECT {users_table} FROM link_users AS u WHERE {fabric} AND $__timeFilter(time)
 SELECT {jobs_series} FROM link_users WHERE {fabric} AND $__timeFilter(time) AND src_guid = {src} AND src_port = {port} {jobs_series_end}
 
 -- name: link_pairs
-SELECT from_host, to_host, job, method, sum(u.bytes) AS bytes, 1.96 / sqrt(sum(samples)) AS margin
+SELECT from_host, to_host, job, cluster, method, sum(u.bytes) AS bytes, 1.96 / sqrt(sum(samples)) AS margin
 FROM link_users AS u
 WHERE {fabric} AND $__timeFilter(time) AND src_guid = {src} AND src_port = {port} AND from_host != ''
-GROUP BY from_host, to_host, job, method
+GROUP BY from_host, to_host, job, cluster, method
 ORDER BY bytes DESC
 LIMIT 50
 

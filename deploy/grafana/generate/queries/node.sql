@@ -33,7 +33,7 @@ GROUP BY guid, port, counter
 ORDER BY events DESC
 
 -- name: host_jobs
-SELECT job, user, name, state, start, end
+SELECT job, cluster, user, name, state, start, end
 FROM jobs
 WHERE start <= $__toTime AND counted_until >= $__fromTime AND has(hosts, lower(splitByChar('.', coalesce({host}, ''))[1]))
 ORDER BY start DESC

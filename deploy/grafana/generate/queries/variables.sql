@@ -33,9 +33,16 @@ GROUP BY host
 ORDER BY host
 
 -- name: jobs
-SELECT job, concat(job, ' of ', any(user)) AS label
+SELECT job, concat(job, ' of ', arrayStringConcat(arraySort(groupUniqArray(user)), ' or ')) AS label
 FROM job_usage
 WHERE {fabric} AND $__timeFilter(time)
 GROUP BY job
 ORDER BY sum(tx_bytes) DESC, job
 LIMIT 2000
+
+-- name: job_clusters
+SELECT toString(cluster) AS name, if(name = '', 'none', name) AS label
+FROM job_usage
+WHERE {fabric} AND $__timeFilter(time) AND job = {job}
+GROUP BY name
+ORDER BY max(time) DESC, name DESC
