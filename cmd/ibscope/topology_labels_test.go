@@ -65,7 +65,7 @@ func TestWatchFollowsItsFiles(t *testing.T) {
 	p := teststack.New(t)
 	small := testfiles.Read(t, caseFile(t, "small.txt"))
 	dump, labels := testfiles.Write(t, "fabric.txt", small), testfiles.Write(t, "labels.csv", "node,rack\ncn202,r1\n")
-	names, agents := testfiles.Write(t, "names", ""), testfiles.Write(t, "agents.csv", "agent,node\n192.0.2.1,leaf1\n")
+	names, agents := testfiles.Write(t, "names", "# none yet\n"), testfiles.Write(t, "agents.csv", "agent,node\n192.0.2.1,leaf1\n")
 	save := func(path, text string) {
 		require.NoError(t, os.WriteFile(path+".new", []byte(text), 0o600))
 		require.NoError(t, os.Rename(path+".new", path))
@@ -89,11 +89,14 @@ func TestWatchFollowsItsFiles(t *testing.T) {
 	// Files with mistakes keep neither the stored labels from standing nor a vanished host from being seen.
 	save(labels, "nod,rack\ncn202,r3\n")
 	save(agents, "agent,node,ifindex,port\n192.0.2.1,leaf1,1,99\n")
+	save(names, "")
+	watch.Await("it is empty")
 	watch.Await("no header with the column node")
 	watch.Await("has no port 99, so the stored agent map stands")
 	save(dump, regexp.MustCompile(`(?m)^.*(200000000000070|id=).*$`).ReplaceAllString(small, ""))
 	await("SELECT count() FROM topology_changes WHERE change = 'link_missing'", "1")
 	assert.Equal(t, "cn202\tr2", p.Query(racked))
+	assert.Equal(t, "top", p.Query("SELECT name FROM node_labels WHERE tier = 2"))
 	assert.Equal(t, "leaf1\t0", p.Query("SELECT DISTINCT `agents.node`[1], `agents.port`[1] FROM snapshots"))
 	watch.Stop()
 

@@ -9,7 +9,6 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ibscope/ibscope/internal/base/textfile"
 )
@@ -88,11 +87,11 @@ func parseAgentRule(row map[string]string) (AgentRule, error) {
 		return AgentRule{}, fmt.Errorf("agent %q is not an IP address", row["agent"])
 	}
 	number := func(column string, absent, lowest, highest int64) int64 {
+		row[column] = plainNumber(row[column])
 		if row[column] == "" {
 			return absent
 		}
-		// Data frames write a column with gaps as 1000.0.
-		value, parseErr := strconv.ParseInt(strings.TrimSuffix(row[column], ".0"), 10, 64)
+		value, parseErr := strconv.ParseInt(row[column], 10, 64)
 		if parseErr != nil || value < lowest || value > highest {
 			err = fmt.Errorf("%s %q is not a whole number from %d to %d", column, row[column], lowest, highest)
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,13 +64,6 @@ func ReadLabels(file string, r io.Reader) (*LabelFile, error) {
 	return labels, nil
 }
 
-var (
-	// noValue is how spreadsheets, data frames and databases write an empty cell.
-	noValue = regexp.MustCompile(`^(?:NA|#?N/A|NaN|nan|NULL|\\N)$`)
-	// Data frames write a column of whole numbers that has gaps as 12.0.
-	wholeNumber = regexp.MustCompile(`^(\d+)[.,]0$`)
-)
-
 func parseLabel(row map[string]string) (Label, error) {
 	label := Label(row)
 	for _, column := range slices.Sorted(maps.Keys(label)) {
@@ -81,7 +73,7 @@ func parseLabel(row map[string]string) (Label, error) {
 		}
 		switch column {
 		case LabelTier, LabelRack, LabelUnit:
-			value = wholeNumber.ReplaceAllString(value, "$1")
+			value = plainNumber(value)
 		case LabelRole:
 			value = strings.ToLower(noValue.ReplaceAllString(value, ""))
 		}
@@ -106,6 +98,9 @@ func (l Label) check() error {
 	}
 	if strings.ContainsAny(l[LabelHost], " \t\n") {
 		return fmt.Errorf("host %q has a blank in it, so no job can name it", l[LabelHost])
+	}
+	if strings.HasPrefix(l[LabelHost], ".") {
+		return fmt.Errorf("host %q has a domain and no name", l[LabelHost])
 	}
 	return nil
 }

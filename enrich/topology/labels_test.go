@@ -76,6 +76,7 @@ func TestABadLabelRowCostsOnlyItself(t *testing.T) {
 		"cn101,,,1,r9":        `"cn101" cannot be in tier 1`,
 		"spine1,,,top,r9":     `tier "top" is not a whole number`,
 		"cn101,,cn 1,,r9":     `host "cn 1" has a blank in it`,
+		"cn101,,.example,,r9": `host ".example" has a domain and no name`,
 		"CN201,,,,r9":         `an earlier row gives "CN201" the rack "r1"`,
 		",,,,r9":              "node is empty",
 		"spine1,,,,r9,r10":    "more cells than the header has",

@@ -47,6 +47,7 @@ func asSpreadsheetsSave(t *testing.T, clean string) map[string]string {
 	forms["all quoted"] = regexp.MustCompile(`[^,\n]+`).ReplaceAllString(clean, `"$0"`)
 	forms["title and empty rows"] = "Machine room 2,,\n,,\n" + clean + ",,\n"
 	forms["typed"] = strings.ReplaceAll(strings.ToUpper(header)+"\n"+rows, ",", ", ")
+	forms["R"] = strings.ReplaceAll(clean, ",,", ",NA,")
 	forms["data frame"] = regexp.MustCompile(`(?m),(\d+)(,|$)`).ReplaceAllString(clean, ",$1.0$2")
 	return forms
 }
@@ -95,7 +96,7 @@ func TestEveryKindOfFileAsPeopleSaveIt(t *testing.T) {
 		requireSameInEveryForm(t, saquery, asTerminalsLog, topology.ReadMulticastGroups)
 	})
 	t.Run("agent map", func(t *testing.T) {
-		const clean = "agent,node,ifindex_offset\n10.0.0.1,leaf1,1000\n10.0.0.2,cn101 mlx5_0,\n"
+		const clean = "agent,node,sub_agent,ifindex_offset\n10.0.0.1,leaf1,,1000\n10.0.0.2,cn101 mlx5_0,1,\n"
 		requireSameInEveryForm(t, clean, asSpreadsheetsSave, func(file string, r io.Reader) ([]topology.AgentRule, error) {
 			agents, err := topology.ReadAgentMap(file, r)
 			if err != nil {
@@ -106,12 +107,7 @@ func TestEveryKindOfFileAsPeopleSaveIt(t *testing.T) {
 	})
 	t.Run("labels", func(t *testing.T) {
 		const clean = "node,tier,role,unit,asset tag\nleaf1,1,,40,Süd 7\ncn101 mlx5_0,,storage,,\n"
-		withGapsFilled := func(t *testing.T, clean string) map[string]string {
-			forms := asSpreadsheetsSave(t, clean)
-			forms["R"] = strings.ReplaceAll(clean, ",,", ",NA,")
-			return forms
-		}
-		requireSameInEveryForm(t, clean, withGapsFilled, func(file string, r io.Reader) ([]topology.Label, error) {
+		requireSameInEveryForm(t, clean, asSpreadsheetsSave, func(file string, r io.Reader) ([]topology.Label, error) {
 			labels, err := topology.ReadLabels(file, r)
 			if err != nil {
 				return nil, err

@@ -33,6 +33,7 @@ func TestTiersAgreeWithTheSwitchesNames(t *testing.T) {
 		"selene-compute-hdr.txt": {"LG", "SPINE", "CORE", "MSPINE4-01", "MLG01-05"},
 		"director-hdr-putty.txt": {"ib", `/L\d+/U`, `/S\d+/U`},
 		"topograph-dgx-ndr.txt":  {"LEAF", "SPINE"},
+		"plafrim2/ports.txt":     {"ibedge|TS-", "ibcore|76a0$"},
 		"avakas/ports.txt":       {` L\d+$`, ` S\d+[AB]$`},
 	} {
 		t.Run(path, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -24,12 +25,23 @@ func (p MapPaths) readInto(update *topology.Update) (warnings []topology.Problem
 // readAgain leaves value alone if the path is a pipe, which can be read only once. On an error it sets value
 // to nil, so that the stored map is carried over and a slip in an editor does not stop the sweeps.
 func readAgain[T any](path string, read func(string, io.Reader) (T, error), value *T) []topology.Problem {
-	if info, err := os.Stat(path); path == "" || path == "-" || err == nil && !info.Mode().IsRegular() {
+	if path == "" || path == "-" {
 		return nil
 	}
-	var err error
-	if *value, err = textfile.ReadOptional(path, read); err != nil {
-		return []topology.Problem{{File: path, Message: "cannot be read now, so what is stored stands: " + err.Error()}}
+	var fresh T
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		return nil
+	case info.Size() == 0:
+		err = errors.New("it is empty") // It is being written, or the export that writes it has failed.
+	default:
+		fresh, err = textfile.ReadOptional(path, read)
+	}
+	*value = fresh
+	if err != nil {
+		return []topology.Problem{{File: path, Message: "is not used now, so what is stored stands: " + err.Error()}}
 	}
 	return nil
 }
