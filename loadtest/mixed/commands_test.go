@@ -32,12 +32,30 @@ func (r *run) compareCommands() {
 		answer := ask[whoAnswer](r, 0, within(r.span, "who", r.node(port).Name, r.node(r.peers[port]).Name)...)
 		r.expectWho("who "+teststack.Key(port), answer, []topology.Port{port, sibling(port)}, r.span, rangeTolerance)
 	}
+	r.compareMinuteOfThePull()
 	for _, j := range []job{r.jobs[1], r.jobs[4], r.jobs[8]} {
 		r.expectJob("who --job "+j.id, ask[jobAnswer](r, 0, "who", "--job", j.id, "--job-cluster", j.cluster), j)
 	}
 	total := ask[[]linkAnswer](r, 0, "sql", fmt.Sprintf("SELECT sum(bytes) AS bytes FROM link_usage WHERE time >= %d AND time < %d", r.span.From.Unix(), r.span.Until.Unix()))
 	r.expectNear("sql", r.usage(r.ports(), r.span.From, r.span.Until).bytes, total[0].Bytes, 0.005)
 	r.comparePresent()
+}
+
+// compareMinuteOfThePull asks about the one minute in which a segment's two cables were up for different times.
+// Over the whole run, a wrong rate in that minute would hardly show.
+func (r *run) compareMinuteOfThePull() {
+	// The intervals at the minute's edges are spread evenly, though traffic changed within them.
+	const tolerance = 0.15
+	minute, near, far := minuteAt(r.pulledAt), r.node(r.pulled), r.node(r.peers[r.pulled])
+	r.expectWho("who at the pull", ask[whoAnswer](r, 0, within(minute, "who", near.Name, far.Name)...), []topology.Port{r.pulled, sibling(r.pulled)}, minute, tolerance)
+	rates := map[string]float64{}
+	for _, row := range ask[struct{ Rows []linkAnswer }](r, 0, within(minute, "top", "--segments", "-n=1000")...).Rows {
+		rates[row.SrcGUID+" "+row.DstGUID] = row.Bytes * 8 / row.Seconds
+	}
+	for _, end := range []topology.Port{r.pulled, r.peers[r.pulled]} {
+		key := segmentKey(end, r.peers[end])
+		r.expectNear("top --segments at the pull "+key, r.usage(r.segments()[key], minute.From, minute.Until).bps(), rates[key], tolerance)
+	}
 }
 
 func (r *run) compareTop(what string, groups map[string][]topology.Port, keyOf func(linkAnswer) string, flags ...string) {

@@ -5,7 +5,6 @@ package mixed_test
 import (
 	"flag"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -112,13 +111,13 @@ func TestTheComparisonFindsTheFirstReleasesWorker(t *testing.T) {
 // The first release divides a segment's bytes by its links' mean time, which a pulled cable shortens.
 func TestTheComparisonFindsTheFirstReleasesSegmentRate(t *testing.T) {
 	r := play(t, 1)
-	r.compareUsage("segment_usage", "src_guid, dst_guid", "bytes * 8 / seconds", r.segments())
-	// An end that was last read before the minute of the pull has no part in that minute, so one direction may be right.
-	near, far := r.pulled, r.peers[r.pulled]
-	r.requireDifference("segment_usage (" + segmentKey(near, far) + "|" + segmentKey(far, near) + ") rate")
+	view := r.Query("SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND name = 'segment_usage'")
+	r.Query(strings.NewReplacer("CREATE VIEW", "CREATE OR REPLACE VIEW", "max(l.seconds) AS span_seconds", "avg(l.seconds) AS span_seconds", `\\`, `\`).Replace(view))
+	r.compareMinuteOfThePull()
+	r.requireDifference("top --segments at the pull")
 }
 
-func (r *run) requireDifference(pattern string) {
-	found := slices.ContainsFunc(r.differences, regexp.MustCompile("^"+pattern).MatchString)
-	require.True(r.t, found, "no difference is about %s; the first are %q", pattern, r.differences[:min(3, len(r.differences))])
+func (r *run) requireDifference(prefix string) {
+	found := slices.ContainsFunc(r.differences, func(difference string) bool { return strings.HasPrefix(difference, prefix) })
+	require.True(r.t, found, "no difference is about %s; the first are %q", prefix, r.differences[:min(3, len(r.differences))])
 }
