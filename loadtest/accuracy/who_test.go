@@ -161,6 +161,20 @@ func TestAJobsRatesCoverTheTimeThatEachLinkWasMeasured(t *testing.T) {
 	assert.NotContains(t, unseen, "No errors")
 }
 
+func TestAJobsWaitsCountInMinutesThatHaveNoBytes(t *testing.T) {
+	s := play(t, steadilyPolled(0.5))
+	s.attribute(s.run("1", "", "ann", 1, 5, 1, 2))
+	port := hostPort(s.Config.Fabric, "cn0001")
+	// The sender waits for all of the job's last minute, in which nobody reads its bytes.
+	minute := s.At(4 * time.Minute).Unix()
+	s.Query(fmt.Sprintf("ALTER TABLE rollup_minutes DELETE WHERE time = %d AND %s SETTINGS mutations_sync = 1", minute, sentBy(port)))
+	s.Query(fmt.Sprintf(`INSERT INTO rollup_minutes (fabric, time, src_guid, src_port, source, xmit_wait_ticks, wait_ms, waited_ns, timed_wait_ms)
+		VALUES ('f', %d, '%s', %d, 'poller_tx', 187500000000, 60000, 60000000000, 60000)`, minute, port.Node, port.Number))
+	link := linkFrom(t, s.job("1", ""), port)
+	assert.InDelta(t, 0.25, *link.WaitShare, 1e-3)
+	assert.InDelta(t, 60, link.UnseenSeconds, 0.01)
+}
+
 func TestWhoKnowsArraysComponentsAndEveryRun(t *testing.T) {
 	s := play(t, steadilyPolled(0.5), func(c *simulator.Config) {
 		for host, minute := range map[string]time.Duration{"cn0009": 1, "cn0010": 4, "cn0011": 7, "cn0012": 1} {

@@ -3,6 +3,8 @@ package doctor_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -172,6 +174,23 @@ func TestAJobsWatcherThatFailsOrStopsIsAFailure(t *testing.T) {
 	recordPast("d", 30*time.Minute, 40*time.Minute)
 	recordPast("e", 0, 5*time.Hour)
 	assert.Regexp(t, `^failure: .* cluster a fails.*: sacct: no database.*\nok: .* b .*\nfailure: .* c has stopped.*\nok: .* d .*\nok: .* e .*$`, verdict())
+}
+
+func TestTheCommandFailsWhileTheRealWatcherDoes(t *testing.T) {
+	p := running(t)
+	collect(p, "f", 20*time.Second, 0)
+	command := func(args ...string) *teststack.Process {
+		return teststack.Ibscope(t, args...).With(p.Flags("clickhouse")...)
+	}
+	watch := command("jobs", "watch", "--sacct=false", "--sacct-every=100ms").Launch()
+	teststack.Eventually(t, "two rounds have failed", func() bool { return p.Query("SELECT count() >= 2 FROM job_rounds") == "1" })
+	assert.Regexp(t, `"jobs watch" fails, last .*exit status 1`, command("doctor").Fails())
+	watch.Stop()
+
+	script := filepath.Join(t.TempDir(), "sacct")
+	require.NoError(t, os.WriteFile(script, []byte("echo 'JobID|Start|End|NodeList'\n"), 0o600))
+	command("jobs", "watch", "--sacct=bash "+script, "--once").Succeeds()
+	assert.Contains(t, command("doctor").Succeeds(), `"jobs watch" loaded the jobs`)
 }
 
 func TestStaleJobsAndSweepsAreReported(t *testing.T) {
