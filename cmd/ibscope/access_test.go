@@ -153,8 +153,7 @@ func (s *lockedSite) requireMissingRightsNamed() {
 			if grant.Table == "job_rounds" { // A site that gave only the first release's grants must pass.
 				run = check.Succeeds
 			}
-			said := run()
-			assert.Contains(s.t, said, "→ GRANT "+grant.On(schema.DefaultDatabase)+"\n")
+			assert.Regexp(s.t, "(?m)→ GRANT "+regexp.QuoteMeta(grant.On(schema.DefaultDatabase))+"$", run())
 			documented := regexp.MustCompile(fmt.Sprintf(`GRANT [A-Z, ]*%s[A-Z, ]* ON (ibscope\.)?%s TO %s;`, grant.Privilege, regexp.QuoteMeta(grant.Table), role.Name))
 			assert.True(s.t, documented.MatchString(manual), "the manual lacks %s", documented)
 		}
