@@ -17,7 +17,9 @@ import (
 func TestPanelsTellJobsWithOneIDApart(t *testing.T) {
 	p := teststack.New(t)
 	p.StartWorker()
-	s := teststack.NewScenario(t, 8*time.Minute, func(c *simulator.Config) { c.SteadyUtilization, c.TrafficFrom, c.TrafficUntil = 0.5, c.Start, time.Time{} })
+	s := teststack.NewScenario(t, 8*time.Minute, func(c *simulator.Config) {
+		c.SteadyUtilization, c.TrafficFrom, c.TrafficUntil = 0.5, c.Start, time.Time{}
+	})
 	p.Play("f", s)
 	load := func(id, cluster, user string, from, until time.Duration, hosts ...string) {
 		job := jobs.Job{ID: id, Cluster: cluster, User: user, Start: s.At(from * time.Minute), End: s.At(until * time.Minute), Hosts: hosts}

@@ -108,7 +108,7 @@ func (j Job) writeTroubles(page *terminal.Page, f JobOnFabric) {
 		titles = append(titles, "WITHIN")
 	}
 	for _, t := range f.Troubles {
-		rows = append(rows, []string{t.Kind, t.Link.String(), t.Evidence, t.Range.String()}[:len(titles)])
+		rows = append(rows, []string{t.Kind, t.Link.String(), t.Evidence, fmt.Sprint(t.Range)}[:len(titles)])
 	}
 	switch {
 	case len(rows) > 0:
