@@ -3,6 +3,8 @@
     <timezone>UTC</timezone>
     <!-- The engine shares its machine with the rest of ibscope, and often with much else. -->
     <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>
+    <!-- Otherwise that half is of the memory that is free, and a moment's shortage on the host fails every query. -->
+    <memory_worker_dynamic_hard_limit>0</memory_worker_dynamic_hard_limit>
     <mark_cache_size>33554432</mark_cache_size>
     <background_pool_size>4</background_pool_size>
     <background_merges_mutations_concurrency_ratio>8</background_merges_mutations_concurrency_ratio>
