@@ -121,6 +121,7 @@ func TestFromTheWholeFabricToTheJob(t *testing.T) {
 	whole, early := fmt.Sprint("at=", began.Unix()-2*60), fmt.Sprint("at=", began.Unix()-17*60)
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.url+"#"+whole))
 	assert.Regexp(t, `Segment\tLoad\nleaf01 → spine01\t9\d%`, b.await("critical: switch down"))
+	b.await("Not seen in this fabric: anything at ")
 	b.picture("whole")
 
 	b.clickHottest()
@@ -146,6 +147,30 @@ func TestFromTheWholeFabricToTheJob(t *testing.T) {
 
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(strings.Replace(shared, whole, early, 1)))
 	assert.Regexp(t, `4101 ?\tuser1\t\d+%\t[\d.]+ Gb/s\testimated`, b.await("Users, leaf01 → spine01"), "from before there were samples")
+}
+
+func TestAPathThroughADeadSwitchIsBroken(t *testing.T) {
+	now := time.Now().Truncate(time.Second)
+	p, s := teststack.New(t), teststack.NewScenario(t, 0, func(c *simulator.Config) {
+		c.Start = now.Add(-5 * time.Minute)
+		leaf, err := c.Fabric.FindPlace("leaf04")
+		require.NoError(t, err)
+		c.Faults.PowerOffs = []simulator.PowerOff{{Node: leaf.Nodes[0], From: now.Add(-30 * time.Second)}}
+		c.Poller = &simulator.Poller{Fabric: "default"}
+	})
+	s.End = now
+	p.StartWorker()
+	p.Play("default", s)
+	p.StopClock(now)
+	b := open(t, p.Store)
+	for _, when := range []string{"", fmt.Sprint("&at=", now.Unix())} {
+		b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.url+"#src=cn0001&dst=cn0016"+when))
+		page := b.await("The path is broken")
+		assert.Regexp(t, `Down or missing: .*leaf04`, page)
+		assert.NotContains(t, page, "Bottleneck")
+	}
+	b.do(chromedp.Navigate(b.url + fmt.Sprint("#src=cn0001&dst=cn0016&at=", now.Unix()-3*60)))
+	assert.NotContains(t, b.await("Bottleneck: "), "broken", "before the switch died")
 }
 
 func TestNamesStayText(t *testing.T) {

@@ -37,8 +37,8 @@ func flap(c *simulator.Config, port topology.Port, from time.Time, times int) {
 	}
 }
 
-func reboot(c *simulator.Config, at time.Time, adapters ...string) {
-	for _, name := range adapters {
+func reboot(c *simulator.Config, at time.Time, nodes ...string) {
+	for _, name := range nodes {
 		c.Faults.PowerOffs = append(c.Faults.PowerOffs, simulator.PowerOff{Node: guidOf(c, name), From: at, Until: at.Add(90 * time.Second)})
 	}
 }
@@ -134,6 +134,26 @@ func TestADeadSwitchIsOneFindingAsSoonAsItsNeighboursSaySo(t *testing.T) {
 			}, []time.Duration{21 * time.Second, 100 * time.Second, 270 * time.Second}, func(p *teststack.Pipeline, after time.Duration) {
 				assert.ElementsMatch(t, []string{"switch_down spine02", "switch_down leaf03"}, watchedFindings(t, p), "after %s", after)
 			})
+		})
+	}
+}
+
+func TestASwitchThatKeepsRestartingIsOneFindingAndHidesNoBadCable(t *testing.T) {
+	for name, source := range sources {
+		t.Run(name, func(t *testing.T) {
+			p := untilNow(t, largerTree.Dump(), func(c *simulator.Config, now time.Time) {
+				source(c)
+				reboot(c, now.Add(-20*time.Minute), "leaf03", "leaf05")
+				reboot(c, now.Add(-15*time.Minute), "leaf03")
+				flap(c, portAt(c, "leaf03", 9), now.Add(-10*time.Minute), 3)
+				// This switch saw its links go down, so it was on.
+				for port := uint8(9); port <= 16; port++ {
+					flap(c, portAt(c, "leaf07", port), now.Add(-5*time.Minute), 2)
+				}
+			})
+			assert.Equal(t, "link_flapping\t2\t8\nlink_flapping\t3\t1\nswitch_flapping\t2\t1",
+				p.Query(`SELECT finding, extract(evidence, '(\\d+) times'), count() FROM link_health WHERE finding != 'unwatched' GROUP BY ALL ORDER BY ALL`))
+			assert.Contains(t, kindsAndNames(t, p), "switch_flapping leaf03")
 		})
 	}
 }

@@ -3,7 +3,7 @@ import { addressOf, addressWith, ask, selecting, view } from "./address.js";
 import { MapCanvas } from "./canvas.js";
 import { anchor, byID, element, percent } from "./dom.js";
 import * as contents from "./panel.js";
-import { Scene } from "./scene.js";
+import { isAboutSwitch, Scene } from "./scene.js";
 import { legend } from "./strokes.js";
 
 export const map = new MapCanvas(byID("map", HTMLCanvasElement));
@@ -87,7 +87,7 @@ async function showSelection(mine, shown, question) {
   const chosen = await selection(shown, question).catch((error) => ({ content: [element("p", error.message)], links: [], target: undefined }));
   const isWhole = !["near", "src", "job"].some((key) => view().has(key));
   const addressFor = (/** @type {Finding} */ f) => {
-    const [near, far] = [f.guid, f.finding === "switch_down" ? "" : f.peer_guid].flatMap((guid) => shown.byGUID.get(guid) ?? []);
+    const [near, far] = [f.guid, isAboutSwitch(f) ? "" : f.peer_guid].flatMap((guid) => shown.byGUID.get(guid) ?? []);
     return near ? addressOf({ near, far }) : selecting({});
   };
   const show = () => {

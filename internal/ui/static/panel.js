@@ -1,6 +1,7 @@
 // The side panel's contents, for each kind of selection.
 import { addressOf, selecting } from "./address.js";
 import { anchor, element, percent, rate, table } from "./dom.js";
+import { isAboutSwitch } from "./scene.js";
 
 const shown = 8;
 
@@ -50,8 +51,8 @@ export function findingList(findings, addressFor) {
   const title = element("h3", "Findings, now");
   if (!Array.isArray(findings)) return element("section", title, element("p.dim", findings ? `Unknown: ${findings.message}` : "Checking…"));
   const items = findings.slice(0, 50).map((f) => {
-    const isLink = f.guid && !["fabric_silent", "switch_down"].includes(f.finding);
-    const place = isLink ? `${f.name} [${f.port}]${f.peer_guid && ` – ${f.peer_name} [${f.peer_port}]`}` : f.finding === "switch_down" ? f.name : "";
+    const isLink = f.guid && f.finding !== "fabric_silent" && !isAboutSwitch(f);
+    const place = isLink ? `${f.name} [${f.port}]${f.peer_guid && ` – ${f.peer_name} [${f.peer_port}]`}` : isAboutSwitch(f) ? f.name : "";
     const heading = anchor(addressFor(f), `${f.severity}${f.muted ? " (muted)" : ""}: ${f.finding.replaceAll("_", " ")}`);
     return element(`div.finding.${f.severity}`, heading, element("div", place), element("div.dim", `${f.evidence}. ${f.next_step}.`));
   });

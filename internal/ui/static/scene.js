@@ -1,6 +1,9 @@
 // A fabric in one minute: what the API said, indexed for drawing.
 import { byHealth, byUtilization, unknown } from "./strokes.js";
 
+/** @param {Finding} f */
+export const isAboutSwitch = (f) => ["switch_down", "switch_flapping"].includes(f.finding);
+
 const severities = ["ok", "unknown", "warning", "critical"];
 
 export class Scene {
@@ -86,7 +89,7 @@ export class Scene {
     if (!this.health || this.health instanceof Error) return this.health;
     const guids = [target?.near.guid, target?.far?.guid].flatMap((guid) => guid ?? []);
     return this.health.findings.filter(
-      (f) => guids.every((guid) => [f.guid, f.peer_guid].includes(guid)) || (f.finding === "switch_down" && guids.includes(f.guid)),
+      (f) => guids.every((guid) => [f.guid, f.peer_guid].includes(guid)) || (isAboutSwitch(f) && guids.includes(f.guid)),
     );
   }
 

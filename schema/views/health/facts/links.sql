@@ -1,4 +1,4 @@
--- revision: 2
+-- revision: 3
 -- Each row of port_status, with its errors, its usage, and what follows from both ends of its link together.
 SELECT
     *,
@@ -15,6 +15,7 @@ SELECT
     minIf(since, state IN ('Init', 'Armed')) OVER link AS not_active_since,
     max(downs) OVER link AS link_downs, minIf(downs_since, downs > 0) OVER link AS link_downs_since,
     argMax(down_list, (downs, tier)) OVER link AS link_down_list,
+    if((guid, port) = link_key, argMax(down_list, (guid, port)) OVER link, argMin(down_list, (guid, port)) OVER link) AS peer_down_list,
     -- The time in which a host's adapter could count downs, in Unix seconds, or 0.
     node_kind = 'adapter' AND NOT has(stuck_counters, 'LinkDownedCounter') AS adapter_counts,
     maxIf(toFloat64(assumeNotNull(first_seen)), adapter_counts AND watch != 'unwatched') OVER link AS adapter_from,

@@ -1,4 +1,4 @@
--- revision: 2
+-- revision: 3
 -- Adds to each port what follows from all the links of its node, host, segment and fabric.
 SELECT
     *,
@@ -10,6 +10,12 @@ SELECT
     coalesce(max(seen_up_at) OVER node > maxIf(down_since, state != 'Down') OVER node, false) AS alive_since,
     max(watch = 'watched') OVER node AS node_watched, max(watch != 'unwatched') OVER node AS node_ever_heard,
     min(kind = '' OR link_out AND missing_since IS NOT NULL) OVER node AS lost_to_sweeps,
+    -- The downs that only the peer recorded, and those of each link to a neighbouring switch that is heard from.
+    arrayFilter(down -> NOT arrayExists(own -> own.1 <= down.2 AND down.1 <= own.2, down_list), peer_down_list) AS peer_only_list,
+    kind = 'switch' AND peer_says_up AS to_neighbour,
+    groupArrayIf(peer_only_list, to_neighbour AND notEmpty(peer_only_list)) OVER node AS neighbours_lists,
+    countIf(to_neighbour) OVER node AS neighbour_links,
+    minIf(peer_guid, to_neighbour) OVER node != maxIf(peer_guid, to_neighbour) OVER node AS has_several_neighbours,
     countIf(kind != '') OVER node AS node_links,
     countIf(speaks_for_link) OVER whole_host AS host_links,
     link_host != '' AND host_links > 1 AND min(link_out) OVER whole_host AS host_out,

@@ -1,8 +1,11 @@
--- revision: 2
+-- revision: 3
 -- A row for each port, with all that is known of it. Rules are about these rows unless they say otherwise.
 SELECT
     *,
     max(node_dead) OVER (PARTITION BY fabric, link_key) AS at_dead_switch,
+    arraySum(restart_counts) AS restarts,
+    toDateTime64(arrayFirst((down, count) -> count > 0, peer_only_list, restart_counts).2, 3) AS restarts_since,
+    max(restarts) OVER (PARTITION BY fabric, link_key) AS link_restarts,
     concat(guid, '/', toString(port)) AS this_end,
     kind != '' AND NOT link_out AND NOT at_dead_switch AS in_use,
     -- True at one end of each link, so that a rule about the link gives one finding.

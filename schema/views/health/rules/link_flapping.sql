@@ -1,11 +1,11 @@
--- revision: 2
--- A link went down repeatedly in the last hour, at times when its host did not reboot.
+-- revision: 3
+-- A link went down repeatedly in the last hour, at times when neither its host nor its switch restarted.
 
 -- thresholds:
 ('LinkDownedCounter', 2., 'Times an hour that a link goes down. Once is a reseated cable')
 
 -- condition:
-this_link AND flaps >= threshold['LinkDownedCounter']
+this_link AND flaps - link_restarts >= threshold['LinkDownedCounter']
 
 -- severity:
 'critical'
@@ -17,7 +17,8 @@ this_end
 flaps_since
 
 -- evidence:
-concat('The link went down ', toString(flaps), ' times in an hour', if(shared_downs + forgotten_downs > 0, ', apart from its host''s reboots', ''))
+concat('The link went down ', toString(flaps - link_restarts), ' times in an hour',
+    if(shared_downs + forgotten_downs > 0, ', apart from its host''s reboots', ''), if(link_restarts > 0, ', apart from its switch''s restarts', ''))
 
 -- next step:
 mend_cable
