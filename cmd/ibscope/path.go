@@ -54,12 +54,10 @@ It exits with 1 if there is no path, or if the path crosses a link that is down 
 	return c.Command
 }
 
-// report shows the files' warnings only where they may be why there is no path.
+// report shows the files' warnings too, since a doubtful rate or table can change the answer.
 func (c *pathCommand) report(found *path.Path, warnings []topology.Problem, failure error) error {
+	warnOf(c.Command, warnings)
 	if failure != nil {
-		for _, message := range messagesOf(warnings[max(0, len(warnings)-changesShown):]) {
-			warn(c.Command, message)
-		}
 		return failure
 	}
 	if err := answer(c.Command, *c.asJSON, found); err != nil || !found.Broken {

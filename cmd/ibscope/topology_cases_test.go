@@ -45,6 +45,12 @@ func TestPathReadsOddTables(t *testing.T) {
 	}
 }
 
+func TestPathWarnsOfARateThatItsDumpLeavesInDoubt(t *testing.T) {
+	command := teststack.Ibscope(t, "path", "--topology", caseFile(t, "rate-differs.txt"), "cn101", "cn201")
+	assert.Contains(t, command.Succeeds(), "50 Gb/s")
+	assert.Contains(t, command.Err.String(), "rate-differs.txt:7: the link runs at 1xHDR here and at 4xHDR at line 15")
+}
+
 func TestLoadStoresTheTiersAndRatesOfOddDumps(t *testing.T) {
 	p := teststack.New(t)
 	load := func(fabric string) string {
