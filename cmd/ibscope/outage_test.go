@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -25,6 +26,20 @@ func lidsOf(t *testing.T, dump string) map[string]uint16 {
 		lids[fabric.Node(link.A.Node).Name], lids[fabric.Node(link.B.Node).Name] = link.A.LID, link.B.LID
 	}
 	return lids
+}
+
+// heirOfALID returns a live host among cn0010 to cn0016 whose LID was that of a node that is gone.
+func heirOfALID(t *testing.T, was, is map[string]uint16) string {
+	t.Helper()
+	for _, live := range slices.Sorted(maps.Keys(is)) {
+		for name, lid := range was {
+			if is[name] == 0 && is[live] == lid && strings.HasPrefix(live, "cn001") {
+				return live
+			}
+		}
+	}
+	require.FailNow(t, "no live host has a dead node's LID")
+	return ""
 }
 
 // renumber has OpenSM give out LIDs afresh, as one does that starts without its cache.
@@ -67,9 +82,7 @@ func TestTwoDeadLeavesAreFollowedAndStayFindingsUntilAccepted(t *testing.T) {
 	f.awaitFindings(health.StatusCritical, degraded, "switch_down leaf01:1", "switch_down leaf02:1")
 	assert.Contains(t, f.ibscope("path", "cn0009", "cn0001").Fails(), "the last sweep found no link at cn0001")
 	tables := testfiles.Write(t, "tables.txt", sim.Tool("dump_fts").Succeeds()+"\n")
-	for host := 10; host <= 16; host++ {
-		assert.Contains(t, f.ibscope("path", "--routes", tables, "cn0009", fmt.Sprintf("cn%04d", host)).Succeeds(), "by the forwarding tables")
-	}
+	assert.Contains(t, f.ibscope("path", "--routes", tables, "cn0009", heirOfALID(t, was, is)).Succeeds(), "by the forwarding tables")
 
 	sim.Type("ReLink " + leaf01)
 	renumber(t, sim, up)

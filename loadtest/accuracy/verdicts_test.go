@@ -197,7 +197,9 @@ func withoutLinks(t *testing.T, p *teststack.Pipeline, lacks func(a, b string) b
 func TestASwitchThatASweepFindsIsNotDownThoughNobodyPollsIt(t *testing.T) {
 	p := teststack.New(t)
 	p.Load("f", teststack.SmallTree.Dump(), "", time.Now().Add(-time.Hour))
-	withoutLinks(t, p, func(a, b string) bool { return a == "cn0001 mlx5_0" || a == "leaf04" || a == "leaf02" && b == "spine01" })
+	withoutLinks(t, p, func(a, b string) bool {
+		return a == "cn0001 mlx5_0" || a == "leaf04" || a == "leaf02" && b == "spine01"
+	})
 	assert.ElementsMatch(t, []string{"switch_down leaf04", "link_missing leaf01", "link_missing spine01", "link_missing spine01"}, watchedFindings(t, p))
 	for _, f := range findings(t, p) {
 		assert.NotContains(t, f.NextStep, `accept"`, "to accept all would end the finding about the switch")
