@@ -46,12 +46,16 @@ type header struct {
 	repeated string
 }
 
-func newHeader(titles []string, line int) header {
-	h := header{titles: titles, line: line}
+func titleKeys(titles []string) []string {
 	keys := make([]string, len(titles))
 	for i, title := range titles {
 		keys[i] = textfile.TitleKey(title)
 	}
+	return keys
+}
+
+func newHeader(titles []string, line int) header {
+	h, keys := header{titles: titles, line: line}, titleKeys(titles)
 	for column, known := range titlesOf {
 		h.position[column] = -1
 		for _, title := range known {

@@ -37,7 +37,7 @@ func jobID(cell string) (string, error) {
 	return strconv.FormatFloat(number, 'f', -1, 64), nil
 }
 
-var errRounded = errors.New("was rounded by a spreadsheet; format its column as a whole number, and save it again")
+var errRounded = errors.New("was rounded by a spreadsheet or another program; format its column as a whole number, and save it again")
 
 // parseNumber reads a number with a decimal point or comma, or an exponent.
 func parseNumber(cell string) (float64, error) {

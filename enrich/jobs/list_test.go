@@ -125,6 +125,22 @@ func TestNoLineIsPassedOverInSilence(t *testing.T) {
 	})
 }
 
+func TestJoinedListsWithOtherColumnsAreNotMisread(t *testing.T) {
+	const fits = `4: job "2": it fits the header at line 3`
+	const swapped = "JobID|Start|End|NodeList|User\n1|TIMES|cn1|ann\nJobID|Start|End|User|NodeList\n2|TIMES|bob|cn2\njobid|start|end|nodelist|user\n3|TIMES|cn3|eve\n"
+	const rule = "----- ---------- ---------- -------- --------\n"
+	checkAll(t, map[string]outcome{
+		swapped:                               gives("1@cn1 3@cn3", fits),
+		strings.ReplaceAll(swapped, "|", ","): gives("1@cn1 3@cn3", fits),
+		strings.ReplaceAll(strings.ReplaceAll(swapped, "TIMES", "1798272000|1798275600"), "|", "<=>"):                 gives("1@cn1 3@cn3", fits),
+		"JobID|Start|End|NodeList|JobName\n1|TIMES|cn1|a\nJobID|Start|End|User|NodeList|JobName\n2|TIMES|bob|cn2|b\n": gives("1@cn1", fits),
+		"JobID      Start        End NodeList     User\n" + rule + "1     1798272000 1798275600      cn1      ann\n" +
+			"JobID      Start        End     User NodeList\n" + rule + "2     1798272000 1798275600      bob      cn2\n": gives("1@cn1", `6: job "2": it fits`),
+		// This header is the rest of a name, and the next row does not fit it.
+		"JobID|Start|End|NodeList|JobName\n1|TIMES|cn1|a\nJobID|NodeList|Start|End|User\n2|TIMES|cn2|b\n": gives("1@cn1 2@cn2"),
+	})
+}
+
 func TestQuotes(t *testing.T) {
 	const header = "JobID,Start,End,NodeList,JobName\n"
 	checkAll(t, map[string]outcome{
@@ -183,6 +199,7 @@ func TestHostListsOfOtherSchedulers(t *testing.T) {
 		"4*cn101:4*cn102": "", "cn101:cn101:cn102": "", "cn101*4:cn102*4": "", "4*cn101 4*cn102": "", "['cn101', 'cn102']": "", "cn101;cn102": "",
 		"cn101/0*4+cn10": "cut short", "cn101/0*4+": "cut short", "(cn101:ncpus=4)+(cn102:ncp": "cut short", "4*cn101:4*": "cut short", "cn101:4": "such as 4*cn101",
 		"cn101+cn102": "a plus may be", "cn101,cn1+": "cut short", "cn101/a": "no host's name",
+		"10.0.0.1,10.0.0.2": "is an address", "2": `column "NodeList" has a number`,
 	} {
 		got, err := read(fmt.Sprintf("JobID,Start,End,NodeList\n6.pbs,1798272000,,%q\n", list))
 		if want != "" {

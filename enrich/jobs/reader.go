@@ -84,7 +84,7 @@ func (r Reader) ReadDelimited(file string, content *bufio.Reader, delimiter stri
 	if err != nil {
 		return List{}, fmt.Errorf("%s: the header is cut off: %w", file, err)
 	}
-	t := &table{file: file, fromSacct: true, header: newHeader(strings.Split(strings.TrimSpace(line), delimiter), 1+strings.Count(start[:at], "\n"))}
+	t := &table{file: file, fromSacct: true, isOneAnswer: true, header: newHeader(strings.Split(strings.TrimSpace(line), delimiter), 1+strings.Count(start[:at], "\n"))}
 	if err := t.header.check(file); err != nil {
 		return List{}, err
 	}

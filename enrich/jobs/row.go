@@ -3,6 +3,7 @@ package jobs
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -80,6 +81,9 @@ func (r Reader) parse(row row, clock clock, t *table) (job Job, err error) {
 	if err != nil {
 		return job, fmt.Errorf("NodeList: %w", err)
 	}
+	if title := t.header.titles[t.header.position[colHosts]]; r.Rename == nil && !t.fromSacct && isNumber.MatchString(cells[colHosts]) {
+		return job, fmt.Errorf("its column %.40q has a number, not hosts' names; remove that column, or give --rename-hosts", title)
+	}
 	job.Hosts, err = r.hostKeys(hosts)
 	return job, err
 }
@@ -89,6 +93,10 @@ func (r Reader) hostKeys(list hostList) ([]string, error) {
 	for i, host := range hosts {
 		if r.Rename != nil {
 			host = r.Rename.ReplaceAllString(host, r.RenameTo)
+		}
+		// A key ends at the first point, so all the addresses of a network would be one host.
+		if _, err := netip.ParseAddr(host); err == nil {
+			return nil, fmt.Errorf("NodeList: %.60q is an address, not a host's name; --rename-hosts can make it one", host)
 		}
 		if hosts[i] = HostKey(host); hosts[i] == "" || strings.ContainsAny(hosts[i], `/*:=()|"'\`) || strings.ContainsFunc(hosts[i], unicode.IsControl) {
 			return nil, fmt.Errorf("NodeList: %.60q is no host's name", host)
@@ -115,9 +123,9 @@ func (t *table) isPlausible(row row) bool {
 }
 
 func looksLikeTime(text string) bool {
-	_, err := clock{zone: time.UTC, dayFirst: true}.parse(text)
+	_, err := clock{zone: time.UTC, dayFirst: true, hasAllDigits: true}.parse(text)
 	if err != nil {
-		_, err = clock{zone: time.UTC, monthFirst: true}.parse(text)
+		_, err = clock{zone: time.UTC, monthFirst: true, hasAllDigits: true}.parse(text)
 	}
 	return err == nil
 }

@@ -50,12 +50,19 @@ func TestSpellingsOfATime(t *testing.T) {
 	}
 	for text, cause := range map[string]string{
 		"01/02/2026 08:00": "day or the month first.*write dates as 2026-03-02", "01/02/26 08:00": "year of two digits", "1.79832E+09": "rounded by a spreadsheet",
-		"46382.83": "count of days", "2026-12-26": "is not a time", "2026-12-26 20:00:00 CST": "is not a time", "31/31/2026 08:00": "is not a time", "1e999": "no number",
+		"46382.83": "count of days", "2026-12-26": "is not a time", "2026-12-26 20:00:00 CST": "names its zone", "31/31/2026 08:00": "is not a time", "1e999": "no number",
+		"1.79832e+09": "rounded", "1.798315e+09": "rounded", "1.798315e12": "rounded",
 	} {
 		_, err := read(fmt.Sprintf("JobID,Start,End,NodeList\n1,%s,,cn1\n", text))
 		require.Error(t, err, text)
 		assert.Regexp(t, `^jobs.txt:2: job "1": its Start .*`+cause, err.Error())
 	}
+}
+
+func TestOtherTimesTellThatAShortNumberIsNotRounded(t *testing.T) {
+	got, err := read("JobID,Start,End,NodeList\n1,1.798315e+09,1.798315261e+09,cn1\n")
+	require.NoError(t, err)
+	assert.Equal(t, int64(1_798_315_000), got[0].Start.Unix())
 }
 
 func TestOtherDatesTellTheOrderOfDayAndMonth(t *testing.T) {

@@ -30,10 +30,14 @@ type row struct {
 type table struct {
 	file string
 	// fromSacct holds for the layouts that sacct prints. Other programs write CSV.
-	fromSacct  bool
-	header     header
-	rows       []row
-	unreadable []textfile.Problem
+	fromSacct bool
+	// isOneAnswer holds for the output of a single run of sacct, in which nothing can be a further header.
+	isOneAnswer bool
+	header      header
+	// otherHeader is the last further header, if its columns differ from the first's.
+	otherHeader *header
+	rows        []row
+	unreadable  []textfile.Problem
 }
 
 // readTable finds the header, and splits the text below it in the way that the header is split.
@@ -99,9 +103,11 @@ func layoutsOf(line, body string) (layouts []layout) {
 	return layouts
 }
 
-func (t *table) newRow(line int, cells []string) row {
-	r := row{line: line, short: len(cells) < len(t.header.titles)}
-	for column, at := range t.header.position {
+func (t *table) newRow(line int, cells []string) row { return t.header.newRow(line, cells) }
+
+func (h *header) newRow(line int, cells []string) row {
+	r := row{line: line, short: len(cells) < len(h.titles)}
+	for column, at := range h.position {
 		if at >= 0 && at < len(cells) {
 			r.cells[column] = strings.Clone(strings.ToValidUTF8(strings.TrimSpace(cells[at]), "\ufffd"))
 		}
@@ -109,10 +115,10 @@ func (t *table) newRow(line int, cells []string) row {
 	return r
 }
 
-// add keeps a row, unless it is empty, or is the header again, as in files that were joined.
+// add keeps a row, unless it is empty.
 func (t *table) add(line int, cells []string) {
 	r := t.newRow(line, cells)
-	if r.cells != [columnCount]string{} && r.cells[colStart] != strings.TrimSpace(t.header.titles[t.header.position[colStart]]) {
+	if r.cells != [columnCount]string{} {
 		t.rows = append(t.rows, r)
 	}
 }

@@ -20,7 +20,7 @@ func (t *table) readBars(body string) error {
 	return t.eachRow(lines{rest: body, number: t.header.line}, func(line string, source *lines) {
 		number, cells := source.number, strings.Split(line, "|")
 		switch {
-		case allBlank(cells):
+		case allBlank(cells), t.isOfJoinedList(number, cells):
 		case len(cells) >= width:
 			t.addUnambiguous(number, cells, textColumns)
 		case t.endsInText(cells, textColumns) && source.rest != "":

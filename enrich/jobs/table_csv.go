@@ -17,6 +17,7 @@ func (t *table) readCSV(body string, separator rune) error {
 			moreLines = strings.Count(strings.TrimSuffix(source.fromLast[:size], "\n"), "\n")
 		}
 		switch {
+		case wellFormed && t.isOfJoinedList(number, cells):
 		case len(plain) == width && (!wellFormed || moreLines > 0 && len(cells) != width):
 			// With --delimiter, sacct prints what looks like CSV, but its quotes are text.
 			t.add(number, plain)

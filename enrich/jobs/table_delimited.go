@@ -62,6 +62,7 @@ func (t *table) withoutStrayLines(cell string, line int) string {
 
 func (t *table) addDelimited(line int, cells []string) {
 	switch width := len(t.header.titles); {
+	case !t.isOneAnswer && t.isOfJoinedList(line, cells):
 	case len(cells) == width || allBlank(cells):
 		t.add(line, cells)
 	case len(cells) < width:

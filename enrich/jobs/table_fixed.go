@@ -3,7 +3,6 @@ package jobs
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -25,11 +24,15 @@ func cutAt(line string, spans [][]int) (cells []string, aligned bool) {
 // readFixedWidth reads the output of sacct without -P, which shortens a long cell and ends it with a plus.
 func (t *table) readFixedWidth(body string, spans [][]int) error {
 	return t.eachRow(lines{rest: body, number: t.header.line + 1}, func(line string, source *lines) {
-		// Lists that were joined have their header again.
-		if isRule(line) || slices.Equal(strings.Fields(line), t.header.titles) {
+		// Lists that were joined have their header again. It may have other widths, so blanks split it.
+		next, _, _ := strings.Cut(source.rest, "\n")
+		if isRule(line) || isRule(next) && t.isOfJoinedList(source.number, strings.Fields(line)) {
 			return
 		}
 		cells, aligned := cutAt(line, spans)
+		if t.isOfJoinedList(source.number, cells) {
+			return
+		}
 		if !aligned {
 			t.leaveOut(source.number, "", "its cells are not below the titles; run sacct with -P")
 			return

@@ -17,6 +17,8 @@ type clock struct {
 	zone *time.Location
 	// dayFirst and monthFirst say which orders the list has in dates that allow only one, such as 26/12/2026.
 	dayFirst, monthFirst bool
+	// hasAllDigits holds if a time with an exponent has over seven digits. Then shorter ones only lack their zeros.
+	hasAllDigits bool
 }
 
 // yearLast matches the dates whose order depends on the country. With points between, the day is always first.
@@ -38,6 +40,7 @@ func newClock(zone *time.Location, rows []row) clock {
 	c := clock{zone: zone}
 	for _, r := range rows {
 		for _, cell := range []string{r.cells[colStart], r.cells[colEnd]} {
+			c.hasAllDigits = c.hasAllDigits || scientific.MatchString(cell) && !fewDigits.MatchString(cell)
 			if first, second, _, found := firstTwoNumbers(cell); found {
 				c.dayFirst = c.dayFirst || first > months && second <= months
 				c.monthFirst = c.monthFirst || second > months && first <= months
@@ -75,6 +78,10 @@ func sameWallClock(a, b time.Time) bool { return a.Format(time.DateTime) == b.Fo
 var (
 	errNoTime = errors.New("is not a time such as 2026-03-02T14:00:00, or Unix seconds; for sacct, unset SLURM_TIME_FORMAT")
 	isNumber  = regexp.MustCompile(`^\d+([.,]\d+)?([eE]\+?\d+)?$`)
+	// fewDigits is how awk, R and printf round Unix seconds, to a quarter of an hour or worse.
+	fewDigits = regexp.MustCompile(`^[1-4]([.,]\d{1,6})?[eE]\+?(0?9|1[258])$`)
+	// withZoneName ends in a name such as CST, which several zones have.
+	withZoneName = regexp.MustCompile(`\d:\d\d +[A-Z]{2,4}T\b`)
 	// inThousands is a number whose digits a spreadsheet has grouped.
 	inThousands = regexp.MustCompile(`^\d([,.' \x{a0}\x{202f}]\d{3}){3}$`)
 	notDigit    = regexp.MustCompile(`\D`)
@@ -88,6 +95,8 @@ func (c clock) parse(text string) (time.Time, error) {
 	switch {
 	case isMissing(text):
 		return time.Time{}, nil
+	case !c.hasAllDigits && fewDigits.MatchString(text):
+		return time.Time{}, errRounded
 	case isNumber.MatchString(text):
 		return fromNumber(text)
 	}
@@ -158,6 +167,8 @@ func (c clock) fromWords(text string) (time.Time, error) {
 	switch {
 	case err == nil && moment.Unix() >= earliest && moment.Unix() < latest:
 		return moment.Truncate(time.Second), nil
+	case withZoneName.MatchString(text):
+		return time.Time{}, errors.New("names its zone, and several zones share such names; give an offset such as +01:00, or remove the name and give --time-zone")
 	case twoDigits.MatchString(text):
 		return time.Time{}, errors.New("has a year of two digits, so its order is not known; write dates as 2026-03-02")
 	}
