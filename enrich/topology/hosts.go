@@ -32,10 +32,19 @@ func hostOfNamed(name, description string) string {
 	_, namedDevice, _ := strings.Cut(name, " ")
 	_, describedDevice, _ := strings.Cut(description, " ")
 	differInHostAlone := namedDevice != "" && namedDevice == describedDevice
-	if described != "" && !differInHostAlone && containsWords(name, hostKey(described)) {
+	if described != "" && !differInHostAlone && !numbersAClone(named, hostKey(described)) && containsWords(name, hostKey(described)) {
 		return described
 	}
 	return cmp.Or(named, described)
+}
+
+var serial = regexp.MustCompile(`^[-_](\d+|[a-z])$`)
+
+// numbersAClone reports whether a name, such as gpu-01, tells apart hosts that all call themselves gpu.
+// After a host that has its number already, as in cn01-2, a further one is taken for an adapter's.
+func numbersAClone(named, described string) bool {
+	rest, extends := strings.CutPrefix(hostKey(named), described)
+	return extends && serial.MatchString(rest) && strings.TrimRight(described, "0123456789") == described
 }
 
 var betweenWords = regexp.MustCompile(`[^\pL\pN]+`)

@@ -30,6 +30,10 @@ func TestTheNameMapCorrectsAStaleHost(t *testing.T) {
 	for _, c := range []struct{ description, name, want string }{
 		{"cn01 mlx5_0", "cn010", "cn010"},
 		{"gpu mlx5_0", "gpu-01 mlx5_0", "gpu-01"},
+		{"gpu mlx5_0", "gpu-01", "gpu-01"},
+		{"node mlx5_0", "node-a", "node-a"},
+		{"login mlx5_0", "login-hca0", "login"},
+		{"cn01 mlx5_0", "cn01-2", "cn01"},
 		{"cn01 mlx5_0", "cn01-hca0", "cn01"},
 		{"cn-01.example.test mlx5_0", "rack 3, CN-01", "cn-01.example.test"},
 		{"cn01 mlx5_0", "MT4123 ConnectX6", "cn01"},

@@ -111,6 +111,7 @@ func TestNameMaps(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":       clean,
 		"Windows":     utf16(t, strings.ReplaceAll(clean, "\n", "\r\n")),
+		"with racks":  "guid,name,rack\n0xa00010,\"core # 1\",r1\n0xb00010,edge,r3\n",
 		"spreadsheet": "\ufeffGUID;Name\n;\n0X0000000000A00010;\"core # 1\"\n\"0xb00010\";edge\n",
 	} {
 		names, err := topology.ReadNameMap("names", strings.NewReader(text))

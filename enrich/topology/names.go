@@ -33,7 +33,12 @@ func ReadNameMap(file string, r io.Reader) (NameMap, error) {
 			first, rest = first[1:], strings.TrimPrefix(rest, `"`)
 		}
 		guid, isGUID := ParseGUID(first)
-		name := unquoteName(strings.Trim(rest, separators))
+		// A table may have further columns, such as the rack, so its separator ends a name that has no quotes.
+		ends := "#\t"
+		if strings.HasPrefix(rest, ",") || strings.HasPrefix(rest, ";") {
+			ends += rest[:1]
+		}
+		name := unquoteName(strings.Trim(rest, separators), ends)
 		if isGUID && name != "" {
 			if _, named := names[guid]; !named {
 				names[guid] = strings.Clone(name)
@@ -54,13 +59,12 @@ func ReadNameMap(file string, r io.Reader) (NameMap, error) {
 	return names, nil
 }
 
-// unquoteName returns the name without its quotes and any comment after it, or "" if a quote is open.
-func unquoteName(text string) string {
+// unquoteName returns the name within quotes, or "" if one is open. With no quotes, it stops at any of the ends.
+func unquoteName(text, ends string) string {
 	text = strings.NewReplacer("“", `"`, "”", `"`).Replace(text)
 	inner, quoted := strings.CutPrefix(text, `"`)
 	if !quoted {
-		name, _, _ := strings.Cut(text, "#")
-		return strings.TrimSpace(name)
+		return strings.TrimSpace(text[:strings.IndexAny(text+ends, ends)])
 	}
 	name, _, closed := strings.Cut(strings.TrimLeft(inner, `"`), `"`)
 	if !closed {

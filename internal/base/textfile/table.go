@@ -39,6 +39,25 @@ func (c Columns) named(title string) string {
 	return strings.ToLower(strings.TrimSpace(title))
 }
 
+func (c Columns) namedAll(titles []string) []string {
+	names := make([]string, len(titles))
+	for i, title := range titles {
+		names[i] = c.named(title)
+	}
+	return names
+}
+
+func (c Columns) hasRequired(header []string) bool {
+	return !slices.ContainsFunc(c.Required, func(name string) bool { return !slices.Contains(header, name) })
+}
+
+// isHeader reports whether a row below the header is one too. A single cell such as "node" may be a value.
+func (c Columns) isHeader(cells []string) bool {
+	c.KeepOthers = false
+	known := slices.DeleteFunc(c.namedAll(cells), func(name string) bool { return name == "" })
+	return c.hasRequired(known) && len(known) >= min(2, len(cells))
+}
+
 func (c Columns) noHeader() string {
 	last := len(c.Required) - 1
 	if last == 0 {
@@ -99,15 +118,12 @@ func readTable(file string, r io.Reader, columns Columns, visit func(map[string]
 	for line := range strings.Lines(text) {
 		number, offset = number+1, offset+len(line)
 		for separator, titles := range Titles(line) {
-			t := &tableReader{file: file, titles: titles, headerLine: number, onBadRow: onBadRow, next: csvRows(text[offset:], separator)}
-			for _, title := range titles {
-				t.header = append(t.header, columns.named(title))
-			}
+			t := &tableReader{file: file, columns: columns, headerLine: number, onBadRow: onBadRow, next: csvRows(text[offset:], separator)}
+			t.header = columns.namedAll(titles)
 			if separator == '|' && !strings.Contains(line, `"`) {
 				t.next = barRows(text[offset:], t.header)
 			}
-			lacks := func(name string) bool { return !slices.Contains(t.header, name) }
-			if !slices.ContainsFunc(columns.Required, lacks) {
+			if columns.hasRequired(t.header) {
 				return t.read(visit)
 			}
 		}
@@ -139,7 +155,7 @@ func csvRows(text string, separator rune) rows {
 				_, text, _ = strings.Cut(text, "\n")
 			}
 			reader, linesAbove = nil, linesAbove+malformed.StartLine
-			return nil, linesAbove, malformed.Err
+			return nil, linesAbove, fmt.Errorf(`%w; put quotes around the cell, and write a quote in it as ""`, malformed.Err)
 		}
 		if err != nil {
 			return nil, 0, err
@@ -173,10 +189,11 @@ func barRows(text string, header []string) rows {
 }
 
 type tableReader struct {
-	file           string
-	titles, header []string
-	headerLine     int
-	next           rows
+	file       string
+	columns    Columns
+	header     []string
+	headerLine int
+	next       rows
 	// onBadRow returns nil if reading should go on.
 	onBadRow func(Problem) error
 }
@@ -192,6 +209,13 @@ func (t tableReader) read(visit func(map[string]string, int) error) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		// Files that were joined have their header again.
+		if err == nil && slices.Equal(t.columns.namedAll(cells), t.header) {
+			continue
+		}
+		if err == nil && len(cells) > 0 && t.columns.isHeader(cells) {
+			return Problem{File: t.file, Line: t.headerLine + line, Message: "a second header has other columns than the first; give the file one header"}
+		}
 		row := map[string]string{}
 		for i, cell := range cells {
 			switch cell = strings.TrimSpace(cell); {
@@ -202,8 +226,7 @@ func (t tableReader) read(visit func(map[string]string, int) error) error {
 				row[t.header[i]] = strings.Clone(cell)
 			}
 		}
-		// Files that were joined have their header again.
-		if err == nil && len(row) > 0 && !slices.Equal(cells, t.titles) {
+		if err == nil && len(row) > 0 {
 			err = visit(row, t.headerLine+line)
 		}
 		if err == nil {

@@ -34,3 +34,21 @@ func TestABadRowCostsOnlyItself(t *testing.T) {
 	_, err = textfile.ReadGoodRows("labels", strings.NewReader("name\nx\n"), columns, nil)
 	assert.EqualError(t, err, "labels:1: no header with the column node")
 }
+
+func TestJoinedTablesMustHaveTheSameColumns(t *testing.T) {
+	read := func(text string) (racks []string, err error) {
+		columns := textfile.Columns{Required: []string{"node"}, Optional: []string{"role", "rack"}, KeepOthers: true}
+		_, err = textfile.ReadGoodRows("labels", strings.NewReader("node,role,rack\na,node,r1\n"+text), columns, func(row map[string]string, _ int) error {
+			racks = append(racks, row["rack"])
+			return nil
+		})
+		return racks, err
+	}
+	racks, err := read("Node,Role,Rack\nb,gpu,r2\n")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"r1", "r2"}, racks)
+	for _, header := range []string{"node,rack,role", "rack,node,owner"} {
+		_, err = read(header + "\nb,r2,gpu\n")
+		assert.ErrorContains(t, err, "labels:3: a second header has other columns", header)
+	}
+}
