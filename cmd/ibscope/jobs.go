@@ -136,6 +136,9 @@ sacct a delimiter that no name holds: --delimiter=$(uuidgen). "jobs watch" does 
 		if err != nil {
 			return err
 		}
+		if doubt := jobsloop.FutureStarts(list, time.Now()); doubt != "" {
+			warn(cmd, args[0]+": "+doubt)
+		}
 		return where.with(cmd, func(s servers) error {
 			kept, err := withoutExpired(cmd, s.store, list)
 			if err != nil {

@@ -40,6 +40,10 @@ func TestJobsLoadKeepsTheGoodRowsAndNamesTheRest(t *testing.T) {
 	assert.Contains(t, endless.Succeeds(), "Stored 0 new jobs")
 	assert.Contains(t, endless.Err.String(), "left out 2 rows, and read 0 jobs")
 
+	future := load(fmt.Sprintf("7|%d||cn7|a\n", time.Now().Unix()+7200))
+	future.Succeeds()
+	assert.Regexp(t, `jobs.txt: the list has 1 job with a start in the future, such as "7" .*--time-zone`, future.Err.String())
+
 	// A second scheduler calls its cluster a too.
 	assert.Contains(t, load("1|TIMES|x1|a\n", "--job-cluster=c").Succeeds(), "Stored 1 new job, and changed 0")
 	assert.Equal(t, "a\nb\nc", p.Query("SELECT cluster FROM jobs WHERE job = '1' ORDER BY cluster"))
@@ -84,6 +88,33 @@ func TestEachClusterCatchesUpByItsOwnJobs(t *testing.T) {
 	p.Query(`INSERT INTO job_runs (job, cluster, start, time, ended, loaded_at)
 		VALUES ('9', 'stopped', now() - INTERVAL 6 HOUR, now() - INTERVAL 5 HOUR, true, now() - INTERVAL 5 HOUR)`)
 	assert.Equal(t, 5*time.Hour, lastAsked("stopped"))
+}
+
+func TestALoadedFileDoesNotMakeTheWatcherSkipJobs(t *testing.T) {
+	p, lastWeek := teststack.New(t), time.Now().AddDate(0, 0, -7).Unix()
+	history := testfiles.Write(t, "jobs.txt", fmt.Sprintf("JobID|Start|End|NodeList\n1|%d|%d|cn1\n", lastWeek, lastWeek+60))
+	ask(t, p, "jobs", "load", history).Succeeds()
+	const script = "echo 'JobID|Start|End|NodeList'; echo '2|START||cn1'"
+	once := newStandIn(t, script)
+	once.watch(t, p, "--once").Succeeds()
+	assert.Equal(t, 24*time.Hour, once.askedBack(t)[0].Truncate(time.Hour))
+
+	// Job 2 now looks fresh, as one that is running in a stale file does.
+	steady := newStandIn(t, script)
+	watch := steady.watch(t, p, "--sacct-every=100ms").Launch()
+	teststack.Eventually(t, "two rounds are recorded", func() bool { return p.Query("SELECT countIf(every_s > 0) >= 2 FROM job_rounds") == "1" })
+	watch.Stop()
+	spans := steady.askedBack(t)
+	assert.Equal(t, 24*time.Hour, spans[0].Truncate(time.Hour))
+	assert.Less(t, spans[len(spans)-1], time.Hour)
+}
+
+func TestAFailedSacctIsNamedByItsOwnWords(t *testing.T) {
+	p := teststack.New(t)
+	failed := newStandIn(t, "echo Connection refused >&2; exit 1").watch(t, p, "--once").Fails()
+	assert.Contains(t, failed, "Connection refused")
+	assert.NotContains(t, failed, "no header")
+	assert.Contains(t, newStandIn(t, "echo Connection refused >&2").watch(t, p, "--once").Fails(), "Connection refused")
 }
 
 func TestJobsWatchNamesABadRowOnceAndRecordsEachRound(t *testing.T) {

@@ -15,6 +15,8 @@ type JobRound struct {
 	Every time.Duration
 	// Failure is empty if the round went well.
 	Failure string
+	// Warning says why the jobs that the round stored may be incomplete or wrong, or is empty.
+	Warning string
 }
 
 // RecordJobRound notes that a round ended just now, which is how doctor knows of a watcher that fails or has stopped.
@@ -23,7 +25,7 @@ func (s *Store) RecordJobRound(ctx context.Context, round JobRound) error {
 	const table = "job_rounds"
 	err := s.insertAtHome(ctx, table, []column{
 		cell("cluster", round.Cluster), cell("time", time.Now()),
-		cell("every_s", uint32(math.Ceil(round.Every.Seconds()))), cell("failure", round.Failure),
+		cell("every_s", uint32(math.Ceil(round.Every.Seconds()))), cell("failure", round.Failure), cell("warning", round.Warning),
 	})
 	if !IsAccessDenied(err) {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/answers/doctor"
 	"github.com/ibscope/ibscope/internal/embedded/engine"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/schema"
@@ -123,6 +125,20 @@ func TestWhatStillReportsDoesNotHideWhatHasStopped(t *testing.T) {
 	assert.Regexp(t, "^warning: fabric long_ago: no bytes were measured in 20 minutes on 24 of its 32 links[^\n]*$", said(report, "coverage"))
 }
 
+func TestANodeThatWasTakenOutIsNotOverdue(t *testing.T) {
+	p, smaller := running(t), teststack.SmallTree
+	smaller.Leaves--
+	kept := teststack.Fabric(t, smaller.Dump())
+	collect(p, "f", 20*time.Second, 0, silence(func(f *topology.Fabric) []topology.Node {
+		return slices.DeleteFunc(slices.Clone(f.Nodes), func(node topology.Node) bool { return kept.Node(node.GUID) != nil })
+	}, 25*time.Minute))
+	assert.Regexp(t, `have stopped reporting, such as those of agent \S+ \((leaf04|cn001\d mlx5_0)\)`, said(examine(p), "rows"))
+	for _, args := range [][]string{{"load", "--force", testfiles.Write(t, "fabric.txt", smaller.Dump())}, {"accept"}} {
+		teststack.Ibscope(t, "topology").With(args...).With("--fabric=f").With(p.Flags("clickhouse")...).Succeeds()
+	}
+	assert.Regexp(t, "^ok: [^\n]*$", said(examine(p), "rows"))
+}
+
 func TestAnIdleFabricDoesNotContradictItsTables(t *testing.T) {
 	p := running(t)
 	for fabric, utilization := range map[string]float64{"idle": 1e-7, "busy": 0.3} {
@@ -159,7 +175,7 @@ func TestAJobsWatcherThatFailsOrStopsIsAFailure(t *testing.T) {
 		}
 	}
 	recordPast := func(cluster string, every, ago time.Duration) {
-		p.Query(fmt.Sprintf("INSERT INTO job_rounds SELECT '%s', now() - %.0f, %.0f, ''", cluster, ago.Seconds(), every.Seconds()))
+		p.Query(fmt.Sprintf("INSERT INTO job_rounds (cluster, time, every_s, failure) SELECT '%s', now() - %.0f, %.0f, ''", cluster, ago.Seconds(), every.Seconds()))
 	}
 	assert.Regexp(t, `^skipped: .*GRANT INSERT ON \w+\.job_rounds$`, verdict())
 	recordPast("", time.Minute, 4*time.Minute)
@@ -191,6 +207,16 @@ func TestTheCommandFailsWhileTheRealWatcherDoes(t *testing.T) {
 	require.NoError(t, os.WriteFile(script, []byte("echo 'JobID|Start|End|NodeList'\n"), 0o600))
 	command("jobs", "watch", "--sacct=bash "+script, "--once").Succeeds()
 	assert.NotContains(t, command("doctor").Succeeds(), `"jobs watch" fails`, "the earlier rounds are at most a warning")
+
+	now := time.Now().Unix()
+	for rows, want := range map[string]string{
+		fmt.Sprintf("'1|%[1]d||cn[1' '2|%[1]d||cn2'", now): `but it left out 1 row, and read 1 job: .*job "1"`,
+		fmt.Sprintf("'3|%d||cn3'", now+3600):               `but the list has 1 job with a start in the future`,
+	} {
+		require.NoError(t, os.WriteFile(script, []byte("printf '%s\\n' 'JobID|Start|End|NodeList' "+rows), 0o600))
+		command("jobs", "watch", "--sacct=bash "+script, "--once", "--job-cluster=partly").Succeeds()
+		assert.Regexp(t, `warning: "jobs watch" of cluster partly .*`+want, said(examine(p), "jobs_watch"))
+	}
 }
 
 func TestStaleJobsAndSweepsAreReported(t *testing.T) {

@@ -28,10 +28,12 @@ type watcher struct {
 	EveryS uint32    `ch:"every_s"`
 	// Failures has why each of the latest rounds failed, or an empty string, the newest first.
 	Failures []string `ch:"failures"`
+	// Warning is that of the last round.
+	Warning string `ch:"warning"`
 }
 
-func (e *examination) watchers(ctx context.Context, table, column string) ([]watcher, error) {
-	return store.Select[watcher](ctx, e.Store, strings.NewReplacer("{rounds}", table, "{watched}", column).Replace(watchersSQL), nil)
+func (e *examination) watchers(ctx context.Context, table, column, warning string) ([]watcher, error) {
+	return store.Select[watcher](ctx, e.Store, strings.NewReplacer("{rounds}", table, "{watched}", column, "{warning}", warning).Replace(watchersSQL), nil)
 }
 
 // hasStopped allows for one round that is missed. A watcher that was run once promised no further round.
@@ -58,7 +60,7 @@ func ofCluster(name string) string {
 
 func (e *examination) checkJobWatchers(ctx context.Context) {
 	const check = "jobs_watch"
-	watchers, err := e.watchers(ctx, "job_rounds", "cluster")
+	watchers, err := e.watchers(ctx, "job_rounds", "cluster", "warning")
 	if store.IsAccessDenied(err) {
 		e.note(check, Warning, `this user cannot see whether "jobs watch" works`, e.grantsOn(ctx, Grant{"SELECT", "job_rounds"}))
 	} else if e.failed(check, err, queryRemedy) {
@@ -91,6 +93,8 @@ func (e *examination) checkJobWatcher(ctx context.Context, w watcher) {
 	case w.Failures[0] != "" || len(failed) > 2:
 		// This is also how two watchers under one name look when one of them fails.
 		e.note(check, Warning, fmt.Sprintf("%s failed in %d of its last %d rounds: %s", name, len(failed), len(w.Failures), failed[0]), remedy)
+	case w.Warning != "":
+		e.note(check, Warning, fmt.Sprintf("%s loaded jobs %s, but %s", name, ago(w.Last), w.Warning), remedy)
 	default:
 		e.note(check, OK, fmt.Sprintf("%s loaded the jobs %s", name, ago(w.Last)), "")
 	}
@@ -117,14 +121,15 @@ func (e *examination) checkLapsedJobs(ctx context.Context) {
 // checkTopologyWatchers only warns, since rows still flow with a snapshot that may be out of date.
 func (e *examination) checkTopologyWatchers(ctx context.Context) {
 	const check = "topology_watch"
-	watchers, err := e.watchers(ctx, "topology_sweeps", "fabric")
+	watchers, err := e.watchers(ctx, "topology_sweeps", "fabric", "''")
 	if e.failed(check, err, queryRemedy) {
 		return
 	}
 	for _, w := range watchers {
 		switch name := `"topology watch" of fabric ` + w.Name; {
 		case e.Fabric != "" && w.Name != e.Fabric:
-		case w.hasStopped():
+		// The finding sweep_failed has the same limit, which allows for long sweeps.
+		case time.Since(w.Last) > 3*time.Duration(w.EveryS)*time.Second+10*time.Minute && w.EveryS > 0:
 			e.note(check, Warning, fmt.Sprintf("%s has stopped: its last sweep was %s", name, ago(w.Last)), "Start it again, so that changes of cabling are followed")
 		case w.Failures[0] != "":
 			e.note(check, Warning, fmt.Sprintf("%s failed %s: %s", name, ago(w.Last), w.Failures[0]), "See its log")

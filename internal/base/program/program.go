@@ -2,6 +2,7 @@
 package program
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -56,14 +57,21 @@ func Run[T any](ctx context.Context, p Program, read func(name string, r io.Read
 		return value, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = output.Close() })()
-	result, readErr := read(p.Name(), output)
+	buffered := bufio.NewReader(output)
+	start, _ := buffered.Peek(1) // An error comes again in read.
+	result, readErr := read(p.Name(), buffered)
 	_ = output.Close() // A program whose output was refused gets SIGPIPE.
 	waitErr := command.Wait()
+	complaint := bytes.TrimSpace(complaints.text)
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return value, fmt.Errorf("%s did not finish within %s", p.Name(), p.Timeout)
+	case waitErr != nil && (readErr == nil || len(start) == 0):
+		return value, fmt.Errorf("%s: %w: %s", p.Name(), waitErr, complaint)
 	case waitErr != nil:
-		return value, errors.Join(fmt.Errorf("%s: %w: %s", p.Name(), waitErr, bytes.TrimSpace(complaints.text)), readErr)
+		return value, fmt.Errorf("%s: %w: %s; %w", p.Name(), waitErr, complaint, readErr)
+	case readErr != nil && len(complaint) > 0:
+		return value, fmt.Errorf("%w; %s also said: %s", readErr, p.Name(), complaint)
 	}
 	return result, readErr
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/jobs"
 	"github.com/ibscope/ibscope/internal/base/program"
+	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/sink/store"
 )
@@ -27,6 +28,8 @@ type Watcher struct {
 
 	// clusters are those whose jobs sacct has listed.
 	clusters map[string]bool
+	// loaded is when the last good round began.
+	loaded time.Time
 	// delimits holds once the command has used our delimiter, and choosesFields once it has left out the fields that
 	// users choose. From then on its failure fails the round, and is not taken for a refusal of those arguments.
 	delimits, choosesFields bool
@@ -62,11 +65,16 @@ func (w *Watcher) Once(ctx context.Context) (store.JobNews, error) { return w.ro
 
 // round loads the jobs, and leaves a note for doctor of how that went.
 func (w *Watcher) round(ctx context.Context, every time.Duration) (store.JobNews, error) {
-	news, err := w.load(ctx)
+	// A file that was loaded meanwhile may be stale or partial, so the stored jobs alone do not tell how far to go back.
+	var leastBack time.Duration
+	if every > 0 {
+		leastBack = min(time.Since(w.loaded), longestCatchUp)
+	}
+	news, doubt, err := w.load(ctx, leastBack)
 	if ctx.Err() != nil {
 		return news, err
 	}
-	round := store.JobRound{Cluster: w.Reader.Cluster, Every: every}
+	round := store.JobRound{Cluster: w.Reader.Cluster, Every: every, Warning: doubt}
 	if err != nil {
 		round.Failure = err.Error()
 	}
@@ -79,35 +87,58 @@ func (w *Watcher) round(ctx context.Context, every time.Duration) (store.JobNews
 	return news, err
 }
 
-// load stores the jobs that ran since the cluster's jobs were last stored, so that no end is missed.
-func (w *Watcher) load(ctx context.Context) (store.JobNews, error) {
+// load stores the jobs that ran since the cluster's stored ones did, so that no end is missed.
+// The doubt says why the stored jobs may still be wrong, or is empty.
+func (w *Watcher) load(ctx context.Context, leastBack time.Duration) (news store.JobNews, doubt string, err error) {
 	behind, err := readBacklog(ctx, w.Store)
 	if err != nil {
-		return store.JobNews{}, err
+		return news, "", err
 	}
 	now, back := time.Now(), behind.of(w.clusters)
 	if len(w.clusters) == 0 {
 		back = behind.guess()
 	}
+	back = max(back, leastBack)
 	list, err := w.ask(ctx, back)
 	// Only sacct's answer tells whose jobs it lists, and that cluster may be further behind than was guessed.
 	if needed := behind.of(w.clusters); err == nil && needed > back {
 		list, err = w.ask(ctx, needed)
 	}
 	if err != nil {
-		return store.JobNews{}, err
+		return news, "", err
 	}
-	w.logLeftOut(list)
+	leftOut := slices.Concat(list.Unreadable, list.Incomplete)
+	w.logLeftOut(leftOut)
 	if len(list.Jobs) == 0 && len(list.Unreadable) > 0 {
-		return store.JobNews{}, fmt.Errorf("no job could be read: %w", list.Unreadable[0])
+		return news, "", fmt.Errorf("no job could be read: %w", list.Unreadable[0])
 	}
-	return w.Store.LoadJobs(ctx, list.Jobs, now)
+	if doubt = FutureStarts(list.Jobs, time.Now()); doubt != "" {
+		w.warnOnce("some jobs start in the future; check --time-zone")
+	}
+	if len(leftOut) > 0 {
+		doubt = fmt.Sprintf("it left out %s, and read %s: %v", terminal.Count(len(leftOut), "row"), terminal.Count(len(list.Jobs), "job"), leftOut[0])
+	}
+	if news, err = w.Store.LoadJobs(ctx, list.Jobs, now); err == nil {
+		w.loaded = now
+	}
+	return news, doubt, err
+}
+
+// FutureStarts describes the jobs that start after now, as they do in a wrong time zone, or returns "".
+func FutureStarts(list []jobs.Job, now time.Time) string {
+	const clockError = 10 * time.Minute
+	future := slices.DeleteFunc(slices.Clone(list), func(job jobs.Job) bool { return job.Start.Before(now.Add(clockError)) })
+	if len(future) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the list has %s with a start in the future, such as %q at %s UTC; check --time-zone",
+		terminal.Count(len(future), "job"), future[0].ID, future[0].Start.UTC().Format(time.DateTime))
 }
 
 // logLeftOut names each row that gave no job, but not again while it comes in every round.
-func (w *Watcher) logLeftOut(list jobs.List) {
+func (w *Watcher) logLeftOut(problems []jobs.Problem) {
 	leftOut := map[string]bool{}
-	for _, problem := range slices.Concat(list.Unreadable, list.Incomplete) {
+	for _, problem := range problems {
 		// The message names the job. Its line differs from round to round.
 		if !w.leftOut[problem.Message] {
 			w.Log.Warn("left out a row of sacct's output", zap.Error(problem))

@@ -8,7 +8,7 @@ SELECT
     count() AS ports,
     countIf(mapping = 'link') AS linked_ports,
     countIf(overdue) AS overdue_ports,
-    minIf(agent, overdue) AS overdue_agent,
+    minIf(if(name = '', agent, concat(agent, ' (', name, ')')), overdue) AS overdue_agent,
     uniqExactIf(agent, NOT has_bytes) AS agents_without_bytes,
     minIf(agent, NOT has_bytes) AS agent_without_bytes,
     countIf(over_capacity) AS ports_over_capacity,
@@ -28,6 +28,9 @@ FROM
     FROM raw_samples AS r
     WHERE r.time >= since AND (@fabric = '' OR fabric = @fabric)
     GROUP BY fabric, agent, sub_agent, ifindex
+    -- A node that was taken out of the topology is not expected to report.
+    HAVING NOT (overdue AND mapping = 'link' AND (toString(fabric), toString(argMax(r.guid, r.time))) GLOBAL NOT IN
+        (SELECT toString(fabric), toString(arrayJoin([src_guid, dst_guid])) FROM links))
 )
 GROUP BY fabric
 ORDER BY fabric
