@@ -63,6 +63,8 @@ func TestMutesThresholdsAndExitStatuses(t *testing.T) {
 	f.ibscope("health", "unmute", "spine04").Succeeds()
 	text, _ = report()
 	assert.Regexp(t, `^CRITICAL: 1 critical, 1 warning, 20 muted\n`, text)
+	assert.Regexp(t, `xmit_wait_tick_ns +4 +by rate`, f.ibscope("health", "thresholds", "xmit_wait_tick_ns=4").Succeeds())
+	assert.Regexp(t, `xmit_wait_tick_ns +by rate +by rate`, f.ibscope("health", "thresholds", "xmit_wait_tick_ns=default").Succeeds())
 	assert.Contains(t, f.ibscope("health", "thresholds", "uneven_ratio=NaN").Fails(), "a number above zero")
 	assert.Contains(t, f.ibscope("health", "mute", "leaf99", "--until=1h", "--reason=x").Fails(), `no node or host "leaf99"`)
 	assert.Contains(t, f.ibscope("health", "mute", "--until=2020-01-01", "--reason=x").Fails(), "not within the next ten years")

@@ -142,7 +142,7 @@ func (f folder) awaitFindings(status int, want ...string) {
 
 func TestUpWithPollIsTheWholeInstallation(t *testing.T) {
 	t.Parallel()
-	sim, _ := simulateFatTree(t)
+	sim, dump := simulateFatTree(t)
 	f := newFolder(t)
 	up := sim.Attach(f.ibscope("up", "--poll", "--http=127.0.0.1:0", "--batch-wait=200ms", "--poll-every=500ms", "--poll-slow-every=1s", "--discover-every=1s")).Launch()
 	up.Await(`"polling"`)
@@ -162,6 +162,18 @@ func TestUpWithPollIsTheWholeInstallation(t *testing.T) {
 	})
 	assert.Equal(t, "1\t1", f.query(fmt.Sprintf("SELECT abs(sum(bytes) / %d - 4) < 1e-3, abs(sum(utilization * seconds) - %f) < 1e-4 FROM link_usage WHERE %s",
 		words, words*32/200e9, link)))
+
+	sim.Type("PerformanceSet " + leaf01 + "[1] PortCounters.PortXmitWait=4294967295")
+	awaitNotSeen := func(pattern string) {
+		teststack.Eventually(t, "health did not see "+pattern, func() bool {
+			command := f.ibscope("health", "--json")
+			command.Status()
+			return regexp.MustCompile(pattern).MatchString(fmt.Sprint(parseJSON[health.Report](t, command.Out.String()).NotSeen))
+		})
+	}
+	awaitNotSeen(`congestion at 1 link end whose PortXmitWait is full.*leaf01 \[1\]`)
+	sim.Tool("perfquery", "-R", fmt.Sprint(lidsOf(t, dump)["leaf01"]), "1", "0x10000").Succeeds()
+	awaitNotSeen(`^\[\]$`)
 
 	sim.Type("Unlink " + spine01 + "[1]")
 	sim.RouteBeside(up)

@@ -27,7 +27,11 @@ func TestEveryQueryInTheManualHasAnAnswer(t *testing.T) {
 	p, began := teststack.New(t), time.Now()
 	p.StoreDemo(nil)
 	p.StopClock(began)
-	p.Load("demo", strings.ReplaceAll(demo.OwnDump(), "cn0042", "gpu0042"), "", time.Now())
+	renamed := testfiles.Write(t, "fabric.txt", strings.ReplaceAll(demo.OwnDump(), "cn0042", "gpu0042"))
+	labels := testfiles.Write(t, "labels.csv", "node,role,rack,owner\ncn0128,storage,r2,physics\n")
+	teststack.Ibscope(t, "topology", "load", "--fabric=demo", "--labels", labels, renamed).With(p.Flags("clickhouse")...).Succeeds()
+	// One query lists the rows that a wrong reading left.
+	p.Query("INSERT INTO rollup_hours (fabric, time, source, peak_utilization) VALUES ('old', now() - INTERVAL 1 YEAR, 'agent_tx', 189)")
 	stored := time.Now()
 	pages, _ := filepath.Glob(testfiles.Root(t, "docs/*.md"))
 	queries := 0

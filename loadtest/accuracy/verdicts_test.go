@@ -263,6 +263,20 @@ func TestCongestionIsJudgedByTheLinksOwnTick(t *testing.T) {
 	}
 }
 
+func TestWaitsCountOnlyForTheTimeInWhichTheyWereRead(t *testing.T) {
+	var port topology.Port
+	p := untilNow(t, teststack.SmallTree.Dump(), func(c *simulator.Config, _ time.Time) { port = portAt(c, "leaf02", 1) })
+	// The port waits in none of four minutes. Then it waits all the time, and its counter is full after 30 seconds.
+	full := p.Query("SELECT toUnixTimestamp(max(time)) - 180 FROM rollup_minutes")
+	p.Query(fmt.Sprintf(`ALTER TABLE rollup_minutes UPDATE
+		wait_ms = multiIf(time = %[1]s, 30000, time BETWEEN %[1]s - 240 AND %[1]s, 60000, 0),
+		timed_wait_ms = multiIf(time = %[1]s, 30000, time BETWEEN %[1]s - 240 AND %[1]s, 60000, 0),
+		waited_ns = if(time = %[1]s, 30000000000, 0), xmit_wait_ticks = if(time = %[1]s, 93750000000, 0)
+		WHERE source = 'poller_tx' AND %[2]s SETTINGS mutations_sync = 1`, full, sentBy(port)))
+	require.Equal(t, []string{"congestion leaf02"}, kindsAndNames(t, p))
+	assert.Contains(t, findings(t, p)[0].Evidence, " 11% of 5 minutes (347222222 ticks a second)")
+}
+
 func TestOKSaysWhatWasNotSeen(t *testing.T) {
 	p := untilNow(t, largerTree.Dump(), func(c *simulator.Config, now time.Time) {
 		c.Poller, c.SwitchesOnly = nil, true
@@ -276,7 +290,7 @@ func TestOKSaysWhatWasNotSeen(t *testing.T) {
 	require.NoError(t, err)
 	var text strings.Builder
 	require.NoError(t, report.Write(&text))
-	assert.Regexp(t, `^OK: 1 muted\n\nNot seen in fabric f: anything at 64 link ends that nobody hears from\.\n`+
+	assert.Regexp(t, `^OK: 1 muted\n\nNot seen in fabric f: anything at 64 link ends that nobody hears from, such as cn0001 mlx5_0 \[1\]\.\n`+
 		`Not seen in fabric f: waits and MTUs at 192 link ends that only an sFlow agent watches\.\n`+
 		`Not seen in fabric f: the last \d+ min, in which no port was heard from\.\n$`, text.String())
 }

@@ -220,6 +220,26 @@ func TestWhoKnowsArraysComponentsAndEveryRun(t *testing.T) {
 	assert.Regexp(t, `(?s)Job 3 \(2 runs\) of eve, on 4 hosts.*\n3 .*cn0009, cn0010\n3 .*cn0010, cn0011, cn0012\n`, written(t, requeued))
 }
 
+func TestWhoKnowsTheArraysOfPBSAndLSF(t *testing.T) {
+	s := play(t, steadilyPolled(0.5))
+	s.attribute(
+		s.run("7[1].pbs", "", "ann", 1, 3, 1, 5), s.run("7[2].pbs", "", "ann", 1, 3, 2, 6), s.run("77.pbs", "", "ann", 1, 3, 3, 7),
+		s.run("8[1]", "", "ann", 1, 3, 4), s.run("8[12]", "", "ann", 1, 3, 8),
+	)
+	for id, runs := range map[string]int{"7": 2, "7[]": 2, "7[].pbs": 2, "7[2]": 1, "7[2].pbs": 1, "77": 1, "8": 2, "8[1]": 1} {
+		assert.Len(t, s.job(id, "").Runs, runs, id)
+	}
+	assert.NotRegexp(t, `/7\[`, neighboursOf(s.job("7", "")))
+}
+
+func TestWhoSaysWhenBusyHostsHaveNoJob(t *testing.T) {
+	s := play(t, steadilyPolled(0.5))
+	s.attribute(s.run("1", "", "ann", 1, 3, 1, 5))
+	assert.Contains(t, written(t, s.job("1", "")), "Hosts with no job exchanged")
+	s.attribute(s.run("2", "", "bob", 1, 3, 2, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16))
+	assert.NotContains(t, written(t, s.job("1", "")), "Hosts with no job")
+}
+
 func TestAJobIsNotItsOwnNeighbourOnSharedHosts(t *testing.T) {
 	s := play(t, steadilyPolled(0.5))
 	s.attribute(s.run("7", "a", "zed", 1, 5, 1, 5), s.run("9", "a", "bob", 1, 5, 1, 5), s.run("7", "b", "eve", 1, 5, 1, 5))

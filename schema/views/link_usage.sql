@@ -29,7 +29,8 @@ CREATE OR REPLACE VIEW {db}.link_usage{period_suffix}
     peak_utilization Nullable(Float64) COMMENT 'The highest utilization between any two samples, 0 to 1',
     busy_seconds Nullable(Float64) COMMENT 'Seconds in intervals above 80% utilization',
     over_capacity Bool COMMENT 'Whether an interval ran above capacity, which means a wrong speed, mapping or agent clock',
-    wait_share Nullable(Float64) COMMENT 'The share of time in which the sender had data and could not send, 0 to 1, or NULL if unknown'
+    wait_share Nullable(Float64) COMMENT 'The share of time in which the sender had data and could not send, 0 to 1, or NULL if unknown',
+    wait_seconds Float64 COMMENT 'Seconds in which waits were read. Weight wait_share by these to average it'
 )
 AS (
 WITH
@@ -49,7 +50,8 @@ SELECT
     if(utilization IS NULL, NULL, best.peak_utilization * (own_bps / capacity_bps)) AS peak_utilization,
     if(utilization IS NULL OR own_bps != capacity_bps, NULL, best.busy_ms / 1000) AS busy_seconds,
     toBool(coalesce(peak_utilization, best.peak_utilization) > 1) AS over_capacity,
-    if(waited > 1, 1, waited) AS wait_share
+    if(waited > 1, 1, waited) AS wait_share,
+    waits_read_ms / 1000 AS wait_seconds
 FROM
 (
     SELECT
@@ -57,7 +59,7 @@ FROM
         max(s.src_name) AS src_name, max(s.src_tier) AS src_tier,
         max(s.dst_name) AS dst_name, max(s.dst_tier) AS dst_tier,
         max(cover) AS most, max(s.waits) AS waits, max(s.ticks_per_ms) AS ticks_per_ms, max(s.waited_ns_per_ms) AS waited_ns_per_ms,
-        argMax(s.polled_bps, cover) AS polled_bps,
+        argMax(s.polled_bps, cover) AS polled_bps, max(s.waits_read_ms) AS waits_read_ms,
         arrayMin(arrayFilter((m, c) -> c + 1000 >= most, groupArray(measured), groupArray(cover))) AS best
     FROM
     (
@@ -66,7 +68,7 @@ FROM
             max(r.src_name) AS src_name, max(r.src_tier) AS src_tier,
             max(r.dst_name) AS dst_name, max(r.dst_tier) AS dst_tier,
             if(sum(byte_ms + absent_ms) > 0, 2 * {period_ms} + least(sum(byte_ms + absent_ms), {period_ms}), least(sum(packet_ms), {period_ms})) AS cover,
-            if(sum(wait_ms) > 0, sum(xmit_wait_ticks), NULL) AS waits,
+            if(sum(wait_ms) > 0, sum(xmit_wait_ticks), NULL) AS waits, sum(wait_ms) AS waits_read_ms,
             waits / sum(wait_ms) AS ticks_per_ms, sum(waited_ns) / nullIf(sum(timed_wait_ms), 0) AS waited_ns_per_ms,
             if(source IN ('poller_tx', 'poller_rx') AND sum(rated_ms) > 0, toUInt64(round(sum(capacity_bits) * 1000 / greatest(sum(rated_ms), 1))), NULL) AS polled_bps,
             CAST(

@@ -44,7 +44,7 @@ SELECT
     max(l.peak_utilization) AS peak_utilization,
     max(l.busy_seconds) AS busy_seconds,
     max(l.over_capacity) AS over_capacity,
-    if(count(l.wait_share) = links, avgWeighted(l.wait_share, greatest(l.seconds, 0.001)), NULL) AS wait_share,
+    if(count(l.wait_share) = links, avgWeighted(l.wait_share, l.wait_seconds), NULL) AS wait_share,
     max(l.seconds) AS span_seconds,
     if(count(l.utilization) = links, sum(l.capacity_bps * l.seconds), NULL) AS capacity_bits
 FROM {db}.link_usage{period_suffix} AS l

@@ -23,25 +23,33 @@ type BlindSpot struct {
 }
 
 type coverage struct {
-	Fabric   string     `ch:"fabric"`
-	Unheard  uint64     `ch:"unheard"`
-	ByAgents uint64     `ch:"by_agents"`
-	Newest   *time.Time `ch:"newest"`
+	Fabric       string `ch:"fabric"`
+	Unheard      uint64 `ch:"unheard"`
+	ByAgents     uint64 `ch:"by_agents"`
+	WithoutWaits uint64 `ch:"without_waits"`
+	// FirstUnheard and FirstWithoutWaits each name one such link end.
+	FirstUnheard      string     `ch:"first_unheard"`
+	FirstWithoutWaits string     `ch:"first_without_waits"`
+	Newest            *time.Time `ch:"newest"`
 }
 
 func blindSpots(ctx context.Context, db *store.Store, fabric string) ([]BlindSpot, error) {
 	fabrics, err := store.Select[coverage](ctx, db, coverageSQL, store.Params{"fabric": fabric})
 	spots := []BlindSpot{}
 	for _, c := range fabrics {
-		add := func(format, amount string) { spots = append(spots, BlindSpot{c.Fabric, fmt.Sprintf(format, amount)}) }
+		add := func(what string) { spots = append(spots, BlindSpot{c.Fabric, what}) }
 		if c.Unheard > 0 {
-			add("anything at %s that nobody hears from", terminal.Count(int(c.Unheard), "link end"))
+			add(fmt.Sprintf("anything at %s that nobody hears from, such as %s", terminal.Count(c.Unheard, "link end"), c.FirstUnheard))
 		}
 		if c.ByAgents > 0 {
-			add("waits and MTUs at %s that only an sFlow agent watches", terminal.Count(int(c.ByAgents), "link end"))
+			add(fmt.Sprintf("waits and MTUs at %s that only an sFlow agent watches", terminal.Count(c.ByAgents, "link end")))
+		}
+		if c.WithoutWaits > 0 {
+			add(fmt.Sprintf("congestion at %s whose PortXmitWait is full, absent or not yet read twice, such as %s",
+				terminal.Count(c.WithoutWaits, "link end"), c.FirstWithoutWaits))
 		}
 		if c.Newest != nil && time.Since(*c.Newest) > staleAfter {
-			add("the last %s, in which no port was heard from", terminal.Age(time.Since(*c.Newest)))
+			add(fmt.Sprintf("the last %s, in which no port was heard from", terminal.Age(time.Since(*c.Newest))))
 		}
 	}
 	return spots, err

@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
 	"io"
 	"math"
@@ -40,12 +41,17 @@ func (m Mutes) Write(w io.Writer) error {
 	return terminal.Table(w, table)
 }
 
+//go:embed queries/thresholds.sql
+var thresholdsSQL string
+
 // Threshold is a row of health_thresholds.
 type Threshold struct {
 	Name    string  `ch:"name" json:"name"`
 	Value   float64 `ch:"value" json:"value"`
 	Preset  float64 `ch:"preset" json:"preset"`
 	Meaning string  `ch:"meaning" json:"meaning"`
+	// IsSet holds if the site chose the value, even if that is the default.
+	IsSet bool `ch:"is_set" json:"is_set"`
 }
 
 // Thresholds is all of them.
@@ -57,7 +63,7 @@ type Thresholds struct {
 // returns the thresholds as they then stand.
 func SetThresholds(ctx context.Context, db *store.Store, settings []string) (Thresholds, error) {
 	list := func() ([]Threshold, error) {
-		return store.Select[Threshold](ctx, db, "SELECT * FROM health_thresholds ORDER BY name", nil)
+		return store.Select[Threshold](ctx, db, thresholdsSQL, nil)
 	}
 	all, err := list()
 	if err != nil {
@@ -92,7 +98,15 @@ func SetThresholds(ctx context.Context, db *store.Store, settings []string) (Thr
 func (t Thresholds) Write(w io.Writer) error {
 	table := [][]string{{"NAME", "VALUE", "DEFAULT", "MEANING"}}
 	for _, row := range t.Thresholds {
-		table = append(table, []string{row.Name, fmt.Sprint(row.Value), fmt.Sprint(row.Preset), row.Meaning})
+		value, preset := fmt.Sprint(row.Value), fmt.Sprint(row.Preset)
+		// The view keeps the first release's default for this one, which is not used.
+		if row.Name == "xmit_wait_tick_ns" {
+			preset = "by rate"
+		}
+		if !row.IsSet {
+			value = preset
+		}
+		table = append(table, []string{row.Name, value, preset, row.Meaning})
 	}
 	return terminal.Table(w, table)
 }

@@ -59,7 +59,7 @@ type Row struct {
 	OverCapacity    bool     `ch:"over_capacity" json:"over_capacity"`
 	// LinkSeconds adds up the time for which each link was measured.
 	LinkSeconds float64 `ch:"link_seconds" json:"link_seconds"`
-	// Retrained marks a link that ran at more than one rate. Its capacity is the last, and a segment's is the mean.
+	// Retrained marks a link that ran at more than one rate. Its capacity is that of its last row, and a segment's is the mean.
 	Retrained bool `ch:"retrained" json:"retrained"`
 }
 

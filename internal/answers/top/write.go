@@ -79,7 +79,7 @@ func (r Row) cells(span time.Duration) []string {
 		notes = append(notes, "a link was down or unmeasured for part of the time; the capacity is the mean")
 	}
 	if r.Retrained {
-		notes = append(notes, "its rate changed; the capacity is the last")
+		notes = append(notes, "its rate changed; the capacity is the mean of its last minute or hour")
 	}
 	return []string{
 		r.Fabric, describe.Port(r.SrcName, r.SrcGUID, r.SrcPort), describe.Port(r.DstName, r.DstGUID, r.DstPort),

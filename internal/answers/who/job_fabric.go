@@ -19,6 +19,8 @@ var (
 	jobNeighboursSQL string
 	//go:embed queries/job_minutes.sql
 	jobMinutesSQL string
+	//go:embed queries/job_jobless.sql
+	jobJoblessSQL string
 )
 
 // JobOnFabric is the part of a Job that is about one fabric.
@@ -27,7 +29,10 @@ type JobOnFabric struct {
 	// Minutes is how many of those in which the job ran are attributed, and Unattributed is the rest.
 	Minutes      uint64            `json:"minutes"`
 	Unattributed []timerange.Range `json:"unattributed"`
-	Troubles     []Trouble         `json:"troubles"`
+	// JoblessShare is how much of all that the fabric's hosts sent was estimated to be of no job.
+	// It is high if jobs are missing, and the estimate then gives some of their traffic to the others.
+	JoblessShare float64   `json:"jobless_share"`
+	Troubles     []Trouble `json:"troubles"`
 	// Links are those of its hosts and those that carried its traffic, the most loaded first.
 	Links      []JobLink   `json:"links"`
 	Neighbours []Neighbour `json:"neighbours"`
@@ -61,6 +66,12 @@ type fabricSurvey struct {
 	// linkPlaces gives the place in answer.Links of each link direction, by its two ends.
 	linkPlaces map[[2]topology.Port]int
 	neighbours []neighbourOnLink
+	hostBytes  hostBytes
+}
+
+type hostBytes struct {
+	Sent    uint64 `ch:"sent"`
+	Jobless uint64 `ch:"jobless"`
 }
 
 func newFabricSurvey(db *store.Store, fabric string, job *Job) *fabricSurvey {
@@ -80,7 +91,7 @@ func (f *fabricSurvey) add(ctx context.Context, fabric *topology.Fabric, p perio
 	}
 	params := store.Params{
 		"fabric": f.answer.Fabric, "from": p.From.Unix(), "until": p.Until.Unix(),
-		"job": f.job.ID, "cluster": f.job.Run.Cluster, "user": f.job.Run.User,
+		"parts": partsOf(f.job.ID), "cluster": f.job.Run.Cluster, "user": f.job.Run.User,
 	}
 	minutes, err := store.Value[[]time.Time](ctx, f.db, jobMinutesSQL, params)
 	if err != nil {
@@ -102,7 +113,19 @@ func (f *fabricSurvey) add(ctx context.Context, fabric *topology.Fabric, p perio
 		f.answer.Troubles = append(f.answer.Troubles, trouble)
 	}
 	f.addLinks(links)
+	if err := f.addHostBytes(ctx, params); err != nil {
+		return err
+	}
 	return f.addNeighbours(ctx, links, params)
+}
+
+func (f *fabricSurvey) addHostBytes(ctx context.Context, params store.Params) error {
+	rows, err := store.Select[hostBytes](ctx, f.db, jobJoblessSQL, params)
+	for _, row := range rows {
+		f.hostBytes.Sent += row.Sent
+		f.hostBytes.Jobless += row.Jobless
+	}
+	return err
 }
 
 func (f *fabricSurvey) addLinks(links []JobLink) {
@@ -134,6 +157,7 @@ func (f *fabricSurvey) addNeighbours(ctx context.Context, links []JobLink, param
 
 func (f *fabricSurvey) result() JobOnFabric {
 	slices.SortStableFunc(f.answer.Links, func(a, b JobLink) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	f.answer.JoblessShare = float64(f.hostBytes.Jobless) / float64(max(1, f.hostBytes.Sent))
 	f.answer.Neighbours = sumNeighbours(f.neighbours)
 	return f.answer
 }

@@ -1,9 +1,11 @@
 package who
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +19,26 @@ import (
 //go:embed queries/job_runs.sql
 var jobRunsSQL string
 
+// pbsID is a number, an array's brackets and a server's name, as in 5[1].pbs01. LSF's ids have no server.
+var pbsID = regexp.MustCompile(`^(\d+)(\[\d*\])?(\..*)?$`)
+
+// partsOf returns a pattern for all the ids that one stands for. So 5 stands for Slurm's array task 5_1 and
+// component 5+0, and for 5[1] and 5.pbs01. PBS calls the whole array 5[].
+func partsOf(id string) string {
+	parts := regexp.QuoteMeta(strings.ToValidUTF8(id, "\ufffd")) + `([_+]\d+)?`
+	if match := pbsID.FindStringSubmatch(id); match != nil {
+		task, server := regexp.QuoteMeta(match[2]), regexp.QuoteMeta(strings.ToValidUTF8(match[3], "\ufffd"))
+		if len(match[2]) <= len("[]") {
+			task = `(\[\d*\])?`
+		}
+		parts += "|" + match[1] + task + cmp.Or(server, `(\..*)?`)
+	}
+	return "^(" + parts + ")$"
+}
+
 // findJobs returns each job that has the id as its runs, by start. The job that started last comes first.
 func findJobs(ctx context.Context, db *store.Store, id string, within timerange.Range) (found [][]store.JobRun, err error) {
-	runs, err := store.Select[store.JobRun](ctx, db, jobRunsSQL, store.Params{"job": id, "from": within.From.Unix(), "until": within.Until.Unix()})
+	runs, err := store.Select[store.JobRun](ctx, db, jobRunsSQL, store.Params{"parts": partsOf(id), "from": within.From.Unix(), "until": within.Until.Unix()})
 	// A run that has no cluster goes with its user's job in a cluster, since an older binary may have stored it.
 	type owner struct{ cluster, user string }
 	latestCluster, places := map[string]string{}, map[owner]int{}

@@ -83,13 +83,17 @@ func (f JobOnFabric) writeCoverage(page *terminal.Page) {
 	}
 	page.Line("Fabric %s: %s; %d of %s are attributed.", f.Fabric, terminal.Count(len(f.Links), "link direction"), f.Minutes, terminal.Count(all, "minute"))
 	writeRanges(page, "Traffic and waits are unknown", f.Unattributed)
+	if f.JoblessShare >= 0.01 {
+		page.Line("Hosts with no job exchanged %s of all bytes. If they ran jobs that are not loaded, this one is given links, neighbours and troubles that were theirs.",
+			terminal.Percent(&f.JoblessShare))
+	}
 	var unseen []string
 	withoutWaits := 0
 	for _, l := range f.Links {
 		if l.UnseenSeconds > shortestGap {
 			unseen = append(unseen, fmt.Sprintf("%s (%s)", l, describeSeconds(l.UnseenSeconds)))
 		}
-		if l.WaitShare == nil {
+		if l.WaitShare == nil || l.usage.WaitSeconds < l.Seconds-time.Minute.Seconds() {
 			withoutWaits++
 		}
 	}
@@ -97,7 +101,7 @@ func (f JobOnFabric) writeCoverage(page *terminal.Page) {
 		page.Line("Down or not measured for some of the time: %s.", someOf(unseen))
 	}
 	if withoutWaits > 0 && f.Minutes > 0 {
-		page.Line("Waits are unknown on %d of the link directions. Only the poller reads them.", withoutWaits)
+		page.Line("Waits are unknown on %d of the link directions, for some or all of the time. Only the poller reads them, and not once their counter is full.", withoutWaits)
 	}
 }
 

@@ -56,7 +56,7 @@ sum(u.bytes) * 8 / sumIf(u.span_seconds, u.bytes IS NOT NULL)
 sumIf(u.bytes, u.utilization IS NOT NULL) * 8 / sum(u.capacity_bits)
 
 -- name: waiting
-avgWeighted(u.wait_share, greatest(u.seconds, 0.001))
+avgWeighted(u.wait_share, u.wait_seconds)
 
 -- name: direction
 concat(src_name, ' → ', dst_name)

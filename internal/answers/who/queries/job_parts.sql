@@ -7,7 +7,7 @@ WITH parts AS
         time, src_guid, src_port, method, bytes, share, user AS users,
         arrayZip(splitByChar(',', job) AS ids, arrayResize(splitByChar(',', cluster), length(ids), toString(cluster))) AS members,
         arrayFilter(
-            m -> NOT ((m.1 = @job OR replaceRegexpOne(m.1, '[_+][0-9]+$', '') = @job) AND if(m.2 = '', has(splitByChar(',', users), @user), m.2 = @cluster)),
+            m -> NOT (match(m.1, @parts) AND if(m.2 = '', has(splitByChar(',', users), @user), m.2 = @cluster)),
             members
         ) AS others,
         length(others) < length(members) AS is_own

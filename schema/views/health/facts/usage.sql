@@ -6,8 +6,9 @@ WITH (SELECT coalesce(argMax(tuple(value), time).1, 0) FROM {db}.threshold_log W
 SELECT
     toString(fabric) AS fabric, toString(src_guid) AS guid, src_port AS port,
     sum(bytes) * 8 / sum(capacity_bps * seconds) AS load,
-    sum(xmit_wait_ticks) / sumIf(seconds, xmit_wait_ticks IS NOT NULL) AS waits_per_second,
-    sum(u.wait_share * seconds) / sumIf(seconds, u.wait_share IS NOT NULL) AS wait_share,
+    sum(xmit_wait_ticks) / sum(wait_seconds) AS waits_per_second,
+    sum(u.wait_share * wait_seconds) / sumIf(wait_seconds, u.wait_share IS NOT NULL) AS wait_share,
+    toString(toUInt8(ceil(sum(seconds) / 60 - 0.1))) AS load_minutes, toString(toUInt8(greatest(1, ceil(sum(wait_seconds) / 60 - 0.1)))) AS wait_minutes,
     min(time) AS usage_since
 FROM {db}.link_usage AS u
 WHERE time >= toStartOfMinute(now()) - 600 AND time < toStartOfMinute(now()) AND src_guid GLOBAL IN

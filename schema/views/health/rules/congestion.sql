@@ -19,7 +19,7 @@ usage_since
 
 -- evidence:
 concat(
-    'The port waited to send for an estimated ', percent(wait_share), ' of 10 minutes (', toString(round(waits_per_second)), ' ticks a second)',
+    'The port waited to send for an estimated ', percent(wait_share), ' of ', wait_minutes, if(wait_minutes = '1', ' minute (', ' minutes ('), toString(round(waits_per_second)), ' ticks a second)',
     coalesce(concat(', at ', percent(load), ' utilization'), ''))
 
 -- next step:

@@ -14,7 +14,9 @@ if(link_host = '', this_end, link_host)
 rebooted_since
 
 -- evidence:
-if(shared_downs > 0, concat('All ', toString(host_links), ' links of the host went down and came back'), 'The switch saw the link go down, and the adapter has no record of it')
+concat(
+    if(shared_downs > 0, concat('All ', toString(host_links), ' links of the host went down and came back'), 'The switch saw the link go down, and the adapter has no record of it'),
+    if(shared_downs + forgotten_downs > 1, concat(': ', toString(shared_downs + forgotten_downs), ' times in an hour'), ''))
 
 -- next step:
 'Nothing, if the reboot was meant'

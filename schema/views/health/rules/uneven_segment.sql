@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- One link is nearly full while its parallel links are nearly idle. uneven_uplinks has the same thresholds.
 
 -- thresholds:
@@ -18,7 +18,7 @@ concat(guid, '/', peer_guid)
 usage_since
 
 -- evidence:
-concat('This link ran at ', percent(load), ' for 10 minutes, and the other ', toString(segment_links - 1), ' of its segment at ', percent(segment_others), ' on average')
+concat('This link ran at ', percent(load), ' for ', load_minutes, ' minutes, and the other ', toString(segment_links - 1), ' of its segment at ', percent(segment_others), ' on average')
 
 -- next step:
 'Check the routing engine, and whether adaptive routing is on'

@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- One uplink is nearly full while the switch's others are nearly idle.
 
 -- condition:
@@ -14,7 +14,7 @@ guid
 usage_since
 
 -- evidence:
-concat('This uplink ran at ', percent(load), ' for 10 minutes, and the switch''s other ', toString(uplinks - 1), ' at ', percent(uplink_others), ' on average')
+concat('This uplink ran at ', percent(load), ' for ', load_minutes, ' minutes, and the switch''s other ', toString(uplinks - 1), ' at ', percent(uplink_others), ' on average')
 
 -- next step:
 'Check the routing engine, and whether adaptive routing is on'
