@@ -60,9 +60,11 @@ func TestSpellingsOfATime(t *testing.T) {
 }
 
 func TestOtherTimesTellThatAShortNumberIsNotRounded(t *testing.T) {
-	got, err := read("JobID,Start,End,NodeList\n1,1.798315e+09,1.798315261e+09,cn1\n")
-	require.NoError(t, err)
-	assert.Equal(t, int64(1_798_315_000), got[0].Start.Unix())
+	for _, end := range []string{"1.798315261e+09", "1798315261"} {
+		got, err := read("JobID,Start,End,NodeList\n1,1.798315e+09," + end + ",cn1\n")
+		require.NoError(t, err)
+		assert.Equal(t, int64(1_798_315_000), got[0].Start.Unix())
+	}
 }
 
 func TestOtherDatesTellTheOrderOfDayAndMonth(t *testing.T) {

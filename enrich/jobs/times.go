@@ -17,7 +17,7 @@ type clock struct {
 	zone *time.Location
 	// dayFirst and monthFirst say which orders the list has in dates that allow only one, such as 26/12/2026.
 	dayFirst, monthFirst bool
-	// hasAllDigits holds if a time with an exponent has over seven digits. Then shorter ones only lack their zeros.
+	// hasAllDigits holds if some Unix time has over seven digits. Then shorter ones only lack their zeros.
 	hasAllDigits bool
 }
 
@@ -40,7 +40,7 @@ func newClock(zone *time.Location, rows []row) clock {
 	c := clock{zone: zone}
 	for _, r := range rows {
 		for _, cell := range []string{r.cells[colStart], r.cells[colEnd]} {
-			c.hasAllDigits = c.hasAllDigits || scientific.MatchString(cell) && !fewDigits.MatchString(cell)
+			c.hasAllDigits = c.hasAllDigits || len(cell) >= len("1772456400") && isNumber.MatchString(cell) && !fewDigits.MatchString(cell)
 			if first, second, _, found := firstTwoNumbers(cell); found {
 				c.dayFirst = c.dayFirst || first > months && second <= months
 				c.monthFirst = c.monthFirst || second > months && first <= months
