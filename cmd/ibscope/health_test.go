@@ -66,6 +66,8 @@ func TestMutesThresholdsAndExitStatuses(t *testing.T) {
 	assert.Regexp(t, `xmit_wait_tick_ns +4 +by rate`, f.ibscope("health", "thresholds", "xmit_wait_tick_ns=4").Succeeds())
 	assert.Regexp(t, `xmit_wait_tick_ns +by rate +by rate`, f.ibscope("health", "thresholds", "xmit_wait_tick_ns=default").Succeeds())
 	assert.Contains(t, f.ibscope("health", "thresholds", "uneven_ratio=NaN").Fails(), "a number above zero")
+	require.Equal(t, "legacy", f.query("SELECT getSetting('explain_query_plan_default')"), "the next query would take all memory")
+	assert.Less(t, len(f.query("EXPLAIN SELECT * FROM link_health")), 1<<20)
 	assert.Contains(t, f.ibscope("health", "mute", "leaf99", "--until=1h", "--reason=x").Fails(), `no node or host "leaf99"`)
 	assert.Contains(t, f.ibscope("health", "mute", "--until=2020-01-01", "--reason=x").Fails(), "not within the next ten years")
 }

@@ -47,6 +47,7 @@ services:
     volumes:
       - clickhouse:/var/lib/clickhouse
       - ../grafana/clickhouse-reader.xml:/etc/clickhouse-server/users.d/reader.xml:ro
+      - ./clickhouse-profile.xml:/etc/clickhouse-server/users.d/profile.xml:ro
     healthcheck:
       test: [CMD, wget, -q, --spider, "http://127.0.0.1:8123/ping"]
       interval: 5s

@@ -28,6 +28,7 @@ spec:
         layout: {shardsCount: 1, replicasCount: 2}
         secret: {auto: "true"}
     profiles:
+      default/explain_query_plan_default: legacy # See docs/clickhouse.md.
       ibscope_reader/readonly: 1
       ibscope_reader/max_execution_time: 30
       ibscope_reader/max_memory_usage: 4000000000

@@ -1,6 +1,7 @@
 <clickhouse>
     <profiles>
-        <default/>
+        <!-- The pretty form of EXPLAIN spells out an alias at each use. For link_health, that takes all memory. -->
+        <default><explain_query_plan_default>legacy</explain_query_plan_default></default>
         <engine><max_sessions_for_user>1</max_sessions_for_user></engine>
         <reader>
             <readonly>1</readonly>
