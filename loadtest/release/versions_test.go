@@ -95,7 +95,7 @@ type answeredQuery struct{ text, answer string }
 
 var (
 	aboutTheServer = regexp.MustCompile(`system\.(tables|merge_tree_settings)|schema_migrations`)
-	// The usual engine's answers are written to files, which gives these columns their plain types.
+	// The usual engine's answers are written to files, which gives some of these columns their plain types.
 	aggregatedType = regexp.MustCompile(`SimpleAggregateFunction\(max, (\w+)\)`)
 	takesTheFirst  = regexp.MustCompile(`LIMIT \d{1,3}\b`)
 )
@@ -103,7 +103,7 @@ var (
 // differences compares all that every server must agree on. Of rows that tie, a LIMIT may take any.
 func (q answeredQuery) differences(got string) []string {
 	columns := func(table string) string { return strings.Join(strings.SplitN(table, "\n", 3)[:2], "\n") }
-	got = aggregatedType.ReplaceAllString(got, "$1")
+	q.answer, got = aggregatedType.ReplaceAllString(q.answer, "$1"), aggregatedType.ReplaceAllString(got, "$1")
 	var differences []string
 	switch {
 	case aboutTheServer.MatchString(q.text):
