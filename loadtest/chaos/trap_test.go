@@ -52,25 +52,27 @@ func (p *trap) pass(request string, atReply bool, worker int) bool {
 	return <-b.verdict
 }
 
-// watchClickHouse follows an insert's four turns: query, table header, rows, reply.
+// endOfStream is the one-byte packet with which ClickHouse says that an insert has taken effect.
+// Before that it sends statistics, and a connection that is cut at those may still cancel the insert.
+const endOfStream = 5
+
+// watchClickHouse sees where each insert begins and ends.
 func (p *trap) watchClickHouse(worker int) func() teststack.Tap {
 	return func() teststack.Tap {
 		var mu sync.Mutex
-		table, turn := "", 0
+		table, inserting := "", false
 		return func(fromClient bool, chunk []byte) bool {
 			mu.Lock()
 			defer mu.Unlock()
 			if _, rest, isInsert := bytes.Cut(chunk, []byte("INSERT INTO ")); isInsert && fromClient {
 				name, _, _ := bytes.Cut(rest, []byte(" "))
-				table, turn = string(name), 1
+				table, inserting = string(name), true
 				return p.pass(table, false, worker)
 			}
-			if turn == 0 || fromClient == (turn%2 == 1) {
+			if !inserting || fromClient || !bytes.HasSuffix(chunk, []byte{endOfStream}) {
 				return true
 			}
-			if turn = (turn + 1) % 4; turn > 0 {
-				return true
-			}
+			inserting = false
 			return p.pass(table, true, worker)
 		}
 	}
