@@ -24,7 +24,12 @@ var largerTree = simulator.FatTree{Leaves: 8, Spines: 4, HostsPerLeaf: 8, Cables
 // untilNow plays the last 25 minutes of a fabric, as a poller sees it unless the edit says otherwise.
 func untilNow(t *testing.T, dump string, edit func(c *simulator.Config, now time.Time)) *teststack.Pipeline {
 	t.Helper()
-	now := time.Now().Truncate(time.Second)
+	return until(t, time.Now().Truncate(time.Second), dump, edit)
+}
+
+// until is untilNow for a test that chooses the second at which the clock stops.
+func until(t *testing.T, now time.Time, dump string, edit func(c *simulator.Config, now time.Time)) *teststack.Pipeline {
+	t.Helper()
 	s := teststack.NewScenario(t, 0, func(c *simulator.Config) {
 		*c = simulator.Config{Fabric: teststack.Fabric(t, dump), Seed: 1, Start: now.Add(-25 * time.Minute), Poll: 20 * time.Second, Poller: &simulator.Poller{Fabric: "f"}}
 		edit(c, now)

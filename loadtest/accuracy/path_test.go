@@ -51,25 +51,30 @@ func TestPathFindsTheBottleneckAtTheRateThatALinkRunsAtNow(t *testing.T) {
 	slow, fast := topology.Rate{Lanes: 1, Speed: "HDR"}, topology.Rate{Lanes: 4, Speed: "HDR"}
 	cases := []struct {
 		src, dst string
-		ago      time.Duration
-		rate     topology.Rate
+		// The link retrains this long after the start of the last whole minute, from which path takes the load.
+		after time.Duration
+		rate  topology.Rate
 		// The first hop has 200 Gb/s at 50%, and the second is 80% full at any rate.
 		room float64
 	}{
-		{"cn0001", "cn0064", 10 * time.Minute, slow, 10e9},
+		{"cn0001", "cn0064", -9 * time.Minute, slow, 10e9},
 		{"cn0009", "cn0063", 45 * time.Second, slow, 10e9},
 		{"cn0017", "cn0062", 45 * time.Second, fast, 40e9},
+		// These retrain within the minute's first interval, which spans both rates and is stored with one.
+		{"cn0025", "cn0053", 5 * time.Second, slow, 10e9},
+		{"cn0033", "cn0044", 5 * time.Second, fast, 40e9},
 	}
-	var now time.Time
-	p := untilNow(t, largerTree.Dump(), func(c *simulator.Config, at time.Time) {
-		now, c.Start, c.SteadyUtilization, c.Faults.Loads = at, at.Add(-12*time.Minute), 0.1, map[topology.Port]float64{}
+	lastMinute := time.Now().Truncate(time.Minute).Add(-2 * time.Minute)
+	now := lastMinute.Add(100 * time.Second)
+	p := until(t, now, largerTree.Dump(), func(c *simulator.Config, _ time.Time) {
+		c.Start, c.SteadyUtilization, c.Faults.Loads = now.Add(-12*time.Minute), 0.1, map[topology.Port]float64{}
 		for _, each := range cases {
 			senders := sendersOn(t, fabric, each.src, each.dst)
 			c.Faults.Loads[senders[0]], c.Faults.Loads[senders[1]] = 0.5, 0.8
 			if each.rate == fast {
-				c.Retrainings = append(c.Retrainings, simulator.Retraining{Port: senders[1], At: at.Add(-10 * time.Minute), Rate: slow})
+				c.Retrainings = append(c.Retrainings, simulator.Retraining{Port: senders[1], At: now.Add(-10 * time.Minute), Rate: slow})
 			}
-			c.Retrainings = append(c.Retrainings, simulator.Retraining{Port: senders[1], At: at.Add(-each.ago), Rate: each.rate})
+			c.Retrainings = append(c.Retrainings, simulator.Retraining{Port: senders[1], At: lastMinute.Add(each.after), Rate: each.rate})
 		}
 	})
 	for _, each := range cases {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibscope/ibscope/enrich/counters"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/answers/health"
 	"github.com/ibscope/ibscope/internal/answers/top"
@@ -70,6 +71,11 @@ func (p *Path) observeNow(ctx context.Context, db *store.Store, snapshot *topolo
 	if err != nil {
 		return err
 	}
+	// An interval in which a link retrains is stored with one rate. If it is the span's first, only earlier rows show the change.
+	lately, err := p.usage(ctx, db, snapshot.FabricName, timerange.Range{From: span.From.Add(-counters.DefaultSettings().MaxGap), Until: span.Until})
+	if err != nil {
+		return err
+	}
 	observed := map[topology.Port]Hop{}
 	for _, h := range p.Links {
 		status.judge(&h)
@@ -81,9 +87,10 @@ func (p *Path) observeNow(ctx context.Context, db *store.Store, snapshot *topolo
 				nameLinks([]Hop{h}), terminal.SI(float64(claimed), "b/s")))
 		}
 		h.CapacityBps = cmp.Or(h.CapacityBps, measured.CapacityBps)
+		retrained := measured.Retrained || lately[h.src()].Retrained && rateSince.After(span.From)
 		switch {
 		case h.isOut() || measured.Utilization == nil:
-		case !measured.Retrained && measured.CapacityBps != nil && isSameRate(*measured.CapacityBps, *h.CapacityBps):
+		case !retrained && measured.CapacityBps != nil && isSameRate(*measured.CapacityBps, *h.CapacityBps):
 			h.Utilization = measured.Utilization
 		default:
 			// What the link carried at its former rate says nothing of how full it is at this one.
