@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/counters"
@@ -71,11 +72,9 @@ func (p *Path) observeNow(ctx context.Context, db *store.Store, snapshot *topolo
 	if err != nil {
 		return err
 	}
-	// An interval in which a link retrains is stored with one rate. If it is the span's first, only earlier rows show the change.
-	lately, err := p.usage(ctx, db, snapshot.FabricName, timerange.Range{From: span.From.Add(-counters.DefaultSettings().MaxGap), Until: span.Until})
-	if err != nil {
-		return err
-	}
+	usageLately := sync.OnceValues(func() (map[topology.Port]top.Row, error) {
+		return p.usage(ctx, db, snapshot.FabricName, timerange.Range{From: span.From.Add(-counters.DefaultSettings().MaxGap), Until: span.Until})
+	})
 	observed := map[topology.Port]Hop{}
 	for _, h := range p.Links {
 		status.judge(&h)
@@ -87,7 +86,15 @@ func (p *Path) observeNow(ctx context.Context, db *store.Store, snapshot *topolo
 				nameLinks([]Hop{h}), terminal.SI(float64(claimed), "b/s")))
 		}
 		h.CapacityBps = cmp.Or(h.CapacityBps, measured.CapacityBps)
-		retrained := measured.Retrained || lately[h.src()].Retrained && rateSince.After(span.From)
+		retrained := measured.Retrained
+		if !retrained && rateSince.After(span.From) {
+			// An interval in which a link retrains is stored with one rate. If it is the span's first, only earlier rows show the change.
+			lately, err := usageLately()
+			if err != nil {
+				return err
+			}
+			retrained = lately[h.src()].Retrained
+		}
 		switch {
 		case h.isOut() || measured.Utilization == nil:
 		case !retrained && measured.CapacityBps != nil && isSameRate(*measured.CapacityBps, *h.CapacityBps):
