@@ -105,7 +105,7 @@ func (c *demoCommand) runOn(s servers, simulation *demo.Demo) error {
 	}
 	p.stages = append(p.stages, func(ctx context.Context) error { return c.play(ctx, p, simulation, addresses[0]) })
 	p.http = "127.0.0.1:0"
-	return p.serveFrom(c.Context(), c.where.data)
+	return p.serveAnnounced(c.Context())
 }
 
 func (c *demoCommand) play(ctx context.Context, p *process, simulation *demo.Demo, receiver net.Addr) error {

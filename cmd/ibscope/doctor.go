@@ -1,12 +1,9 @@
 package main
 
 import (
-	"path/filepath"
-
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/internal/answers/doctor"
-	"github.com/ibscope/ibscope/internal/embedded"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -35,8 +32,9 @@ func newDoctorCommand() *cobra.Command {
 			return err
 		}
 		return where.with(cmd, func(s servers) error {
-			if s.stack != nil && len(patient.Receivers) == 0 {
-				if address, err := embedded.ReadJSON[string](filepath.Join(where.data, receiverFile)); err == nil {
+			if s.stack != nil {
+				patient.Disk = diskOf(s.stack)
+				if address := s.stack.Receiver(); address != "" && len(patient.Receivers) == 0 {
 					patient.Receivers = []string{address}
 				}
 			}

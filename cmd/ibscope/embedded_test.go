@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -98,6 +101,136 @@ func TestTheEmbeddedStackIsPrivate(t *testing.T) {
 	known := parseJSON[struct{ Password string }](t, testfiles.Read(t, filepath.Join(f.path, "ibscope.json")))
 	teststack.Ibscope(t, "migrate", "--kafka", at.Kafka, "--kafka-sasl=plain", "--kafka-user=ibscope", "--kafka-password", known.Password).Succeeds()
 	assert.Equal(t, "1", f.query("SELECT 1"), "the engine must outlive a stranger's mistakes")
+}
+
+func TestAFolderAndItsCopyEachKeepToTheirOwnEngine(t *testing.T) {
+	t.Parallel()
+	original, copied := newFolder(t), newFolder(t)
+	original.ibscope(loadSmallTree(t)...).Succeeds()
+	original.query("CREATE TABLE marks (mark String) ENGINE = MergeTree ORDER BY mark")
+	type identity struct {
+		Port int `json:"clickhouse_port"`
+	}
+	identityOf := func(f folder) string { return testfiles.Read(t, filepath.Join(f.path, "ibscope.json")) }
+	made := identityOf(original)
+	require.NoError(t, os.CopyFS(copied.path, os.DirFS(original.path)))
+
+	copied.query("SELECT 1")
+	assert.NotEqual(t, parseJSON[identity](t, made), parseJSON[identity](t, identityOf(copied)), "a copy that starts first must leave the port to the original")
+
+	// The first release noted no path, so both of its folders go for one port.
+	released := regexp.MustCompile(`,\s*"path": .*`).ReplaceAllString(made, "")
+	require.NotEqual(t, made, released)
+	const rounds = 2
+	for range rounds {
+		var inserts []*teststack.Process
+		for _, f := range []folder{original, copied} {
+			require.NoError(t, os.WriteFile(filepath.Join(f.path, "ibscope.json"), []byte(released), 0o600))
+			inserts = append(inserts, f.ibscope("sql", fmt.Sprintf("INSERT INTO marks SELECT '%s'", f.path)).Launch())
+		}
+		for _, insert := range inserts {
+			insert.Succeeds()
+		}
+	}
+	for _, f := range []folder{original, copied} {
+		assert.Equal(t, fmt.Sprintf("%s\t%d", f.path, rounds), f.query("SELECT mark, count() FROM marks GROUP BY mark"))
+	}
+}
+
+func TestASecondUpLeavesTheFirstAlone(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	awaitAnnounced := func(up *teststack.Process) {
+		teststack.Eventually(t, "the receiver is announced", func() bool {
+			address, _ := embedded.ReadJSON[string](filepath.Join(f.path, "receiver.json"))
+			return address == up.HTTPAddress()
+		})
+	}
+	first := f.up()
+	awaitAnnounced(first)
+	assert.Contains(t, f.ibscope("up", "--listen=127.0.0.1:0", "--http", first.HTTPAddress()).Fails(), "address already in use")
+	second := f.up()
+	second.Await("another up runs on this folder")
+	second.Stop()
+	assert.Contains(t, f.ibscope("doctor").Fails(), first.HTTPAddress()+" has had no datagrams")
+
+	third := f.up()
+	first.Stop()
+	awaitAnnounced(third)
+}
+
+func awaitReadiness(t *testing.T, service *teststack.Process, status int) {
+	t.Helper()
+	teststack.Eventually(t, fmt.Sprint("/readyz answers ", status), func() bool {
+		response, err := service.Get("/readyz")
+		return err == nil && response.Body.Close() == nil && response.StatusCode == status
+	})
+}
+
+func TestAnIdleUpIsNotReadyWhileATableTakesNoRows(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	up := f.up()
+	awaitReadiness(t, up, http.StatusOK)
+	f.query("ALTER TABLE rollup_hours MODIFY SETTING table_readonly = 1")
+	awaitReadiness(t, up, http.StatusServiceUnavailable)
+	assert.Regexp(t, `failure +disk +rows cannot be stored: table rollup_hours takes no rows`, f.ibscope("doctor").Fails())
+	up.Stop()
+
+	up = f.up()
+	up.Await(`rows cannot be stored.*rollup_hours`)
+	awaitReadiness(t, up, http.StatusServiceUnavailable)
+	f.query("ALTER TABLE rollup_hours RESET SETTING table_readonly")
+	awaitReadiness(t, up, http.StatusOK)
+}
+
+func TestTheReaderCannotTakeTheEnginesMemory(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	f.open()
+	at, err := embedded.ReadJSON[struct{ ClickHouse string }](filepath.Join(f.path, "endpoints.json"))
+	require.NoError(t, err)
+	known := parseJSON[struct {
+		Password string `json:"reader_password"`
+	}](t, testfiles.Read(t, filepath.Join(f.path, "ibscope.json")))
+	read := func(query string) *teststack.Process {
+		return teststack.Ibscope(t, "sql", "--clickhouse", at.ClickHouse, "--clickhouse-user=ibscope_reader", "--clickhouse-password", known.Password, query)
+	}
+	assert.Equal(t, "1\t1", read("SELECT getSetting('max_memory_usage') BETWEEN 1 AND 4e9, getSetting('max_memory_usage_for_user') BETWEEN 1 AND 4e9").Succeeds())
+	// This asks for 5 GB in one piece, so it is refused before any is used.
+	assert.Regexp(t, `(Query|User) memory limit exceeded`, read("SELECT repeat(materialize('12345'), 1000000) FROM numbers(1000)").Fails())
+	assert.Contains(t, read("SELECT 1 SETTINGS max_memory_usage = 0").Fails(), "readonly mode")
+}
+
+func TestTheBrokersLogIsTrimmedOnALaterStart(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	f.ibscope(loadSmallTree(t)...).Succeeds()
+	// The first release's topic has such a limit, by which the broker would delete messages that wait.
+	topics := filepath.Join(f.path, "kafka", "topics.json")
+	require.NoError(t, os.WriteFile(topics, []byte(strings.Replace(testfiles.Read(t, topics), `"retention.bytes":"-1"`, `"retention.bytes":"1000"`, 1)), 0o600))
+	require.Contains(t, testfiles.Read(t, topics), `"1000"`)
+
+	p := f.open()
+	assert.NotContains(t, testfiles.Read(t, topics), `"1000"`)
+	// That is four full segments and a bit, of which the newest two are the tail that stays.
+	const messages, messagesPerSegment = 130, 32
+	for range messages {
+		p.Write(time.Now(), bytes.Repeat([]byte{1}, 512<<10))
+	}
+	f.up("--checkpoint-every=1s")
+	teststack.Eventually(t, "the log is trimmed", func() bool {
+		first, end, err := p.Kafka.Bounds(t.Context(), 0)
+		return err == nil && first == 2*messagesPerSegment && end == messages
+	})
+	assert.NoFileExists(t, filepath.Join(f.path, "kafka", "partitions", "ibscope.samples.v1-0", "0.dat"))
+}
+
+// open joins the folder's stack until the test ends.
+func (f folder) open() *teststack.Pipeline {
+	p, leave := teststack.JoinFolder(f.t, f.path)
+	f.t.Cleanup(leave)
+	return p
 }
 
 func TestAnEngineWithAnotherChecksumIsRefused(t *testing.T) {

@@ -76,7 +76,7 @@ Every flag can be a variable too: --max-gap is IBSCOPE_MAX_GAP.`,
 			root.AddCommand(command)
 		}
 	}
-	addGroup("On one machine", newDemoCommand(), newUpCommand(), newReplayCommand())
+	addGroup("On one machine", newDemoCommand(), newUpCommand(), newReplayCommand(), newBackupCommand(), newRestoreCommand(), newPruneCommand())
 	addGroup("The stages apart", newMigrateCommand(), newPollCommand(), newIngestCommand(), newWorkerCommand(), newAttributeCommand())
 	addGroup("What the counters are joined with", newTopologyCommand(), newJobsCommand())
 	addGroup("Questions", newTopCommand(), newHealthCommand(), newWhoCommand(), newPathCommand(), newUICommand(), newSQLCommand(), newDoctorCommand())

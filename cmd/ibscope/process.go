@@ -70,6 +70,9 @@ func (p *process) addHTTP(ctx context.Context) (string, error) {
 
 // serve runs the stages until a signal, and is content with that.
 func (p *process) serve(ctx context.Context) error {
+	if p.stack != nil {
+		p.watchStorage()
+	}
 	if _, err := p.addHTTP(ctx); err != nil {
 		return err
 	}

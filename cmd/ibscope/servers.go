@@ -32,7 +32,9 @@ const (
 	needsSchema
 
 	embeddedOnly = createsData
-	asksDatabase = needsClickHouse | needsSchema
+	// existingFolder is for a command that looks after a data folder, and makes none.
+	existingFolder needs = 0
+	asksDatabase         = needsClickHouse | needsSchema
 )
 
 // serverFlags are the embedded stack's folder, or the addresses of real servers.
@@ -89,7 +91,7 @@ func (f *serverFlags) check() error {
 		return errors.New("give --data for the embedded stack, or the addresses of real servers, but not both")
 	case f.data != "":
 		return nil
-	case f.needs == embeddedOnly:
+	case f.needs&^createsData == 0:
 		return errors.New("give --data, the folder to keep the data in")
 	case f.needs&needsKafka != 0 && !hasKafka:
 		return errors.New("give --kafka, or --data for the embedded stack")

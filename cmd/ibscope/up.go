@@ -4,17 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"os"
-	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibscope/ibscope/internal/embedded"
 	"github.com/ibscope/ibscope/sink"
 )
-
-// receiverFile is where a running "up" leaves its HTTP address for doctor.
-const receiverFile = "receiver.json"
 
 func newUpCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -68,23 +63,24 @@ func newUpCommand() *cobra.Command {
 			if _, err := fabricMap.addTo(cmd.Context(), p); err != nil {
 				return err
 			}
-			return p.serveFrom(cmd.Context(), where.data)
+			return p.serveAnnounced(cmd.Context())
 		})
 	}
 	return cmd
 }
 
-// serveFrom is serve for a process whose receiver doctor should find through the data folder.
-func (p *process) serveFrom(ctx context.Context, data string) error {
+// serveAnnounced is serve for a process whose receiver doctor should find through the data folder.
+func (p *process) serveAnnounced(ctx context.Context) error {
+	if p.stack.HasReceiver() {
+		p.log.Warn("another up runs on this folder; both store into it, and doctor looks at the other's receiver")
+	}
+	p.watchStorage()
 	address, err := p.addHTTP(ctx)
 	if err != nil {
 		return err
 	}
 	if address != "" {
-		if err := embedded.WriteJSON(filepath.Join(data, receiverFile), address); err != nil {
-			return err
-		}
-		defer os.Remove(filepath.Join(data, receiverFile))
+		p.stages = slices.Insert(p.stages, 1, func(ctx context.Context) error { return p.stack.AnnounceReceiver(ctx, address) })
 	}
 	return p.stages.Run(ctx)
 }

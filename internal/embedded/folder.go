@@ -14,13 +14,24 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/schema"
 )
 
-// What a data folder holds, besides the clickhouse and kafka folders.
+// What a data folder holds.
 const (
+	clickHouseDir = "clickhouse"
+	engineDataDir = clickHouseDir + "/data"
+	kafkaDir      = "kafka"
+	replaysDir    = "replays"
+	// snapshotDir is there while a backup is being made, and restoreDir until a restore is whole.
+	snapshotDir = "backup.snapshot"
+	restoreDir  = "restore.partial"
+
+	reserveFile   = "disk.reserve"
+	receiverFile  = "receiver.json"
 	identityFile  = "ibscope.json"
 	endpointsFile = "endpoints.json"
 	logFile       = "stack.log"
@@ -29,14 +40,25 @@ const (
 	// usersLock is shared by the commands, and stackLock is held by the stack's processes.
 	usersLock = "users.lock"
 	stackLock = "stack.lock"
+	// receiverLock is held by the command whose address is in receiverFile.
+	receiverLock = "receiver.lock"
 
 	folderFormat = 1
 	user, reader = "ibscope", "ibscope_reader"
+	// commandUser is ClickHouse's user for ibscope's own commands.
+	commandUser = "ibscope_command"
 )
 
 type folder string
 
 func (f folder) path(name string) string { return filepath.Join(string(f), name) }
+
+// inode tells a folder from its copies, whatever path leads to it.
+func (f folder) inode() string {
+	var stat syscall.Stat_t
+	_ = syscall.Stat(string(f), &stat) // A folder that has gone fails whatever comes next.
+	return fmt.Sprintf("%d:%d", stat.Dev, stat.Ino)
+}
 
 type identity struct {
 	Format   int    `json:"format"`
@@ -45,6 +67,8 @@ type identity struct {
 	ReaderPassword string `json:"reader_password"`
 	// Port is ClickHouse's. It stays for as long as it is free, so that Grafana can find it.
 	Port int `json:"clickhouse_port"`
+	// Path is where the folder was when it was last started.
+	Path string `json:"path,omitempty"`
 }
 
 // endpoints is written when the stack is ready.
@@ -53,12 +77,22 @@ type endpoints struct {
 	ClickHouse string `json:"clickhouse"`
 	PID        int    `json:"pid"`
 	EnginePID  int    `json:"engine_pid"`
+	// The first release's stack gives none of the rest. Control is where the stack's process answers.
+	Control string `json:"control"`
+	// Password is commandUser's. It is new at each start, so no command can reach a copy's engine by mistake.
+	Password string `json:"command_password"`
+	// Folder is the inode of the folder that this file was written for.
+	Folder string `json:"folder"`
 }
 
 func (e endpoints) settings(password string) (clients.Kafka, clients.ClickHouse) {
-	credentials := clients.Credentials{User: user, Password: password}
-	return clients.Kafka{Brokers: []string{e.Kafka}, Topic: schema.DefaultTopic, Group: clients.DefaultGroup, SASL: "plain", Credentials: credentials},
-		clients.ClickHouse{Addresses: []string{e.ClickHouse}, Database: schema.DefaultDatabase, Credentials: credentials}
+	kafka := clients.Credentials{User: user, Password: password}
+	clickHouse := kafka
+	if e.Password != "" {
+		clickHouse = clients.Credentials{User: commandUser, Password: e.Password}
+	}
+	return clients.Kafka{Brokers: []string{e.Kafka}, Topic: schema.DefaultTopic, Group: clients.DefaultGroup, SASL: "plain", Credentials: kafka},
+		clients.ClickHouse{Addresses: []string{e.ClickHouse}, Database: schema.DefaultDatabase, Credentials: clickHouse}
 }
 
 // prepare makes sure that the folder is ours, or may become so.
@@ -66,13 +100,16 @@ func (f folder) prepare(create bool) error {
 	if _, err := os.Stat(f.path(identityFile)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	if f.has(restoreDir) {
+		return fmt.Errorf(`%s is being restored, or a restore was interrupted; if so, run "ibscope restore" again`, f)
+	}
 	if !create {
 		return fmt.Errorf(`%s is not an ibscope data folder; "up", "demo", "replay" and "topology load" make one`, f)
 	}
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return err
 	}
-	for _, theirs := range []string{"clickhouse", "kafka"} {
+	for _, theirs := range []string{clickHouseDir, kafkaDir} {
 		_, theirsErr := os.Stat(f.path(theirs))
 		if _, oursErr := os.Stat(f.path(identityFile)); theirsErr == nil && oursErr != nil {
 			return fmt.Errorf("%s holds a %s folder that is not ibscope's; choose an empty folder", f, theirs)
@@ -107,13 +144,14 @@ func ReadJSON[T any](path string) (T, error) {
 	return value, nil
 }
 
-// WriteJSON replaces a file in a data folder all at once. Only its owner can read it.
+// WriteJSON replaces a file in a data folder all at once. Only the folder's owner can read it.
 func WriteJSON[T any](path string, value T) error {
 	text, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	_ = os.Remove(path + ".new") // An interrupted write may have left it, as another user.
+	file, err := folder(filepath.Dir(path)).create(filepath.Base(path)+".new", os.O_EXCL)
 	if err != nil {
 		return err
 	}

@@ -2,24 +2,34 @@ package embedded
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/ibscope/ibscope/internal/base/filelock"
+	"github.com/ibscope/ibscope/internal/base/service"
 	"github.com/ibscope/ibscope/internal/embedded/engine"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
-// hostVariable tells a child process to be the stack.
-const hostVariable = "IBSCOPE_INTERNAL_STACK"
+// hostVariable tells a child process to be the stack. With the value forOwner, root has started
+// it as the folder's owner, and has passed it the engine's file, which the owner may have no path to.
+const hostVariable, forOwner = "IBSCOPE_INTERNAL_STACK", "owner"
+
+// The files that the stack's process inherits.
+const (
+	inheritedLock = 3 + iota
+	inheritedEngine
+)
 
 const setUpTimeout = 5 * time.Minute
 
@@ -46,86 +56,104 @@ var keptUntilExit []*os.File
 func host(f folder, program string) error {
 	// A service manager signals every process at once. The commands need the servers to drain.
 	signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	const firstInherited = 3
-	lock := os.NewFile(firstInherited, stackLock)
+	lock := os.NewFile(inheritedLock, stackLock)
 	keptUntilExit = append(keptUntilExit, lock)
+	config := engine.Config{Program: program, Dir: f.path(clickHouseDir), Log: os.Stderr, Inherit: []*os.File{lock}}
+	if os.Getenv(hostVariable) == forOwner {
+		config.Opened = os.NewFile(inheritedEngine, program)
+		if _, err := os.Stat(f.path(identityFile)); err != nil {
+			return fmt.Errorf(`the servers run as the folder's owner, who cannot reach it (%w); move it, or take it over with "chown -R root %s"`, err, f)
+		}
+	}
+	if err := f.checkAccess(true); err != nil {
+		return err
+	}
+	return f.explain(f.runServers(config))
+}
+
+func (f folder) runServers(config engine.Config) error {
 	id, err := f.identity()
 	if err != nil {
+		return err
+	}
+	// A backup that was under way when the stack died has left its snapshot.
+	if err := os.RemoveAll(f.path(snapshotDir)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), setUpTimeout)
 	defer cancel()
 
-	broker, err := StartBroker(f.path("kafka"), kfake.EnableSASL(), kfake.Superuser("PLAIN", user, id.Password))
-	if err != nil {
-		return err
+	ready := endpoints{PID: os.Getpid(), Password: rand.Text(), Folder: f.inode()}
+	config.Users = []engine.User{
+		{Name: user, Password: id.Password},
+		{Name: commandUser, Password: ready.Password},
+		{Name: reader, Password: id.ReaderPassword, ReadOnly: true, Grants: []string{"GRANT SELECT ON " + schema.DefaultDatabase + ".*"}},
 	}
-	defer broker.Close()
-	if err := f.choosePort(ctx, &id); err != nil {
-		return err
-	}
-	database, err := engine.Start(ctx, engine.Config{
-		Program: program, Dir: f.path("clickhouse"), Port: id.Port, Log: os.Stderr, Inherit: []*os.File{lock},
-		Users: []engine.User{
-			{Name: user, Password: id.Password},
-			{Name: reader, Password: id.ReaderPassword, ReadOnly: true, Grants: []string{"GRANT SELECT ON " + schema.DefaultDatabase + ".*"}},
-		},
-	})
+	database, err := f.startEngine(ctx, config, &ready)
 	if err != nil {
 		return err
 	}
 	defer database.Stop()
-
-	ready := endpoints{Kafka: broker.ListenAddrs()[0], ClickHouse: database.Address, PID: os.Getpid(), EnginePID: database.PID}
-	if err := setUp(ctx, ready, id.Password); err != nil {
-		return err
-	}
-	if err := WriteJSON(f.path(endpointsFile), ready); err != nil {
-		return err
-	}
-	defer os.Remove(f.path(endpointsFile))
-	return awaitLastUser(f, database.Exited)
-}
-
-func (f folder) choosePort(ctx context.Context, id *identity) (err error) {
-	if id.Port != 0 {
-		if listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", id.Port)); err == nil {
-			return listener.Close()
-		}
-	}
-	if id.Port, err = engine.FreePort(ctx); err != nil {
-		return err
-	}
-	return WriteJSON(f.path(identityFile), id)
-}
-
-func setUp(ctx context.Context, ready endpoints, password string) error {
-	kafkaSettings, clickHouseSettings := ready.settings(password)
-	db, err := store.Open(clickHouseSettings)
+	_, clickHouse := ready.settings(id.Password)
+	db, err := store.Open(clickHouse)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
+
+	// The log shrinks before anything more is written, since that may be what frees a full disk.
+	log := f.brokerLog(db)
+	if err := f.shrinkLog(ctx, log); err != nil {
+		fmt.Fprintln(os.Stderr, "shrinking the broker's log:", err)
+	}
+	// The replays' folder is made here, so that it is the owner's.
+	if err := errors.Join(f.remember(id, database.Port), os.MkdirAll(f.path(replaysDir), 0o700)); err != nil {
+		return err
+	}
 	if _, err := db.Migrate(ctx, schema.Cluster{}, store.Retention{}); err != nil {
 		return err
 	}
-	client, err := kafkaSettings.Open()
+	broker, err := StartBroker(f.path(kafkaDir), kfake.EnableSASL(), kfake.Superuser("PLAIN", user, id.Password))
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	_, err = client.EnsureTopic(ctx, topicSettings)
-	return err
+	defer broker.Close()
+	debug.FreeOSMemory() // The broker has read its whole log.
+	ready.Kafka = broker.ListenAddrs()[0]
+	kafka, _ := ready.settings(id.Password)
+	if err := setUpTopic(ctx, kafka); err != nil {
+		return err
+	}
+	return (&keeper{folder: f, broker: broker, engine: database, store: db, trimmer: log.Trimmer(broker)}).serve(ctx, ready)
 }
 
-func awaitLastUser(f folder, engineExited <-chan struct{}) error {
+// serve tells the commands where the servers are, and returns when the last has gone.
+func (k *keeper) serve(setUp context.Context, ready endpoints) error {
+	k.round(setUp)
+	control, err := service.Listen(setUp, "127.0.0.1:0", k.handler(ready.Password))
+	if err != nil {
+		return err
+	}
+	ready.Control = control.Address()
+	if err := WriteJSON(k.folder.path(endpointsFile), ready); err != nil {
+		return err
+	}
+	defer os.Remove(k.folder.path(endpointsFile))
+	// A backup whose command was killed still has to wake the engine, and to delete its snapshot.
+	defer k.backingUp.Lock()
+	return service.Stages{control.Run, k.run, k.awaitLastUser}.Run(context.Background())
+}
+
+func (k *keeper) awaitLastUser(ctx context.Context) error {
 	for {
 		select {
-		case <-engineExited:
+		case <-ctx.Done():
+			return nil
+		case <-k.engine.Exited:
 			return errors.New("the ClickHouse engine stopped")
 		case <-time.After(5 * filelock.Poll):
 		}
-		if unused, err := filelock.Try(f.path(usersLock), filelock.Exclusive); unused != nil || err != nil {
+		if unused, err := filelock.Try(k.folder.path(usersLock), filelock.Exclusive); unused != nil || err != nil {
 			keptUntilExit = append(keptUntilExit, unused)
 			return err
 		}

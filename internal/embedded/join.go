@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -31,6 +32,7 @@ type Stack struct {
 	Kafka      clients.Kafka
 	ClickHouse clients.ClickHouse
 	folder     folder
+	endpoints  endpoints
 	membership *os.File
 }
 
@@ -42,28 +44,44 @@ func Join(ctx context.Context, options Options) (*Stack, error) {
 		return nil, err
 	}
 	s := &Stack{folder: folder(dir)}
+	if err := s.join(ctx, options); err != nil {
+		return nil, s.folder.explain(err)
+	}
+	return s, nil
+}
+
+func (s *Stack) join(ctx context.Context, options Options) error {
 	if err := s.folder.prepare(options.Create); err != nil {
-		return nil, err
+		return err
+	}
+	if err := s.folder.drawOnReserve(); err != nil {
+		return err
+	}
+	if err := s.folder.createLocks(); err != nil {
+		return err
 	}
 	turn, err := filelock.Await(ctx, s.folder.path(startLock), filelock.Exclusive)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer turn.Close()
+	// A restore may have had its turn first, and been interrupted.
+	if err := s.folder.prepare(options.Create); err != nil {
+		return err
+	}
 	id, err := s.folder.identity()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// This waits for a stack that is shutting down, and keeps any other from doing so.
 	if s.membership, err = filelock.Await(ctx, s.folder.path(usersLock), filelock.Shared); err != nil {
-		return nil, err
+		return err
 	}
-	found, err := s.findOrStart(ctx, options.Engine)
-	if err != nil {
-		return nil, errors.Join(err, s.membership.Close())
+	if s.endpoints, err = s.findOrStart(ctx, options.Engine); err != nil {
+		return errors.Join(err, s.membership.Close())
 	}
-	s.Kafka, s.ClickHouse = found.settings(id.Password)
-	return s, nil
+	s.Kafka, s.ClickHouse = s.endpoints.settings(id.Password)
+	return nil
 }
 
 func (s *Stack) findOrStart(ctx context.Context, source engine.Source) (endpoints, error) {
@@ -81,7 +99,11 @@ func (s *Stack) findOrStart(ctx context.Context, source engine.Source) (endpoint
 			started = true
 		default:
 			// A killed stack's engine holds the lock for a moment longer.
-			if found, err := ReadJSON[endpoints](s.folder.path(endpointsFile)); err == nil && found.answers(ctx) {
+			found, err := ReadJSON[endpoints](s.folder.path(endpointsFile))
+			if errors.Is(err, fs.ErrPermission) {
+				return endpoints{}, err
+			}
+			if isOurs := found.Folder == "" || found.Folder == s.folder.inode(); err == nil && isOurs && found.answers(ctx) {
 				return found, nil
 			}
 		}
@@ -92,8 +114,11 @@ func (s *Stack) findOrStart(ctx context.Context, source engine.Source) (endpoint
 }
 
 func (s *Stack) start(ctx context.Context, source engine.Source, lock *os.File) error {
-	if err := os.Remove(s.folder.path(endpointsFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	// These are of a run that was killed, or of the folder that this one was copied from.
+	for _, name := range []string{endpointsFile, receiverFile} {
+		if err := os.Remove(s.folder.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	program, err := source.Find(ctx)
 	if err != nil {
@@ -103,7 +128,7 @@ func (s *Stack) start(ctx context.Context, source engine.Source, lock *os.File) 
 	if err != nil {
 		return err
 	}
-	log, err := os.OpenFile(s.folder.path(logFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	log, err := s.folder.create(logFile, os.O_TRUNC|os.O_APPEND)
 	if err != nil {
 		return err
 	}
@@ -114,6 +139,22 @@ func (s *Stack) start(ctx context.Context, source engine.Source, lock *os.File) 
 	command.Stdout, command.Stderr, command.ExtraFiles = log, log, []*os.File{lock}
 	// Out of the terminal's reach, so that Ctrl-C leaves the servers up while the command drains.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	o, err := s.folder.owner()
+	if err != nil {
+		return err
+	}
+	if o.hasRootAsGuest() {
+		// The first release ran the servers as root, and may have left such files.
+		if err := s.folder.giveTo(o, clickHouseDir, kafkaDir, replaysDir, startLock, usersLock, stackLock); err != nil {
+			return err
+		}
+		opened, err := os.Open(program)
+		if err != nil {
+			return err
+		}
+		defer opened.Close()
+		runAs(command, o, opened)
+	}
 	if err := command.Start(); err != nil {
 		return fmt.Errorf("starting the embedded stack: %w", err)
 	}
@@ -121,11 +162,26 @@ func (s *Stack) start(ctx context.Context, source engine.Source, lock *os.File) 
 	return nil
 }
 
+// runAs has the stack run as the folder's owner. This program and the engine may be in root's home,
+// so on Linux it reaches both as open files.
+func runAs(command *exec.Cmd, o owner, engineFile *os.File) {
+	command.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(o.uid), Gid: uint32(o.gid)}
+	command.Dir = "/"
+	if runtime.GOOS == "linux" {
+		command.Path, command.ExtraFiles = "/proc/self/exe", append(command.ExtraFiles, engineFile)
+		command.Env = append(command.Env, hostVariable+"="+forOwner)
+	}
+}
+
 // failure quotes the end of the stack's log.
 func (s *Stack) failure(what string) error {
 	const quoted = 2000
 	log, _ := os.ReadFile(s.folder.path(logFile))
 	tail := strings.TrimSpace(string(log[max(0, len(log)-quoted):]))
+	// With no space, the stack could not even log why it failed.
+	if free, err := s.folder.freeBytes(); err == nil && free < workingBytes && !strings.Contains(tail, PruneAdvice) {
+		tail = strings.TrimSpace(tail + "\n" + s.folder.explain(syscall.ENOSPC).Error())
+	}
 	return errors.New(strings.TrimSpace(fmt.Sprintf("the embedded stack in %s %s\n%s", s.folder, what, tail)))
 }
 

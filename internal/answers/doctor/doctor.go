@@ -54,6 +54,8 @@ type Patient struct {
 	Store     *store.Store
 	// Fabric, if set, is the only one whose data is looked at.
 	Fabric string
+	// Disk, if set, asks the embedded stack about its disk.
+	Disk func(context.Context) (Disk, error)
 }
 
 type examination struct {
@@ -66,7 +68,7 @@ type examination struct {
 // Examine runs every check that it can.
 func (p Patient) Examine(ctx context.Context) Report {
 	e := &examination{Patient: p}
-	for _, hop := range []func(context.Context){e.checkReceivers, e.checkKafka, e.checkClickHouse} {
+	for _, hop := range []func(context.Context){e.checkReceivers, e.checkKafka, e.checkDisk, e.checkClickHouse} {
 		ctx, cancel := context.WithTimeout(ctx, hopTimeout)
 		hop(ctx)
 		cancel()

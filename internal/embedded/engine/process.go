@@ -12,7 +12,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"syscall"
 	"text/template"
 	"time"
 
@@ -38,6 +40,8 @@ type User struct {
 type Config struct {
 	// Program is what Source.Find returned.
 	Program string
+	// Opened, if set, is that file. It is for a user who may read it but not reach it by its path. It needs Linux.
+	Opened *os.File
 	// Dir holds the engine's data and its configuration.
 	Dir string
 	// Port is for the native protocol, on loopback.
@@ -54,6 +58,7 @@ type Config struct {
 // Process is a running engine.
 type Process struct {
 	Address string
+	Port    int
 	PID     int
 	// Exited is closed when the engine has gone, for whatever reason.
 	Exited   <-chan struct{}
@@ -87,7 +92,7 @@ func Start(ctx context.Context, config Config) (*Process, error) {
 		close(exited)
 	}()
 	p := &Process{
-		Address: net.JoinHostPort("127.0.0.1", strconv.Itoa(config.Port)), PID: command.Process.Pid,
+		Address: net.JoinHostPort("127.0.0.1", strconv.Itoa(config.Port)), Port: config.Port, PID: command.Process.Pid,
 		Exited: exited, process: command.Process, lifeline: lifeline,
 	}
 	for timing.Sleep(ctx, 20*time.Millisecond) {
@@ -108,18 +113,23 @@ func Start(ctx context.Context, config Config) (*Process, error) {
 // serves until that terminal closes, which happens however this process dies. A pipe would not do:
 // without a terminal, the engine aborts on a client's wrong password or reset connection.
 func (c Config) command() (*exec.Cmd, error) {
-	program, environment := c.Program, os.Environ()
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	program, environment, files := c.Program, os.Environ(), c.Inherit
+	if c.Opened != nil {
+		const firstInherited = 3
+		self, program, files = "/proc/self/exe", fmt.Sprint("/proc/self/fd/", firstInherited+len(files)), append(slices.Clip(files), c.Opened)
+	}
 	if isLibrary(c.Program) {
-		var err error
-		if program, err = os.Executable(); err != nil {
-			return nil, err
-		}
-		environment = append(environment, libraryVariable+"="+c.Program)
+		program, environment = self, append(environment, libraryVariable+"="+program)
 	}
 	command := exec.Command(program, "local", //nolint:noctx // It must outlive the context that starts it.
 		"--config-file=config.xml", "--path=data", "--listen_host=127.0.0.1", "--tcp_port="+strconv.Itoa(c.Port),
 		"--interactive", "--disable_suggestion", "--history_file=history", "--query=SYSTEM START LISTEN TCP")
-	command.Dir, command.Env, command.ExtraFiles = c.Dir, environment, c.Inherit
+	command.Dir, command.Env, command.ExtraFiles = c.Dir, environment, files
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // WhilePaused needs it in a process group of its own.
 	command.Stderr = c.Log
 	return command, nil
 }

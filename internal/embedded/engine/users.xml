@@ -6,6 +6,8 @@
         <reader>
             <readonly>1</readonly>
             <max_execution_time>30</max_execution_time>
+            <max_memory_usage>{{.ReaderMemoryBytes}}</max_memory_usage>
+            <max_memory_usage_for_user>{{.ReaderMemoryBytes}}</max_memory_usage_for_user>
             <constraints><max_execution_time><changeable_in_readonly/></max_execution_time></constraints>
         </reader>
     </profiles>

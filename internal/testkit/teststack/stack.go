@@ -14,6 +14,7 @@ import (
 
 	"github.com/ibscope/ibscope/internal/embedded"
 	"github.com/ibscope/ibscope/internal/embedded/engine"
+	"github.com/ibscope/ibscope/sink/store"
 )
 
 // What one package's tests share. Main sets it up and takes it down.
@@ -51,6 +52,23 @@ func EngineProgram(tb testing.TB) string {
 	program, err := engineSource().Find(tb.Context())
 	require.NoError(tb, err)
 	return program
+}
+
+// JoinFolder returns a Pipeline on a data folder's own database and topic, and makes the folder if need be.
+// Its stack runs at least until leave is called.
+func JoinFolder(tb testing.TB, dir string) (p *Pipeline, leave func()) {
+	tb.Helper()
+	stack, err := embedded.Join(tb.Context(), embedded.Options{Dir: dir, Create: true, Engine: engineSource()})
+	require.NoError(tb, err)
+	p = &Pipeline{TB: tb, KafkaSettings: stack.Kafka, ClickHouseSettings: stack.ClickHouse}
+	p.Kafka, err = stack.Kafka.Open()
+	require.NoError(tb, err)
+	p.Store, err = store.Open(stack.ClickHouse)
+	require.NoError(tb, err)
+	return p, sync.OnceFunc(func() {
+		p.Kafka.Close()
+		require.NoError(tb, errors.Join(p.Store.Close(), stack.Close()))
+	})
 }
 
 var joinStack = sync.OnceValue(func() (err error) {
