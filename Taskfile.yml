@@ -29,7 +29,7 @@ tasks:
     cmds:
       - CGO_ENABLED=1 {{.WITH_TOOLS}} {{.SUMMARIZED}} go test -race -json -skip Apache ./ingest/... ./sink/... ./internal/base/... ./internal/embedded/... ./internal/loops/...
       # Between them, these run the stages, the poller and the loops in an ibscope that is built with the detector.
-      - CGO_ENABLED=1 {{.WITH_TOOLS}} {{.SUMMARIZED}} go test -race -json -run 'TestTheStagesApart|TestUpWithPoll|TestWithoutDeduplication/embedded' ./cmd/ibscope ./loadtest/chaos
+      - CGO_ENABLED=1 {{.WITH_TOOLS}} {{.SUMMARIZED}} go test -race -json -run 'TestTheStagesApart|TestUpWithPoll|TestWithoutDeduplication' ./cmd/ibscope ./loadtest/chaos
 
   lint:
     desc: Type-check and lint all code, tests too
@@ -93,10 +93,13 @@ tasks:
         record.proto checkpoint.proto
 
   tools:kafka:
-    desc: Fetch Apache Kafka's jars, with Maven
+    desc: Fetch the jars of Apache Kafka 4 and 3.9, with Maven
     run: once
-    status: ["ls .tools/kafka/kafka_2.13-4*.jar"]
-    cmds: ["mvn -q -B -f .ci/kafka.pom.xml dependency:copy-dependencies -DoutputDirectory={{.ROOT_DIR}}/.tools/kafka"]
+    vars: {FETCH: mvn -q -B -f .ci/kafka.pom.xml dependency:copy-dependencies}
+    status: ["ls .tools/kafka/kafka_2.13-4*.jar", "ls .tools/kafka-3.9/kafka_2.13-3.9*.jar"]
+    cmds:
+      - "{{.FETCH}} -DoutputDirectory={{.ROOT_DIR}}/.tools/kafka"
+      - "{{.FETCH}} -DoutputDirectory={{.ROOT_DIR}}/.tools/kafka-3.9 -Dkafka.version=3.9.1"
 
   tools:deploy:
     desc: Fetch what checks and builds the chart and the packages, with micromamba

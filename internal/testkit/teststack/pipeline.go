@@ -92,6 +92,7 @@ func (p *Pipeline) CreateTopic(partitions int) {
 type Worker struct {
 	Metrics *prometheus.Registry
 	Log     *observer.ObservedLogs
+	Ready   func() bool
 	// Stop returns when it has drained.
 	Stop func()
 }
@@ -108,6 +109,7 @@ func (p *Pipeline) StartWorker(edits ...func(*sink.Config)) *Worker {
 	w := &Worker{Metrics: prometheus.NewRegistry(), Log: logs}
 	worker, err := sink.NewWorker(config, p.Kafka, p.Store, zap.New(core), w.Metrics)
 	require.NoError(p.TB, err)
+	w.Ready = worker.Ready
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { assert.NoError(p.TB, worker.Run(ctx)) })

@@ -26,9 +26,14 @@ type Proxy struct {
 // StartProxy calls newTap, which may be nil, for each connection.
 func StartProxy(tb testing.TB, server string, newTap func() Tap) *Proxy {
 	tb.Helper()
+	return proxyFrom(tb, listenOnLoopback(tb), server, relayChunks(newTap))
+}
+
+func listenOnLoopback(tb testing.TB) net.Listener {
+	tb.Helper()
 	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(tb, err)
-	return proxyFrom(tb, listener, server, newTap)
+	return listener
 }
 
 // StartTLSProxy puts TLS in front of a plain server.
@@ -36,18 +41,18 @@ func StartTLSProxy(tb testing.TB, server string, config *tls.Config) *Proxy {
 	tb.Helper()
 	listener, err := tls.Listen("tcp", "127.0.0.1:0", config)
 	require.NoError(tb, err)
-	return proxyFrom(tb, listener, server, nil)
+	return proxyFrom(tb, listener, server, relayChunks(nil))
 }
 
-func proxyFrom(tb testing.TB, listener net.Listener, server string, newTap func() Tap) *Proxy {
+// relay carries one connection, and returns when that is to be closed.
+type relay func(client, server net.Conn)
+
+func proxyFrom(tb testing.TB, listener net.Listener, server string, carry relay) *Proxy {
 	tb.Helper()
 	p := &Proxy{Address: listener.Addr().String(), conns: map[net.Conn]bool{}}
-	if newTap == nil {
-		newTap = func() Tap { return func(bool, []byte) bool { return true } }
-	}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go p.serve(client, server, newTap())
+			go p.serve(client, server, carry)
 		}
 	}()
 	tb.Cleanup(func() {
@@ -76,7 +81,7 @@ func (p *Proxy) admit(client net.Conn) bool {
 	return !p.down
 }
 
-func (p *Proxy) serve(client net.Conn, address string, tap Tap) {
+func (p *Proxy) serve(client net.Conn, address string, carry relay) {
 	defer client.Close()
 	if !p.admit(client) {
 		return
@@ -85,19 +90,30 @@ func (p *Proxy) serve(client net.Conn, address string, tap Tap) {
 	if err != nil {
 		return
 	}
-	pass := func(from, to net.Conn) {
-		defer from.Close()
-		defer to.Close()
-		for chunk := make([]byte, 64<<10); ; {
-			n, err := from.Read(chunk)
-			if err != nil || !tap(from == client, chunk[:n]) {
-				return
-			}
-			if _, err := to.Write(chunk[:n]); err != nil {
-				return
+	defer server.Close()
+	carry(client, server)
+}
+
+func relayChunks(newTap func() Tap) relay {
+	if newTap == nil {
+		newTap = func() Tap { return func(bool, []byte) bool { return true } }
+	}
+	return func(client, server net.Conn) {
+		tap := newTap()
+		pass := func(from, to net.Conn) {
+			defer from.Close()
+			defer to.Close()
+			for chunk := make([]byte, 64<<10); ; {
+				n, err := from.Read(chunk)
+				if err != nil || !tap(from == client, chunk[:n]) {
+					return
+				}
+				if _, err := to.Write(chunk[:n]); err != nil {
+					return
+				}
 			}
 		}
+		go pass(server, client)
+		pass(client, server)
 	}
-	go pass(server, client)
-	pass(client, server)
 }
