@@ -25,8 +25,11 @@ func (p *partition) flush(ctx context.Context) error {
 	// No table is partitioned more finely than by the day, so each day adds at most one part to it.
 	p.plan.Parts = uint32(max(1, len(p.pendingDays)))
 	err := p.retry(ctx, func(ctx context.Context) (err error) {
-		p.plan.LastSnapshot, err = p.catalog.latest(ctx)
-		return err
+		if p.plan.LastSnapshot, err = p.catalog.latest(ctx); err != nil || p.plan.Number > 1 {
+			return err
+		}
+		// Plans expire, and this does not. Without it, a partition whose first plans are gone would look new.
+		return p.ledger.SaveCheckpoint(ctx, store.Position{ToOffset: p.plan.FromOffset, LastUnixMs: time.Now().UnixMilli()}, nil)
 	})
 	if err == nil {
 		err = p.deliver(ctx, delivery{plan: p.plan})
@@ -59,9 +62,9 @@ type delivery struct {
 	plan store.Plan
 	// maybeStored says that this worker or an earlier one may have stored some of the batch already.
 	maybeStored bool
-	// messagesLost says that Kafka no longer had all that the batch depends on. Its rows may then differ
+	// inputLost says that messages or plans that the batch depends on are gone. Its rows may then differ
 	// from those that were first sent, so not finding them in a table would not show that the batch is missing.
-	messagesLost bool
+	inputLost bool
 	// inPending says that its rows have been added to the pending rollups, which must happen once.
 	inPending bool
 }
@@ -85,7 +88,7 @@ func (p *partition) attempt(ctx context.Context, d *delivery) error {
 	if err != nil {
 		return err
 	}
-	lookForRows := d.maybeStored && !d.messagesLost
+	lookForRows := d.maybeStored && !d.inputLost
 	d.maybeStored = true
 
 	return p.withRows(ctx, d.plan, func(rows *schema.Rows) error {
@@ -142,8 +145,8 @@ func (p *partition) withRows(ctx context.Context, plan store.Plan, send func(*sc
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case builder := <-p.builders:
-		defer func() { p.builders <- builder }()
+	case builder := <-p.memory.builders:
+		defer func() { p.memory.builders <- builder }()
 		rows, err := builder.Build(&p.open, history, p.catalog.topologies(ctx))
 		if err != nil {
 			return err
@@ -159,8 +162,10 @@ func (p *partition) retry(ctx context.Context, attempt func(context.Context) err
 		err := attempt(limited)
 		cancel()
 		if err == nil || errors.Is(err, store.ErrSuperseded) || ctx.Err() != nil {
+			p.setFailing(false)
 			return err
 		}
+		p.setFailing(true)
 		p.metrics.insertErrors.Inc()
 		p.log.Warn("cannot store a batch; will retry", zap.Error(err))
 		if !backoff.Wait(ctx) {

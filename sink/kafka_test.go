@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
 
@@ -30,6 +31,11 @@ func (r run) expire() {
 }
 
 func (r run) recreateTopic() {
+	r.deleteTopic()
+	r.CreateTopic(2)
+}
+
+func (r run) deleteTopic() {
 	response, err := r.Kafka.DeleteTopics(r.t.Context(), &kafka.DeleteTopicsRequest{Topics: []string{r.Kafka.Topic}})
 	require.NoError(r.t, err)
 	require.NoError(r.t, response.Errors[r.Kafka.Topic])
@@ -38,12 +44,33 @@ func (r run) recreateTopic() {
 		_, err := r.Kafka.Partitions(r.t.Context())
 		return errors.Is(err, kafka.UnknownTopicOrPartition)
 	})
-	r.CreateTopic(2)
+}
+
+// writeTransaction leaves a foreign message in the first partition, and after it a marker, which has an offset and is no message.
+func (r run) writeTransaction() {
+	producer, err := kgo.NewClient(kgo.SeedBrokers(r.Kafka.Brokers...), kgo.TransactionalID(r.Kafka.Topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	require.NoError(r.t, err)
+	defer producer.Close()
+	require.NoError(r.t, producer.BeginTransaction())
+	written, err := producer.ProduceSync(r.t.Context(), &kgo.Record{Topic: r.Kafka.Topic, Value: []byte("foreign")}).First()
+	require.NoError(r.t, err)
+	require.NoError(r.t, producer.EndTransaction(r.t.Context(), kgo.TryCommit))
+	teststack.Eventually(r.t, "the marker is written", func() bool {
+		_, end, err := r.Kafka.Bounds(r.t.Context(), 0)
+		return err == nil && end == written.Offset+2
+	})
+	var read []string
+	require.NoError(r.t, r.Kafka.Reader(0).Read(r.t.Context(), written.Offset, written.Offset+2, func(m clients.Message) { read = append(read, string(m.Value)) }))
+	require.Equal(r.t, []string{"foreign"}, read)
 }
 
 func TestWhatHappensToAnApacheKafka(t *testing.T) {
 	t.Parallel()
-	broker, database := teststack.StartKafka(t, teststack.KafkaConfig{}), teststack.Unmigrated(t).ClickHouseSettings
+	// Like a stock broker, this one creates any topic that a client asks it to.
+	broker := teststack.StartKafka(t, teststack.KafkaConfig{Properties: []string{
+		"auto.create.topics.enable=true", "transaction.state.log.replication.factor=1", "transaction.state.log.min.isr=1", "transaction.state.log.num.partitions=1",
+	}})
+	database := teststack.Unmigrated(t).ClickHouseSettings
 	// Each case starts ten minutes into the traffic, with a worker that has stored them.
 	for name, story := range map[string]func(*testing.T, run, *teststack.Worker){
 		"offsets lost to retention cost no bytes if the gap is short": func(t *testing.T, r run, w *teststack.Worker) {
@@ -89,6 +116,33 @@ func TestWhatHappensToAnApacheKafka(t *testing.T) {
 			r.storeUntil(30)
 			requireIncident(t, w, "log_replaced")
 			r.requireShortByAtMost(r.Config.Poll)
+		},
+		"a topic recreated with fewer messages than a batch had costs one interval": func(t *testing.T, r run, w *teststack.Worker) {
+			r.storeUntil(29)
+			w.Stop()
+			r.recreateTopic()
+			w = r.StartWorker()
+			awaitLog(t, w, "cannot go on; will resume", 2)
+			require.Zero(t, teststack.Metric(t, w.Metrics, "ibscope_worker_incidents_total", "log_replaced"), "an empty log is no proof")
+			r.storeUntil(30)
+			requireIncident(t, w, "log_replaced")
+			r.requireShortByAtMost(r.Config.Poll)
+		},
+		"workers do not create a topic that was deleted": func(t *testing.T, r run, w *teststack.Worker) {
+			other := r.StartWorker()
+			awaitLog(t, other, "joined the consumer group", 1)
+			r.deleteTopic()
+			other.Stop() // The first worker now has to join again.
+			awaitLog(t, w, "cannot join the consumer group; will retry", 2+w.Log.FilterMessageSnippet("cannot join").Len())
+			require.ErrorIs(t, r.Kafka.CheckTopic(t.Context()), kafka.UnknownTopicOrPartition)
+			r.CreateTopic(2)
+			r.storeUntil(30)
+			r.requireShortByAtMost(r.Config.Poll)
+		},
+		"a foreign transaction costs nothing": func(_ *testing.T, r run, _ *teststack.Worker) {
+			r.writeTransaction()
+			r.storeUntil(30)
+			r.requireExact()
 		},
 		"adding partitions costs one interval each time": func(t *testing.T, r run, _ *teststack.Worker) {
 			grow := func(count int) *teststack.Process {

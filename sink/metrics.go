@@ -21,10 +21,11 @@ const (
 	retryTooOld
 	newerMessage
 	newerPlan
+	plansExpired
 	incidents
 )
 
-var incidentNames = [incidents]string{"offsets_lost", "log_replaced", "group_offset_ignored", "retry_too_old", "newer_message", "newer_plan"}
+var incidentNames = [incidents]string{"offsets_lost", "log_replaced", "group_offset_ignored", "retry_too_old", "newer_message", "newer_plan", "plans_expired"}
 
 type metrics struct {
 	read, foreign, damaged prometheus.Counter

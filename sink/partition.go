@@ -33,6 +33,7 @@ type partition struct {
 	log        *zap.Logger
 	reader     *clients.PartitionReader
 	ledger     store.Ledger
+	memory     *shardMemory
 	generation *kafka.Generation
 	// committed is the group's offset. It is there for people and for lag monitors.
 	committed int64
@@ -54,12 +55,13 @@ type partition struct {
 	checkpointed   uint64
 	checkpointedAt time.Time
 	warnedAt       time.Time
+	failing        bool
 }
 
 func newPartition(w *Worker, generation *kafka.Generation, assignment kafka.PartitionAssignment) *partition {
 	return &partition{
 		Worker: w, id: assignment.ID, label: strconv.Itoa(assignment.ID), log: w.log.With(zap.Int("partition", assignment.ID)),
-		reader: w.kafka.Reader(assignment.ID), ledger: w.store.Ledger(w.kafka.Topic, assignment.ID),
+		ledger:     w.store.Ledger(w.kafka.Topic, assignment.ID),
 		generation: generation, committed: assignment.Offset, pendingDays: map[int64]bool{},
 		// Partitions take turns, so that their rollups do not all hold up the raw rows at once.
 		rollUpAt: time.Now().Add(w.config.RollupWait * time.Duration(1+assignment.ID*5%8) / 8),
@@ -69,6 +71,7 @@ func newPartition(w *Worker, generation *kafka.Generation, assignment kafka.Part
 // run works until owned ends. After any error it starts again from what ClickHouse has.
 func (p *partition) run(owned context.Context) {
 	defer p.metrics.forgetPartition(p.label)
+	defer p.setFailing(false)
 	draining, cancel := timing.Draining(owned, drainTimeout)
 	defer cancel()
 	// When owned ends, its error is kafka.ErrGenerationEnded. Other packages expect context.Canceled, as reading gives.
@@ -80,12 +83,15 @@ func (p *partition) run(owned context.Context) {
 	for {
 		err := p.resume(reading)
 		if err == nil {
+			p.setFailing(false)
 			resumedAt := p.stored
 			err = p.consume(reading, draining)
 			if p.stored != resumedAt {
 				backoff = timing.Backoff{}
 			}
 		}
+		// Neither another worker's progress nor a log with nothing new keeps a row from being stored.
+		p.setFailing(!errors.Is(err, store.ErrSuperseded) && !errors.Is(err, errLogBehind))
 		switch {
 		case reading.Err() != nil:
 			return
@@ -104,6 +110,17 @@ func (p *partition) run(owned context.Context) {
 			return
 		}
 	}
+}
+
+// setFailing keeps the worker's count of the partitions that fail.
+func (p *partition) setFailing(failing bool) {
+	switch {
+	case failing && !p.failing:
+		p.failingPartitions.Add(1)
+	case !failing && p.failing:
+		p.failingPartitions.Add(-1)
+	}
+	p.failing = failing
 }
 
 // consume stores batches until reading ends or fails, and leaves a checkpoint.
@@ -179,7 +196,7 @@ func (p *partition) fill(ctx context.Context) error {
 		}
 		p.metrics.lag.WithLabelValues(p.label).Set(float64(max(0, end-p.plan.ToOffset)))
 		if p.plan.ToOffset == before && end > before {
-			timing.Sleep(ctx, min(wait, idleFetchWait)) // The offset holds no message, and asking again returns at once.
+			timing.Sleep(ctx, min(wait, idleFetchWait)) // The broker sent no message although it has more, and may do so again at once.
 		}
 		if p.plan.ToOffset == p.plan.FromOffset {
 			return nil
@@ -219,8 +236,8 @@ func (p *partition) checkpoint(ctx context.Context) {
 	if p.checkpointed == p.stored.Number || p.plan.Fresh {
 		return
 	}
-	p.checkpointing.Lock()
-	defer p.checkpointing.Unlock()
+	p.memory.checkpointing.Lock()
+	defer p.memory.checkpointing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	state, err := p.tracker.Checkpoint()

@@ -3,7 +3,6 @@ package sink
 import (
 	"cmp"
 	"context"
-	"hash/crc32"
 	"time"
 
 	"go.uber.org/zap"
@@ -20,11 +19,8 @@ func (p *partition) resume(ctx context.Context) error {
 	if _, _, err := p.kafka.Bounds(ctx, p.id); err != nil {
 		return err // No use loading a checkpoint while Kafka is away.
 	}
-	checkpoint, plans, err := p.readLedger(ctx)
+	ledger, err := p.readLedger(ctx)
 	if err != nil {
-		return err
-	}
-	if err := checkVersions(plans); err != nil {
 		return err
 	}
 	// The bounds are read again after the plans. The last owner may have planned a batch in between,
@@ -33,105 +29,120 @@ func (p *partition) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.reader = p.kafka.Reader(p.id)
 	p.dropPending()
-	p.checkpointed, p.checkpointedAt = checkpoint.Number, time.Now()
-	// needed is the first offset that has to be read again.
-	needed := checkpoint.ToOffset
-	p.stored = checkpoint.Position
-	if len(plans) > 0 {
-		needed = plans[0].FromOffset
-		p.stored = plans[len(plans)-1].Position
+	p.stored = ledger.last()
+	p.checkpointed, p.checkpointedAt = ledger.checkpoint.Number, time.Now()
+
+	replaced, err := p.logWasReplaced(ctx, first, end)
+	if err != nil {
+		return err
+	}
+	if replaced {
+		return p.resumeInNewLog(ctx, end)
+	}
+	if ledger.allExpired {
+		if skipped, err := p.skipStoredMessages(ctx, ledger.checkpoint, first, end); skipped || err != nil {
+			return err
+		}
 	}
 	if p.stored.Number == 0 {
 		p.beginWithoutBaselines(first)
 		return nil
 	}
-	same, err := p.isSameLog(ctx, first, end)
+	return p.resumeFrom(ctx, ledger, first)
+}
+
+// ledgerContents is what ClickHouse has of a partition's progress.
+type ledgerContents struct {
+	checkpoint store.Checkpoint
+	// plans lead to now: from the checkpoint, from a fresh start, or from the last plan that has expired.
+	plans []store.Plan
+	// allExpired says that batches may have followed the checkpoint, of which no plan is left.
+	allExpired bool
+}
+
+func (l ledgerContents) last() store.Position {
+	if len(l.plans) == 0 {
+		return l.checkpoint.Position
+	}
+	return l.plans[len(l.plans)-1].Position
+}
+
+// someExpired reports whether plans are missing between the checkpoint and those that are left.
+func (l ledgerContents) someExpired() bool {
+	return len(l.plans) > 0 && !l.plans[0].Fresh && l.plans[0].Number != l.checkpoint.Number+1
+}
+
+func (p *partition) readLedger(ctx context.Context) (l ledgerContents, err error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	shard, err := p.ledger.Shard(ctx)
 	if err != nil {
+		return l, err
+	}
+	p.memory = p.memories.of(shard)
+	if l.checkpoint, err = p.ledger.Checkpoint(ctx); err != nil {
+		return l, err
+	}
+	// Plans expire in order. While the checkpoint's own is there, so are all later ones.
+	plans, err := p.ledger.PlansFrom(ctx, l.checkpoint.Number)
+	if err != nil {
+		return l, err
+	}
+	l.allExpired = len(plans) == 0 && l.checkpoint.Position != store.Position{}
+	for _, plan := range plans {
+		if plan.Fresh {
+			l.plans = nil
+		}
+		if plan.Number > l.checkpoint.Number {
+			l.plans = append(l.plans, plan)
+		}
+	}
+	return l, checkVersions(l.plans)
+}
+
+// resumeFrom goes on in the log that was read before. first is the oldest offset that Kafka has.
+func (p *partition) resumeFrom(ctx context.Context, ledger ledgerContents, first int64) (err error) {
+	if p.tracker, err = counters.RestoreTracker(p.config.Counters, []byte(ledger.checkpoint.State)); err != nil {
 		return err
 	}
-	if !same {
-		return p.resumeInNewLog(ctx, end)
+	// needed is the first offset that has to be read again.
+	needed := ledger.checkpoint.ToOffset
+	if len(ledger.plans) > 0 {
+		needed = ledger.plans[0].FromOffset
+	}
+	inputLost := needed < first || ledger.someExpired()
+	switch {
+	case needed < first:
+		p.incident(offsetsLost, "Kafka's retention took messages that were still needed; traffic in that time may be missing",
+			zap.Int64("needed_offset", needed), zap.Int64("first_offset", first))
+	case inputLost:
+		p.incident(plansExpired, "some plans since the checkpoint have expired; traffic from just before the pause may be missing",
+			zap.Int64("checkpoint_offset", ledger.checkpoint.ToOffset), zap.Int64("offset", needed))
 	}
 	if p.committed < 0 || p.committed > p.stored.ToOffset {
-		p.incident(groupOffsetIgnored, "the consumer group's offset is missing or ahead; going on from what ClickHouse has, with nothing lost",
+		p.incident(groupOffsetIgnored, "the consumer group's offset is missing or ahead; going on from what ClickHouse has",
 			zap.Int64("group_offset", p.committed), zap.Int64("offset", p.stored.ToOffset))
 		p.committed = 0
 	}
-
-	p.tracker, err = counters.RestoreTracker(p.config.Counters, []byte(checkpoint.State))
-	if err != nil {
-		return err
-	}
-	if needed < first {
-		p.incident(offsetsLost, "Kafka's retention took messages that were still needed; traffic in that time may be missing",
-			zap.Int64("needed_offset", needed), zap.Int64("first_offset", first))
-		if len(plans) > 0 {
-			// Rows were stored since the checkpoint, and its baselines would count them again.
-			p.tracker = counters.NewTracker(p.config.Counters)
-		}
+	if inputLost {
 		p.checkpointedAt = time.Time{}
 	}
-	if err := p.replay(ctx, plans, first); err != nil {
+	if inputLost && len(ledger.plans) > 0 {
+		// Rows were stored since the checkpoint, and its baselines would count them again.
+		p.tracker = counters.NewTracker(p.config.Counters)
+	}
+	if err := p.replay(ctx, ledger.plans, first, inputLost); err != nil {
 		return err
 	}
 	p.begin(max(p.stored.ToOffset, first))
 	return nil
 }
 
-// readLedger returns the checkpoint, and the plans that lead from it, or from a fresh start, to now.
-func (p *partition) readLedger(ctx context.Context) (store.Checkpoint, []store.Plan, error) {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	checkpoint, err := p.ledger.Checkpoint(ctx)
-	if err != nil {
-		return checkpoint, nil, err
-	}
-	plans, err := p.ledger.PlansFrom(ctx, checkpoint.Number+1)
-	for i := len(plans) - 1; i > 0; i-- {
-		if plans[i].Fresh {
-			return checkpoint, plans[i:], err
-		}
-	}
-	return checkpoint, plans, err
-}
-
-// isSameLog reports whether the last message that was stored is still where it was. If retention has
-// taken that message, nothing speaks against the log, and it counts as the same.
-func (p *partition) isSameLog(ctx context.Context, first, end int64) (bool, error) {
-	last := p.stored.ToOffset - 1
-	switch {
-	case last < first:
-		return true, nil
-	case last >= end:
-		return false, nil
-	}
-	same := false
-	err := p.reader.Read(ctx, last, last+1, func(message clients.Message) {
-		same = crc32.ChecksumIEEE(message.Value) == p.stored.LastChecksum
-	})
-	return same, err
-}
-
-// resumeInNewLog goes on from the first message that is newer than the last one stored. It does not start
-// at the log's beginning, since a log that only lost its tail still holds messages that are stored.
-func (p *partition) resumeInNewLog(ctx context.Context, end int64) error {
-	offset, err := p.kafka.OffsetAfter(ctx, p.id, p.stored.LastUnixMs)
-	if err != nil {
-		return err
-	}
-	if offset < 0 {
-		offset = end
-	}
-	p.incident(logReplaced, "the topic was recreated or lost its newest messages; going on with new baselines",
-		zap.Int64("old_offset", p.stored.ToOffset), zap.Int64("offset", offset))
-	p.beginWithoutBaselines(offset)
-	return nil
-}
-
 // replay reads the plans' messages again as they were read then. That rebuilds the baselines, the rollups
 // that were pending and the last batch, which it then delivers. first is the oldest offset that Kafka has.
-func (p *partition) replay(ctx context.Context, plans []store.Plan, first int64) error {
+func (p *partition) replay(ctx context.Context, plans []store.Plan, first int64, inputLost bool) error {
 	if len(plans) == 0 {
 		return nil
 	}
@@ -164,7 +175,7 @@ func (p *partition) replay(ctx context.Context, plans []store.Plan, first int64)
 		return err
 	}
 	p.noteDays()
-	return p.deliver(ctx, delivery{plan: plans[last], maybeStored: true, messagesLost: plans[0].FromOffset < first})
+	return p.deliver(ctx, delivery{plan: plans[last], maybeStored: true, inputLost: inputLost})
 }
 
 // reopen starts the open batch as a stored plan started it.

@@ -9,29 +9,16 @@ package sink
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/segmentio/kafka-go"
 	"go.uber.org/zap"
 
-	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/counters"
 	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/sink/store"
-)
-
-const (
-	// sessionTimeout is how long a dead worker's partitions stand still.
-	sessionTimeout = 10 * time.Second
-	// drainTimeout is how long a partition that is given up may take to store what it has read.
-	drainTimeout = 8 * time.Second
-	// concurrentInserts bounds the memory for rows, however many partitions a worker has.
-	concurrentInserts = 3
 )
 
 // Config is a Worker's settings.
@@ -68,12 +55,12 @@ type Worker struct {
 	kafka    *clients.KafkaClient
 	store    *store.Store
 	catalog  *catalog
-	builders chan *enrich.RowBuilder
+	memories shardMemories
 	metrics  *metrics
 	log      *zap.Logger
 	joined   atomic.Bool
-	// checkpointing keeps the copies of baselines in memory to one partition's.
-	checkpointing sync.Mutex
+	// failingPartitions counts those whose last attempt to resume or to store failed.
+	failingPartitions atomic.Int32
 }
 
 // NewWorker returns a Worker that has not joined its group yet.
@@ -81,66 +68,37 @@ func NewWorker(config Config, client *clients.KafkaClient, db *store.Store, log 
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	w := &Worker{
-		config: config, kafka: client, store: db, catalog: newCatalog(db, log),
-		builders: make(chan *enrich.RowBuilder, concurrentInserts), metrics: newMetrics(registry), log: log,
-	}
-	for range concurrentInserts {
-		w.builders <- &enrich.RowBuilder{}
-	}
-	return w, nil
+	return &Worker{config: config, kafka: client, store: db, catalog: newCatalog(db, log), metrics: newMetrics(registry), log: log}, nil
 }
 
-// Ready reports whether the worker has found both servers in order and joined its group.
-// It stays true through rebalances and outages, which the worker rides out by itself.
-func (w *Worker) Ready() bool { return w.joined.Load() }
+// Ready reports whether the worker can store rows: it is in its group, and none of its partitions is failing.
+// It stays true through a rebalance. The worker rides out an outage by itself, so do not restart it for being unready.
+func (w *Worker) Ready() bool { return w.joined.Load() && w.failingPartitions.Load() == 0 }
 
 // Run works until ctx ends, then stores what it has read and leaves the group.
 func (w *Worker) Run(ctx context.Context) error {
-	if err := w.awaitServers(ctx); err != nil || ctx.Err() != nil {
+	defer w.joined.Store(false)
+	if err := w.awaitSchema(ctx); err != nil {
 		return err
 	}
-	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
-		ID: w.kafka.Group, Brokers: w.kafka.Brokers, Dialer: w.kafka.Dialer, Topics: []string{w.kafka.Topic},
-		SessionTimeout: sessionTimeout, HeartbeatInterval: time.Second, RebalanceTimeout: 2 * drainTimeout,
-		JoinGroupBackoff: time.Second, WatchPartitionChanges: true, StartOffset: kafka.FirstOffset,
-	})
-	if err != nil {
-		return fmt.Errorf("joining group %s: %w", w.kafka.Group, err)
-	}
-	var partitions sync.WaitGroup
-	for ctx.Err() == nil {
-		generation, err := group.Next(ctx)
-		if err != nil {
-			if ctx.Err() == nil {
-				w.log.Warn("cannot join the consumer group; will retry", zap.Error(err))
-			}
-			continue
+	for backoff := (timing.Backoff{}); ctx.Err() == nil; {
+		err := w.workInGroup(ctx)
+		if w.joined.Load() {
+			backoff = timing.Backoff{}
 		}
-		w.joined.Store(true)
-		assignments := generation.Assignments[w.kafka.Topic]
-		w.log.Info("joined the consumer group", zap.Int32("generation", generation.ID), zap.Int("partitions", len(assignments)))
-		for _, assignment := range assignments {
-			partitions.Add(1)
-			generation.Start(func(owned context.Context) {
-				defer partitions.Done()
-				newPartition(w, generation, assignment).run(owned)
-			})
+		if err != nil && ctx.Err() == nil {
+			w.joined.Store(false)
+			w.log.Warn("cannot join the consumer group; will retry", zap.Error(err))
+			backoff.Wait(ctx)
 		}
 	}
-	w.joined.Store(false)
-	err = group.Close()
-	partitions.Wait()
-	return err
+	return nil
 }
 
-// awaitServers waits for the schema and the topic. Joining before the topic exists can hang for good.
-func (w *Worker) awaitServers(ctx context.Context) error {
+// awaitSchema returns an error only if waiting cannot help.
+func (w *Worker) awaitSchema(ctx context.Context) error {
 	for backoff := (timing.Backoff{}); ; {
 		err := w.store.CheckSchema(ctx)
-		if err == nil {
-			_, err = w.kafka.Partitions(ctx)
-		}
 		if err == nil || errors.Is(err, store.ErrSchemaTooNew) {
 			return err
 		}

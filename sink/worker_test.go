@@ -72,6 +72,11 @@ func requireIncident(t *testing.T, w *teststack.Worker, kind string) {
 	})
 }
 
+func awaitLog(t *testing.T, w *teststack.Worker, message string, times int) {
+	t.Helper()
+	teststack.Eventually(t, "the worker says "+message, func() bool { return w.Log.FilterMessage(message).Len() >= times })
+}
+
 func TestWorkersHandOverWithoutLosingAnInterval(t *testing.T) {
 	r := newRun(t, teststack.New(t))
 	for minute := time.Duration(5); minute <= 30; minute += 5 {
@@ -134,8 +139,10 @@ func TestAWorkerStopsReadingWhileItCannotStore(t *testing.T) {
 	w := r.StartWorker(func(c *sink.Config) { c.BatchRows = 100 })
 	awaitFailures(t, w, 6)
 	assert.Less(t, teststack.Metric(t, w.Metrics, "ibscope_worker_messages_total"), 200.0, "of over 2,000")
+	assert.False(t, w.Ready())
 	mend()
 	r.AwaitStored()
+	teststack.Eventually(t, "the worker is ready", w.Ready)
 	r.requireExact()
 }
 

@@ -21,14 +21,22 @@ type piece struct {
 	firstRow    Params
 }
 
-func pieces(plan Plan, rows *schema.Rows) []piece {
-	usage := func(rows []schema.LinkUsage) []column { return usageColumns(rows, plan.Number) }
+func (l Ledger) pieces(plan Plan, rows *schema.Rows) []piece {
+	// Batch numbers mean something only within one ledger, and a port moves to another when partitions are added.
+	// The first release left a row's ledger at 0, so its batches are looked for there too.
+	ledger := l.id()
+	formerLedger := ledger
+	if plan.Version <= 1 {
+		formerLedger = 0
+	}
+	usage := func(rows []schema.LinkUsage) []column { return usageColumns(rows, ledger, plan.Number) }
 	usageKey := func(r *schema.LinkUsage) Params {
 		return Params{
-			"fabric": r.Fabric, "guid": r.Src.GUID, "port": r.Src.Number, "source": int8(r.Source), "observer": r.Observer, "batch": plan.Number,
+			"fabric": r.Fabric, "guid": r.Src.GUID, "port": r.Src.Number, "source": int8(r.Source), "observer": r.Observer,
+			"batch": plan.Number, "ledger": ledger, "former_ledger": formerLedger,
 		}
 	}
-	// A port's packets of one millisecond may lie in two batches, so a match must have this batch's number too.
+	// A port's packets of one millisecond may lie in two batches, so a match must not be of an earlier one.
 	packets := func(rows []schema.PacketRow) []column { return packetColumns(rows, plan.Number) }
 	packetKey := func(r *schema.PacketRow) Params {
 		params := originParams(r.Origin)
@@ -86,7 +94,7 @@ func (p piece) token(plan Plan, round int) string {
 // rows, which the tables that already have them ignore, and then call CompleteRows.
 func (l Ledger) InsertRows(ctx context.Context, plan Plan, rows *schema.Rows) error {
 	return l.store.onShard(ctx, l.partition, func(server *Store) error {
-		for _, p := range pieces(plan, rows) {
+		for _, p := range l.pieces(plan, rows) {
 			if err := server.insert(ctx, p.table, p.token(plan, 0), p.columns); err != nil {
 				return err
 			}
@@ -103,7 +111,7 @@ func (l Ledger) InsertRows(ctx context.Context, plan Plan, rows *schema.Rows) er
 // ignores every later insert with that token.
 func (l Ledger) CompleteRows(ctx context.Context, plan Plan, rows *schema.Rows) error {
 	return l.store.onShard(ctx, l.partition, func(server *Store) error {
-		for _, p := range pieces(plan, rows) {
+		for _, p := range l.pieces(plan, rows) {
 			if err := p.complete(ctx, server, plan); err != nil {
 				return err
 			}

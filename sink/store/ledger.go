@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 
 	"github.com/ibscope/ibscope/schema"
 )
@@ -58,6 +59,20 @@ func (s *Store) Ledger(topic string, partition int) Ledger {
 	return Ledger{s, topic, partition}
 }
 
+// id is never 0. It is stored, so it must never change.
+func (l Ledger) id() uint32 {
+	return crc32.ChecksumIEEE([]byte(l.topic))<<16 | uint32(l.partition+1)
+}
+
+// Shard returns the number of the shard that has the ledger, from 0. A single server is shard 0.
+func (l Ledger) Shard(ctx context.Context) (uint32, error) {
+	layout, err := l.store.openShards(ctx)
+	if err != nil || layout.Cluster == "" {
+		return 0, err
+	}
+	return layout.shardOf(l.partition), nil
+}
+
 func (l Ledger) params(number uint64) Params {
 	return Params{"topic": l.topic, "partition": l.partition, "number": number}
 }
@@ -88,6 +103,18 @@ func (l Ledger) Claim(ctx context.Context, plan Plan) error {
 // PlansFrom returns the plans with that number and above, in order.
 func (l Ledger) PlansFrom(ctx context.Context, number uint64) ([]Plan, error) {
 	return selectOnShard[Plan](ctx, l.store, l.partition, "batch_plans", sql("plans"), l.params(number))
+}
+
+// LastBatchUpTo returns the end of the latest batch that has messages, all of them before an offset.
+// It is the zero value if there is none since the last fresh start.
+func (l Ledger) LastBatchUpTo(ctx context.Context, offset int64) (Position, error) {
+	params := l.params(0)
+	params["offset"] = offset
+	batches, err := selectOnShard[Position](ctx, l.store, l.partition, "batch_plans", sql("last_batch_up_to"), params)
+	if err != nil || len(batches) == 0 {
+		return Position{}, err
+	}
+	return batches[0], nil
 }
 
 // TokenRemembered reports whether every table is sure to remember a plan's token, if it saw it.

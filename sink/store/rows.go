@@ -36,7 +36,7 @@ func sampleColumns(rows []schema.PortSample) []column {
 	)
 }
 
-func usageColumns(rows []schema.LinkUsage, batch uint64) []column {
+func usageColumns(rows []schema.LinkUsage, ledger uint32, batch uint64) []column {
 	type row = schema.LinkUsage
 	return []column{
 		texts("fabric", rows, func(r *row) string { return r.Fabric }),
@@ -65,6 +65,7 @@ func usageColumns(rows []schema.LinkUsage, batch uint64) []column {
 		numbers("waited_ns", rows, func(r *row) uint64 { return r.WaitedNs }),
 		numbers("timed_wait_ms", rows, func(r *row) uint64 { return uint64(r.TimedWaitMs) }),
 		numbers("absent_ms", rows, func(r *row) uint64 { return uint64(r.AbsentMs) }),
+		numbers("ledger", rows, func(*row) uint32 { return ledger }),
 		numbers("last_batch", rows, func(*row) uint64 { return batch }),
 	}
 }

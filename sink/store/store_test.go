@@ -68,6 +68,36 @@ func TestABatchThatTheServerForgotUnderItsTokenIsCompleted(t *testing.T) {
 	}
 }
 
+func TestAForgottenRollupIsCompletedThoughAnotherLedgerHasHigherNumbers(t *testing.T) {
+	p, rows := teststack.New(t), madeRows(1, time.Now().Truncate(time.Hour))
+	rows.Samples, rows.Errors = nil, nil
+	plan := func(number uint64) store.Plan {
+		return store.Plan{Position: store.Position{Number: number}, Token: number, Version: 2}
+	}
+	for i, ledger := range []store.Ledger{p.Store.Ledger("topic", 4), p.Store.Ledger("other topic", 0)} {
+		young := plan(uint64(3 + i))
+		require.NoError(t, ledger.InsertRows(t.Context(), young, rows))
+		for _, table := range []string{"rollup_minutes", "rollup_hours"} {
+			p.Query("DELETE FROM " + table + " WHERE true")
+		}
+		// The port's former partition adds to the same minute and hour.
+		require.NoError(t, p.Store.Ledger("topic", 0).InsertRows(t.Context(), plan(uint64(1000+i)), rows))
+		for range 2 {
+			require.NoError(t, ledger.CompleteRows(t.Context(), young, rows))
+			p.Query("OPTIMIZE TABLE rollup_hours FINAL")
+			assert.Equal(t, "2\t2", p.Query("SELECT (SELECT sum(byte_ms) FROM rollup_minutes), sum(byte_ms) FROM rollup_hours"))
+		}
+	}
+}
+
+func TestARollupOfTheFirstReleaseIsFoundWithoutItsLedger(t *testing.T) {
+	p, hour := teststack.New(t), time.Now().Truncate(time.Hour)
+	rows := &schema.Rows{Hours: madeRows(1, hour).Hours}
+	p.Query(fmt.Sprintf("INSERT INTO rollup_hours (fabric, time, src_guid, src_port, source, byte_ms, last_batch) SELECT 'f', %d, '%s', 1, 'agent_tx', 1, 7", hour.Unix(), rows.Hours[0].Src.GUID))
+	require.NoError(t, p.Store.Ledger("topic", 0).CompleteRows(t.Context(), store.Plan{Position: store.Position{Number: 7}, Version: 1}, rows))
+	assert.Equal(t, "1", p.Query("SELECT sum(byte_ms) FROM rollup_hours"))
+}
+
 func TestForgottenPacketsAreCompletedThoughTheBatchBeforeHasTheirMillisecond(t *testing.T) {
 	p, now := teststack.New(t), time.Now()
 	ledger, origin := p.Store.Ledger("topic", 0), madeRows(1, now).Samples[0].Origin

@@ -39,8 +39,8 @@ type KafkaClient struct {
 	Brokers      []string
 	Topic, Group string
 	// Dialer is for kafka-go's consumer groups, which do not use the pool.
-	Dialer    *kafka.Dialer
-	transport *kafka.Transport
+	Dialer *kafka.Dialer
+	router *router
 }
 
 // Open returns a client. It dials nothing yet.
@@ -58,16 +58,18 @@ func (k Kafka) Open() (*KafkaClient, error) {
 		ClientID: kafkaClientID, DialTimeout: kafkaDialTimeout, TLS: tlsConfig, SASL: mechanism,
 		MetadataTopics: []string{k.Topic}, MetadataTTL: 2 * time.Second,
 	}
-	return &KafkaClient{
-		Client:  &kafka.Client{Addr: kafka.TCP(brokers...), Transport: transport, Timeout: kafkaRequestTimeout},
+	c := &KafkaClient{
+		Client:  &kafka.Client{Addr: kafka.TCP(brokers...), Timeout: kafkaRequestTimeout},
 		Brokers: brokers, Topic: k.Topic, Group: k.Group,
-		Dialer:    &kafka.Dialer{ClientID: kafkaClientID, Timeout: kafkaDialTimeout, TLS: tlsConfig, SASLMechanism: mechanism},
-		transport: transport,
-	}, nil
+		Dialer: &kafka.Dialer{ClientID: kafkaClientID, Timeout: kafkaDialTimeout, TLS: tlsConfig, SASLMechanism: mechanism},
+	}
+	c.router = &router{client: c, transport: transport}
+	c.Transport = c.router
+	return c, nil
 }
 
 // Close ends the client's connections.
-func (c *KafkaClient) Close() { c.transport.CloseIdleConnections() }
+func (c *KafkaClient) Close() { c.router.close() }
 
 func (k Kafka) mechanism() (sasl.Mechanism, error) {
 	password, err := k.Secret()

@@ -1,21 +1,41 @@
 package clients
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/ibscope/ibscope/internal/base/timing"
 )
+
+// SafeReplicas lets a topic lose no acknowledged message with one broker, and take writes meanwhile,
+// if SafeInSync of them must have each message.
+const SafeReplicas, SafeInSync = 3, 2
 
 // TopicSettings are how our topic is to be created.
 type TopicSettings struct {
 	Partitions int
-	// Replicas is -1 for the brokers' default.
+	// Replicas is 0 for SafeReplicas, or as many as there are brokers if that is fewer, and -1 for the brokers' default.
 	Replicas int
 	Configs  map[string]string
+}
+
+// For returns the settings with all that depends on the number of brokers filled in.
+func (s TopicSettings) For(brokers int) TopicSettings {
+	s.Replicas = cmp.Or(s.Replicas, min(brokers, SafeReplicas))
+	if s.Replicas >= SafeReplicas {
+		configs := map[string]string{"min.insync.replicas": strconv.Itoa(SafeInSync)}
+		maps.Copy(configs, s.Configs)
+		s.Configs = configs
+	}
+	return s
 }
 
 // EnsureTopic creates the topic if it is missing, and reports whether it did.
@@ -24,6 +44,11 @@ func (c *KafkaClient) EnsureTopic(ctx context.Context, settings TopicSettings) (
 	if _, err := c.Partitions(ctx); !errors.Is(err, kafka.UnknownTopicOrPartition) {
 		return false, err
 	}
+	brokers, err := c.BrokerCount(ctx)
+	if err != nil {
+		return false, err
+	}
+	settings = settings.For(brokers)
 	topic := kafka.TopicConfig{Topic: c.Topic, NumPartitions: settings.Partitions, ReplicationFactor: settings.Replicas}
 	for _, name := range slices.Sorted(maps.Keys(settings.Configs)) {
 		topic.ConfigEntries = append(topic.ConfigEntries, kafka.ConfigEntry{ConfigName: name, ConfigValue: settings.Configs[name]})
@@ -32,13 +57,21 @@ func (c *KafkaClient) EnsureTopic(ctx context.Context, settings TopicSettings) (
 	if err == nil {
 		err = response.Errors[c.Topic]
 	}
-	if errors.Is(err, kafka.TopicAlreadyExists) {
-		return false, nil
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
 		return false, fmt.Errorf("creating topic %s: %w", c.Topic, err)
 	}
-	return true, nil
+	return err == nil, c.awaitTopic(ctx)
+}
+
+// awaitTopic is for a new topic, of which the brokers hear a moment after the controller.
+func (c *KafkaClient) awaitTopic(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for {
+		if _, err := c.Partitions(ctx); err == nil || !timing.Sleep(ctx, 50*time.Millisecond) {
+			return err
+		}
+	}
 }
 
 // GrowTopic raises the number of partitions.
@@ -57,6 +90,12 @@ func (c *KafkaClient) GrowTopic(ctx context.Context, partitions int) error {
 
 // Partitions returns how many partitions the topic has.
 func (c *KafkaClient) Partitions(ctx context.Context) (int, error) {
+	partitions, err := c.Placement(ctx)
+	return len(partitions), err
+}
+
+// Placement returns the topic's partitions, with their leaders and replicas.
+func (c *KafkaClient) Placement(ctx context.Context) ([]kafka.Partition, error) {
 	response, err := c.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{c.Topic}})
 	if err == nil && len(response.Topics) > 0 {
 		err = response.Topics[0].Error
@@ -65,9 +104,36 @@ func (c *KafkaClient) Partitions(ctx context.Context) (int, error) {
 		err = kafka.UnknownTopicOrPartition
 	}
 	if err != nil {
-		return 0, fmt.Errorf("looking up topic %s: %w", c.Topic, err)
+		return nil, c.lookUpError(err)
 	}
-	return len(response.Topics[0].Partitions), nil
+	return response.Topics[0].Partitions, nil
+}
+
+// BrokerCount returns how many brokers are live.
+func (c *KafkaClient) BrokerCount(ctx context.Context) (int, error) {
+	response, err := c.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{c.Topic}})
+	if err != nil {
+		return 0, fmt.Errorf("listing the brokers: %w", err)
+	}
+	return len(response.Brokers), nil
+}
+
+// TopicConfigs returns the settings in force, whether they are the topic's own or the brokers'.
+func (c *KafkaClient) TopicConfigs(ctx context.Context, names ...string) (map[string]string, error) {
+	response, err := c.DescribeConfigs(ctx, &kafka.DescribeConfigsRequest{
+		Resources: []kafka.DescribeConfigRequestResource{{ResourceType: kafka.ResourceTypeTopic, ResourceName: c.Topic, ConfigNames: names}},
+	})
+	configs := map[string]string{}
+	for i := 0; err == nil && i < len(response.Resources); i++ {
+		err = response.Resources[i].Error
+		for _, entry := range response.Resources[i].ConfigEntries {
+			configs[entry.ConfigName] = entry.ConfigValue
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the settings of topic %s: %w", c.Topic, err)
+	}
+	return configs, nil
 }
 
 // Bounds returns the offset of a partition's first message, and the one after its last.
