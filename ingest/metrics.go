@@ -13,8 +13,8 @@ type metrics struct {
 	counterSamples, flowSamples prometheus.Counter
 	socketBuffer                prometheus.Gauge
 
-	kernelDrops, notAllowed, noCounters, queueFull, shutdown prometheus.Counter
-	skipped                                                  [sflow.Reasons]prometheus.Counter
+	kernelDrops, notAllowed, noCounters, queueFull, refused, shutdown prometheus.Counter
+	skipped                                                           [sflow.Reasons]prometheus.Counter
 }
 
 func newMetrics(registry prometheus.Registerer, queue *queue) *metrics {
@@ -42,6 +42,7 @@ func newMetrics(registry prometheus.Registerer, queue *queue) *metrics {
 		notAllowed:     dropped.WithLabelValues("not_allowed"),
 		noCounters:     dropped.WithLabelValues("nothing_to_store"),
 		queueFull:      dropped.WithLabelValues("queue_full"),
+		refused:        dropped.WithLabelValues("refused_by_kafka"),
 		shutdown:       dropped.WithLabelValues("shutdown"),
 	}
 	for reason := range sflow.Reasons {

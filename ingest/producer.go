@@ -7,8 +7,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/compress"
@@ -28,81 +28,134 @@ func init() { compress.SnappyCodec.Compression = snappy.FasterCompression }
 // every message twice.
 type Producer struct {
 	client *clients.KafkaClient
+	now    func() time.Time
 }
 
 // NewProducer returns a Producer for the client's topic.
-func NewProducer(client *clients.KafkaClient) *Producer { return &Producer{client} }
+func NewProducer(client *clients.KafkaClient) *Producer { return &Producer{client, time.Now} }
 
 // Send returns once all replicas have the batch. It reports each failed attempt and tries again until
-// ctx ends; then it returns how many datagrams may not have arrived. An attempt whose reply was lost is
-// repeated: workers drop repeats. A failed attempt may go on reading the batch, so do not change that.
+// ctx ends, unless Kafka refuses the messages for good. It returns how many datagrams may not have arrived. An attempt
+// whose reply was lost is repeated: workers drop repeats. A failed attempt may go on reading the batch, so do not change that.
 func (p *Producer) Send(ctx context.Context, batch *Batch, failed func(error)) (unsent int) {
-	messages := batch.messages()
-	for backoff := (timing.Backoff{}); len(messages) > 0; {
-		var err error
-		if messages, err = p.write(ctx, messages); err == nil {
-			break
-		}
-		if ctx.Err() == nil {
-			failed(err)
-		}
-		if !backoff.Wait(ctx) {
-			break
-		}
+	result := p.deliver(ctx, batch, failed)
+	if result.refusal != nil {
+		failed(result.refusal)
 	}
-	return len(messages)
+	return len(result.unsent) + result.refused
 }
 
-// write makes one attempt on all partitions at once, and returns what is left for the next.
-func (p *Producer) write(ctx context.Context, messages []message) ([]message, error) {
+// outcome is what became of the messages that Kafka did not take.
+type outcome struct {
+	// unsent may be tried again, and failure says why they were not taken.
+	unsent  []message
+	failure error
+	// refused counts those that Kafka would never take, and refusal says why.
+	refused int
+	refusal error
+}
+
+func (o *outcome) add(other outcome) {
+	o.unsent, o.failure = append(o.unsent, other.unsent...), cmp.Or(o.failure, other.failure)
+	o.refused, o.refusal = o.refused+other.refused, cmp.Or(o.refusal, other.refusal)
+}
+
+func (p *Producer) deliver(ctx context.Context, batch *Batch, failed func(error)) outcome {
+	result := outcome{unsent: batch.messages()}
+	for backoff := (timing.Backoff{}); len(result.unsent) > 0; {
+		attempt := p.write(ctx, result.unsent)
+		result.unsent = nil
+		result.add(attempt)
+		if attempt.failure != nil && ctx.Err() == nil {
+			failed(attempt.failure)
+		}
+		if attempt.failure != nil && !backoff.Wait(ctx) {
+			break
+		}
+	}
+	return result
+}
+
+// partitionOf is Java's partitioner, so that other tools find a key where they expect it.
+func partitionOf(key []byte, numbers []int) int {
+	return kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: key}, numbers...)
+}
+
+func partitionNumbers(count int) []int {
+	numbers := make([]int, count)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
+}
+
+// write makes one attempt on all partitions at once.
+func (p *Producer) write(ctx context.Context, messages []message) (result outcome) {
 	count, err := p.client.Partitions(ctx)
 	if err != nil {
-		return messages, err
+		return outcome{unsent: messages, failure: err}
 	}
-	numbers, shares, errs := make([]int, count), make([][]message, count), make([]error, count)
-	for i := range count {
-		numbers[i], shares[i] = i, make([]message, 0, 2*len(messages)/count)
-	}
+	numbers, shares, outcomes := partitionNumbers(count), make([][]message, count), make([]outcome, count)
 	for _, m := range messages {
-		// Java's partitioner, so that other tools find a key where they expect it.
-		i := kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: m.key}, numbers...)
+		i := partitionOf(m.key, numbers)
 		shares[i] = append(shares[i], m)
 	}
 	var writes sync.WaitGroup
 	for i := range shares {
 		if len(shares[i]) > 0 {
-			writes.Go(func() { shares[i], errs[i] = p.writeTo(ctx, i, shares[i]) })
+			writes.Go(func() { outcomes[i] = p.writeTo(ctx, i, shares[i]) })
 		}
 	}
 	writes.Wait()
-	return slices.Concat(shares...), cmp.Or(errs...)
+	for _, o := range outcomes {
+		result.add(o)
+	}
+	return result
 }
 
 // writeTo sends one request after another and stops at the first that fails, so that none overtakes.
-func (p *Producer) writeTo(ctx context.Context, partition int, messages []message) ([]message, error) {
-	for len(messages) > 0 {
-		count := 0
-		for size := 0; count < len(messages) && size < maxRequestBytes; count++ {
+func (p *Producer) writeTo(ctx context.Context, partition int, messages []message) (result outcome) {
+	for maxBytes := maxRequestBytes; len(messages) > 0; {
+		count, size := 0, 0
+		for ; count < len(messages) && size < maxBytes; count++ {
 			size += len(messages[count].key) + len(messages[count].value)
 		}
-		response, err := p.client.Produce(ctx, &kafka.ProduceRequest{
-			Topic: p.client.Topic, Partition: partition, RequiredAcks: kafka.RequireAll, Compression: kafka.Snappy,
-			Records: &records{rest: messages[:count]},
-		})
-		if err == nil {
-			err = response.Error
+		err := p.request(ctx, partition, messages[:count])
+		if isTooLarge(err) && count > 1 {
+			maxBytes = max(1, min(maxBytes, size)/2)
+			continue
 		}
-		if err != nil {
-			return messages, fmt.Errorf("writing to partition %d: %w", partition, err)
+		if refusal := asRefusal(err); refusal != nil {
+			result.add(outcome{refused: count, refusal: refusal})
+		} else if err != nil {
+			result.add(outcome{unsent: messages, failure: err})
+			break
 		}
 		messages = messages[count:]
 	}
-	return nil, nil
+	return result
+}
+
+func (p *Producer) request(ctx context.Context, partition int, messages []message) error {
+	response, err := p.client.Produce(ctx, &kafka.ProduceRequest{
+		Topic: p.client.Topic, Partition: partition, RequiredAcks: kafka.RequireAll, Compression: kafka.Snappy,
+		Records: &records{rest: messages, time: p.now()},
+	})
+	if err == nil {
+		// Over a quota, the broker reads no request for this long. One that timed out meanwhile would be written twice.
+		timing.Sleep(ctx, response.Throttle)
+		err = response.Error
+	}
+	if err != nil {
+		return fmt.Errorf("writing to partition %d: %w", partition, err)
+	}
+	return nil
 }
 
 // records is a kafka.RecordReader that allocates nothing.
 type records struct {
 	rest       []message
+	time       time.Time
 	record     kafka.Record
 	key, value recordBytes
 }
@@ -117,6 +170,6 @@ func (r *records) ReadRecord() (*kafka.Record, error) {
 	}
 	r.key.Reset(r.rest[0].key)
 	r.value.Reset(r.rest[0].value)
-	r.record, r.rest = kafka.Record{Key: &r.key, Value: &r.value}, r.rest[1:]
+	r.record, r.rest = kafka.Record{Time: r.time, Key: &r.key, Value: &r.value}, r.rest[1:]
 	return &r.record, nil
 }

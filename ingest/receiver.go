@@ -18,12 +18,8 @@ import (
 	"github.com/ibscope/ibscope/schema"
 )
 
-const (
-	// linger is how long a batch that is not full waits for more. Fewer requests save Kafka's time too.
-	linger = 200 * time.Millisecond
-	// drainTimeout is how long Kafka gets, at shutdown, to take what is queued.
-	drainTimeout = 10 * time.Second
-)
+// drainTimeout is how long Kafka gets, at shutdown, to take what is queued.
+const drainTimeout = 10 * time.Second
 
 // Receiver stamps and decodes sFlow datagrams, and forwards them to Kafka. It knows nothing about
 // agents or ports, so any number can run side by side.
@@ -35,9 +31,10 @@ type Receiver struct {
 	log      *zap.Logger
 	sockets  []*socket
 	// warnings keeps a flood of bad datagrams to one log line a minute for each cause.
-	warnings [sflow.Reasons]throttle
-	refusals throttle
-	overflow throttle
+	warnings       [sflow.Reasons]throttle
+	refusals       throttle
+	overflow       throttle
+	brokerRefusals throttle
 }
 
 // NewReceiver returns a Receiver that is not listening yet.
@@ -85,14 +82,14 @@ func (r *Receiver) Run(ctx context.Context) error {
 
 	sending, cancel := timing.Draining(ctx, drainTimeout)
 	defer cancel()
-	readersDone := make(chan struct{})
+	reading, readersDone := context.WithCancel(sending)
 	var sender sync.WaitGroup
-	sender.Go(func() { r.send(sending, readersDone) })
+	sender.Go(func() { r.send(sending, reading) })
 
 	err := readers.Wait()
 	r.countKernelDrops()
 	err = errors.Join(err, r.closeSockets())
-	close(readersDone)
+	readersDone()
 	sender.Wait()
 	return err
 }
@@ -148,44 +145,10 @@ func (r *Receiver) report(stats *sflow.Stats, sender netip.Addr, nowMs int64) {
 func (r *Receiver) forward(d *schema.Datagram) {
 	if d.IsEmpty() {
 		r.metrics.noCounters.Inc()
-	} else if !r.queue.offer(d) {
-		r.metrics.queueFull.Inc()
+	} else if dropped := r.queue.offer(d); dropped > 0 {
+		r.metrics.queueFull.Add(float64(dropped))
 		if r.overflow.allow(d.ReceivedUnixMs) {
 			r.log.Warn("the queue for Kafka is full; dropping datagrams", zap.Int("queue_bytes", r.config.QueueBytes))
 		}
-	}
-}
-
-// send writes one batch at a time, which keeps each agent's datagrams in order.
-func (r *Receiver) send(ctx context.Context, readersDone <-chan struct{}) {
-	var hasFailed bool
-	failed := func(err error) {
-		hasFailed = true
-		r.metrics.kafkaErrors.Inc()
-		r.log.Warn("cannot write to Kafka; will retry", zap.Error(err))
-	}
-	ticker := time.NewTicker(linger)
-	defer ticker.Stop()
-	lost := 0
-	for last := false; !last; {
-		select {
-		case <-readersDone:
-			last = true
-		case <-r.queue.filled:
-		case <-ticker.C:
-		}
-		for batch, more := r.queue.take(); batch != nil; batch, more = r.queue.take() {
-			hasFailed = false
-			unsent := r.producer.Send(ctx, batch, failed)
-			r.queue.release(batch, !hasFailed && unsent == 0)
-			r.metrics.sent.Add(float64(batch.Len() - unsent))
-			r.metrics.shutdown.Add(float64(unsent))
-			if lost += unsent; !more {
-				break
-			}
-		}
-	}
-	if lost > 0 {
-		r.log.Error("stopping with datagrams that Kafka did not take", zap.Int("datagrams", lost))
 	}
 }

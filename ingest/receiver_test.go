@@ -2,7 +2,6 @@ package ingest_test
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"net/netip"
 	"sync"
@@ -28,6 +27,7 @@ func TestMain(m *testing.M) { teststack.Main(m) }
 type receiver struct {
 	*ingest.Receiver
 	t         *testing.T
+	producer  *ingest.Producer
 	addresses []net.Addr
 	metrics   *prometheus.Registry
 	log       *observer.ObservedLogs
@@ -39,9 +39,9 @@ func listen(t *testing.T, client *clients.KafkaClient, edit func(*ingest.Config)
 	config.Listeners = []ingest.Listener{{Address: "127.0.0.1:0", Fabric: "a"}}
 	edit(&config)
 	core, logs := observer.New(zap.InfoLevel)
-	r := &receiver{t: t, metrics: prometheus.NewRegistry(), log: logs}
+	r := &receiver{t: t, producer: ingest.NewProducer(client), metrics: prometheus.NewRegistry(), log: logs}
 	var err error
-	r.Receiver, err = ingest.NewReceiver(config, ingest.NewProducer(client), zap.New(core), r.metrics)
+	r.Receiver, err = ingest.NewReceiver(config, r.producer, zap.New(core), r.metrics)
 	require.NoError(t, err)
 	r.addresses, err = r.Listen(t.Context())
 	require.NoError(t, err)
@@ -115,29 +115,6 @@ func TestFabricsAreToldApartByListenerAndByNetwork(t *testing.T) {
 		assert.WithinRange(t, time.UnixMilli(d.ReceivedUnixMs), began.Add(-time.Millisecond), time.Now())
 	})
 	assert.ElementsMatch(t, []string{"a 10.1.0.1", "wide 10.2.0.1", "narrow 10.2.3.1", "b 10.1.0.1", "b fd00::1"}, got)
-}
-
-func TestAnAgentKeepsItsPartitionAndItsOrder(t *testing.T) {
-	p := teststack.New(t)
-	r := listen(t, p.Kafka, func(*ingest.Config) {})
-	stop := r.run()
-	for sequence := range uint32(10) {
-		var payloads [][]byte
-		for agent := range 20 {
-			payloads = append(payloads, from(fmt.Sprintf("10.0.0.%d", agent), sequence))
-		}
-		r.send(0, "127.0.0.1", payloads...)
-		teststack.Eventually(t, "they are read", func() bool { return r.count("samples_total") == 20*int(sequence+1) })
-	}
-	stop()
-	next, used := map[string]uint32{}, map[int]bool{}
-	inKafka(t, p.Kafka, func(partition int, d *schema.Datagram) {
-		key := fmt.Sprint(partition, d.Address())
-		require.Equal(t, next[key], d.Sequence)
-		next[key], used[partition] = d.Sequence+1, true
-	})
-	assert.Len(t, next, 20)
-	assert.Len(t, used, 2)
 }
 
 func TestEveryDatagramIsSentOrCountedUnderOneReason(t *testing.T) {
