@@ -73,7 +73,7 @@ that needs the right to create anything. It leaves out a server that it is not g
 	flags.Var((*days)(&c.retention.HourDays), "keep-hours", "how long to keep hours (at first 1826d; unchanged if not given)")
 	flags.Var((*days)(&c.retention.ErrorDays), "keep-errors", "how long to keep errors (at first 1826d; unchanged if not given)")
 	flags.IntVar(&c.topic.Partitions, "partitions", 8, "a new topic's partitions, which is the most workers that can share it")
-	flags.IntVar(&c.topic.Replicas, "replicas", -1, "a new topic's replication factor; -1 is the brokers' default")
+	flags.IntVar(&c.topic.Replicas, "replicas", 0, "a new topic's replication factor; 0 is three, or every broker if there are fewer, and -1 is the brokers' default")
 	flags.DurationVar(&c.topicRetention, "topic-retention", 72*time.Hour, "how long a new topic keeps messages, which is how long workers may be away")
 	flags.BoolVar(&c.addPartitions, "add-partitions", false, "raise an existing topic to --partitions, a multiple of what it has; stop the receivers first")
 	c.where = addServerFlags(c.Command, takesKafka|takesClickHouse|createsData)
@@ -105,13 +105,14 @@ func (c *migrateCommand) printScript() error {
 		return err
 	}
 	create := fmt.Sprintf("kafka-topics.sh --bootstrap-server BROKER --create --topic %s --partitions %d", c.where.kafka.Topic, c.topic.Partitions)
-	if c.topic.Replicas > 0 {
-		create += fmt.Sprintf(" --replication-factor %d", c.topic.Replicas)
+	topic := c.topic.For(clients.SafeReplicas)
+	if topic.Replicas > 0 {
+		create += fmt.Sprintf(" --replication-factor %d", topic.Replicas)
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.topic.Configs)) {
-		create += fmt.Sprintf(" --config %s=%s", name, c.topic.Configs[name])
+	for _, name := range slices.Sorted(maps.Keys(topic.Configs)) {
+		create += fmt.Sprintf(" --config %s=%s", name, topic.Configs[name])
 	}
-	say(c.Command, fmt.Sprintf("-- For Kafka, with 3 replicas and min.insync.replicas=2 where there are 3 brokers:\n--   %s\n--\n-- For ClickHouse, on each server:\n\n%s", create, script))
+	say(c.Command, fmt.Sprintf("-- For Kafka. With fewer than three brokers, print this again with --replicas:\n--   %s\n--\n-- For ClickHouse, on each server:\n\n%s", create, script))
 	return nil
 }
 
@@ -140,16 +141,14 @@ func (c *migrateCommand) migrateDatabase(ctx context.Context, db *store.Store) e
 }
 
 func (c *migrateCommand) migrateTopic(ctx context.Context, client *clients.KafkaClient) error {
-	created, err := client.EnsureTopic(ctx, c.topic)
+	if _, err := client.EnsureTopic(ctx, c.topic); err != nil {
+		return err
+	}
+	placement, err := client.Placement(ctx)
 	if err != nil {
 		return err
 	}
-	partitions := c.topic.Partitions
-	if !created {
-		if partitions, err = client.Partitions(ctx); err != nil {
-			return err
-		}
-	}
+	partitions, replicas := len(placement), len(placement[0].Replicas)
 	if c.addPartitions && partitions < c.topic.Partitions {
 		// Any other number can return a port to a partition that still has an old baseline for it.
 		if c.topic.Partitions%partitions != 0 {
@@ -161,6 +160,10 @@ func (c *migrateCommand) migrateTopic(ctx context.Context, client *clients.Kafka
 		partitions = c.topic.Partitions
 	}
 	say(c.Command, fmt.Sprintf("Topic %s has %s.", client.Topic, terminal.Count(partitions, "partition")))
+	say(c.Command, fmt.Sprintf("Each has %s.", terminal.Count(replicas, "replica")))
+	if c.topic.Replicas > 0 && replicas != c.topic.Replicas {
+		warn(c.Command, "--replicas is for a new topic; Kafka's kafka-reassign-partitions.sh changes an existing one")
+	}
 	if c.Flags().Changed("partitions") && partitions != c.topic.Partitions {
 		warn(c.Command, "--partitions is for a new topic; only --add-partitions changes an existing one, and only upwards")
 	}

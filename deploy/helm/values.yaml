@@ -52,8 +52,8 @@ migrate:
   enabled: true
   # For a new topic. It is also the most workers that can run.
   partitions: 8
-  # -1 is the brokers' default.
-  replicas: -1
+  # 0 is three, or every broker if there are fewer. -1 is the brokers' default.
+  replicas: 0
   resources:
     requests: {cpu: 100m, memory: 64Mi}
     limits: {memory: 256Mi}

@@ -7,35 +7,42 @@ import (
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
 
-type broker interface {
+// brokers are the embedded broker, or a cluster of Apache Kafka.
+type brokers struct {
+	killable
+	// settings are for the test's own client. Receivers and workers come through the proxies, one for each broker.
+	settings clients.Kafka
+	proxies  []*teststack.Proxy
+	// cluster is nil for the embedded broker.
+	cluster *teststack.KafkaCluster
+}
+
+type killable interface {
 	Kill()
 	Start()
 }
 
-// brokerStarter starts a broker behind a proxy, and returns the settings for the test's own client.
-type brokerStarter func(t *testing.T, address, proxy string) (broker, clients.Kafka)
+type brokerStarter func(t *testing.T, tap func(*teststack.KafkaReply) bool) brokers
 
-func startEmbedded(t *testing.T, address, proxy string) (broker, clients.Kafka) {
+func startEmbedded(t *testing.T, tap func(*teststack.KafkaReply) bool) brokers {
 	t.Helper()
-	b := teststack.StartEmbeddedBroker(t, address, proxy)
-	return b, b.Settings
+	address := teststack.FreeAddress(t)
+	proxy := teststack.StartKafkaProxy(t, address, tap)
+	broker := teststack.StartEmbeddedBroker(t, address, proxy.Address)
+	return brokers{killable: broker, settings: broker.Settings, proxies: []*teststack.Proxy{proxy}}
 }
 
-func startApache(t *testing.T, address, proxy string) (broker, clients.Kafka) {
-	t.Helper()
-	b := teststack.StartKafka(t, teststack.KafkaConfig{Listeners: []teststack.KafkaListener{
-		{Name: "PROXIED", Protocol: "PLAINTEXT", Address: address, Advertised: proxy},
-	}})
-	return b, b.Settings
-}
-
-// onEachBroker runs a test as the subtests "embedded" and "apache".
-func onEachBroker(t *testing.T, test func(*testing.T, brokerStarter)) {
-	t.Helper()
-	for name, start := range map[string]brokerStarter{"embedded": startEmbedded, "apache": startApache} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, start)
-		})
+func startCluster(version teststack.KafkaVersion) brokerStarter {
+	return func(t *testing.T, tap func(*teststack.KafkaReply) bool) brokers {
+		t.Helper()
+		var listeners [3]teststack.KafkaListener
+		var proxies []*teststack.Proxy
+		for id := range listeners {
+			address := teststack.FreeAddress(t)
+			proxies = append(proxies, teststack.StartKafkaProxy(t, address, tap))
+			listeners[id] = teststack.KafkaListener{Name: "PROXIED", Protocol: "PLAINTEXT", Address: address, Advertised: proxies[id].Address}
+		}
+		cluster := teststack.StartKafkaCluster(t, version, listeners)
+		return brokers{killable: cluster, settings: cluster.Settings, proxies: proxies, cluster: cluster}
 	}
 }

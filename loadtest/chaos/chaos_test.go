@@ -1,12 +1,14 @@
 // Package chaos_test runs the stages as processes against ClickHouse and a broker, breaks things,
 // and compares every table with what the broker holds. It does so on the embedded broker and on
-// Apache Kafka. "task chaos" is the long run.
+// three brokers of Apache Kafka. "task chaos" is the long run.
 package chaos_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +21,8 @@ import (
 
 var (
 	seeds         = flag.String("seeds", "1", "the seeds to run, with commas between")
-	faultCount    = flag.Int("faults", len(faults), "faults for each seed; every kind comes once before any comes twice")
+	faultCount    = flag.Int("faults", 0, "faults for each seed, of which every kind comes once before any comes twice; 0 is the short run")
+	only          = flag.String("only", "", "inject only the faults whose names hold this")
 	outage        = flag.Duration("outage", 5*time.Second, "how long the first outage of each server lasts")
 	deduplication = flag.Bool("deduplication", true, "turn this off to see the check fail")
 	recovery      = flag.Duration("recovery", 0, "how soon after a worker is killed every partition must flow, if that is to be timed")
@@ -28,7 +31,9 @@ var (
 func TestMain(m *testing.M) { teststack.Main(m) }
 
 // schedule depends on the seed alone.
-func schedule(seed uint64, count int) []fault {
+func schedule(seed uint64, faults []fault) []fault {
+	faults = slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !strings.Contains(f.name, *only) })
+	count := cmp.Or(*faultCount, len(faults))
 	random := rand.New(rand.NewPCG(seed, 0))
 	var drawn []fault
 	for len(drawn) < count {
@@ -40,13 +45,13 @@ func schedule(seed uint64, count int) []fault {
 }
 
 // run returns how the tables differ from what Kafka holds, after the faults.
-func run(t *testing.T, startBroker brokerStarter, seed uint64, planned []fault, deduplicate bool) []string {
+func run(t *testing.T, startBrokers brokerStarter, seed uint64, planned []fault, deduplicate bool) []string {
 	t.Helper()
 	var workerFlags []string
 	if !deduplicate {
 		workerFlags = []string{"--rollup-wait=1ms"} // So that any batch that is sent twice shows in every table.
 	}
-	r := newRig(t, startBroker, seed, workerFlags...)
+	r := newRig(t, startBrokers, seed, workerFlags...)
 	if !deduplicate {
 		for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
 			r.Query("ALTER TABLE " + table + " MODIFY SETTING non_replicated_deduplication_window = 0")
@@ -61,6 +66,7 @@ func run(t *testing.T, startBroker brokerStarter, seed uint64, planned []fault, 
 		t.Logf("%3d %-72s %5.1f s", i+1, f.name, time.Since(began).Seconds())
 	}
 	stopTraffic()
+	r.assertNoIncident()
 	acknowledged := r.stopReceivers()
 	r.AwaitStored()
 
@@ -79,28 +85,38 @@ func run(t *testing.T, startBroker brokerStarter, seed uint64, planned []fault, 
 
 func TestNoFaultLosesOrDoublesAByte(t *testing.T) {
 	t.Parallel()
-	onEachBroker(t, func(t *testing.T, startBroker brokerStarter) {
+	every := slices.Concat(faults, clusterFaults)
+	for name, setting := range map[string]struct {
+		start       brokerStarter
+		short, long []fault
+	}{
+		"embedded":   {startEmbedded, faults, faults},
+		"apache 4":   {startCluster(teststack.Kafka4), every, every},
+		"apache 3.9": {startCluster(teststack.Kafka39), clusterFaults, every},
+	} {
+		kinds := setting.short
+		if *faultCount > 0 {
+			kinds = setting.long
+		}
 		for text := range strings.SplitSeq(*seeds, ",") {
-			t.Run("seed "+text, func(t *testing.T) {
+			t.Run(name+" seed "+text, func(t *testing.T) {
 				t.Parallel()
 				var seed uint64
 				_, err := fmt.Sscan(text, &seed)
 				require.NoError(t, err)
-				differences := run(t, startBroker, seed, schedule(seed, *faultCount), *deduplication)
+				differences := run(t, setting.start, seed, schedule(seed, kinds), *deduplication)
 				assert.Empty(t, differences[:min(10, len(differences))], "%d differences", len(differences))
 			})
 		}
-	})
+	}
 }
 
 func TestWithoutDeduplicationTheCheckFails(t *testing.T) {
 	t.Parallel()
-	onEachBroker(t, func(t *testing.T, startBroker brokerStarter) {
-		// Not every batch with errors has packets.
-		differences := strings.Join(run(t, startBroker, 1, []fault{loseReply("raw_errors"), loseReply("raw_packets")}, false), "\n")
-		for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
-			// The GUID keeps a difference in capacity from standing in for one in bytes.
-			assert.Regexp(t, "(?m)^"+table+" 0x", differences)
-		}
-	})
+	// Not every batch with errors has packets.
+	differences := strings.Join(run(t, startEmbedded, 1, []fault{loseReply("raw_errors"), loseReply("raw_packets")}, false), "\n")
+	for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
+		// The GUID keeps a difference in capacity from standing in for one in bytes.
+		assert.Regexp(t, "(?m)^"+table+" 0x", differences)
+	}
 }

@@ -20,10 +20,12 @@ var faults = []fault{
 	killWorkerAt("rollup_hours", false, "between two tables"),
 	killWorkerAt("raw_errors", true, "between its insert and its commit"),
 	{"kill a receiver", killReceiver},
-	{"kill Kafka, and keep it away", func(r *rig) { r.pause(); r.kafka.Kill(); r.waitOut("kafka"); r.kafka.Start() }},
+	{"kill Kafka, and keep it away", killKafka},
 	{"kill ClickHouse during an insert, and keep it away", killClickHouse},
 	loseReply("batch_plans"), loseReply("raw_samples"), loseReply("rollup_minutes"), loseReply("checkpoints"),
 	loseReply(offsetCommit), loseReply(produce),
+	{"kill a worker, and give its heirs empty fetches", emptyFetches},
+	{"show a new worker an old end of the log", showOldEnd},
 	{"fail a rollup", func(r *rig) { r.whileARollupFails(func() {}) }},
 	{"freeze a worker in an insert until its partitions have moved", freezeWorker},
 	{"let a worker leave and join", func(r *rig) { i := r.anyWorker(); r.workers[i].Stop(); r.pause(); r.startWorker(i) }},
@@ -71,6 +73,39 @@ func killReceiver(r *rig) {
 	r.noteAcknowledged(i)
 	r.receivers[i].Kill()
 	r.startReceiver(i)
+}
+
+func killKafka(r *rig) {
+	r.pause()
+	r.kafka.Kill()
+	r.waitOut("kafka")
+	r.kafka.Start()
+	r.awaitReplicas()
+}
+
+// emptyFetches reaches workers as they check the log, read their plans' messages again, and read on.
+func emptyFetches(r *rig) {
+	r.pause()
+	r.killWorker(r.anyWorker())
+	goal := r.progressNow()
+	teststack.Eventually(r.t, "every partition flows", func() bool {
+		if r.random.IntN(20) == 0 {
+			r.trap.emptyFetches.Store(int32(1 + r.random.IntN(3*partitions)))
+		}
+		return r.flowsPast(goal)
+	})
+	r.trap.emptyFetches.Store(0)
+}
+
+// showOldEnd is what a broker that is cut off does to a worker that can reach no other.
+func showOldEnd(r *rig) {
+	i := r.anyWorker()
+	r.workers[i].Stop()
+	r.trap.oldEnds.Store(true)
+	r.startWorker(i)
+	r.workers[i].Await("its broker is behind|log_replaced")
+	r.pause()
+	r.trap.oldEnds.Store(false)
 }
 
 func killClickHouse(r *rig) {

@@ -5,15 +5,16 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/segmentio/kafka-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
@@ -33,16 +34,19 @@ type rig struct {
 	t          *testing.T
 	seed       uint64
 	random     *rand.Rand
-	kafka      broker
+	kafka      brokers
 	clickHouse *teststack.ClickHouse
 	trap       trap
 	simulator  *simulator.Simulator
 	started    time.Time
 
-	brokerProxy string
+	// bootstrap is what the next receiver or worker gets as --kafka.
+	bootstrap   []string
 	receivers   [2]receiver
 	workers     [3]worker
 	workerFlags []string
+	// workerLogs has those of the workers that have gone too.
+	workerLogs []*teststack.Output
 
 	// acknowledged is what receivers that have gone had last said that Kafka took.
 	acknowledged    float64
@@ -61,15 +65,16 @@ type worker struct {
 	databaseProxy string
 }
 
-func newRig(t *testing.T, startBroker brokerStarter, seed uint64, workerFlags ...string) *rig {
+func newRig(t *testing.T, startBrokers brokerStarter, seed uint64, workerFlags ...string) *rig {
 	t.Helper()
 	r := &rig{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 1)), outages: map[string]int{}, workerFlags: workerFlags}
-	behindProxy := teststack.FreeAddress(t)
-	r.brokerProxy = teststack.StartProxy(t, behindProxy, r.trap.watchKafka).Address
-	var kafkaSettings clients.Kafka
-	r.kafka, kafkaSettings = startBroker(t, behindProxy, r.brokerProxy)
+	r.kafka = startBrokers(t, r.trap.watchKafka)
+	for _, proxy := range r.kafka.proxies {
+		r.bootstrap = append(r.bootstrap, proxy.Address)
+	}
 	r.clickHouse = teststack.StartClickHouse(t, "")
-	r.Pipeline = teststack.Open(t, kafkaSettings, r.clickHouse.Settings).Migrate(partitions)
+	r.Pipeline = teststack.Open(t, r.kafka.settings, r.clickHouse.Settings)
+	r.createTopicAndTables()
 
 	for i := range r.receivers {
 		r.receivers[i].address = "127.0.0.1:0"
@@ -94,10 +99,20 @@ func newRig(t *testing.T, startBroker brokerStarter, seed uint64, workerFlags ..
 	return r
 }
 
+// createTopicAndTables leaves the number of replicas to migrate, and waits until every broker has one of each partition.
+func (r *rig) createTopicAndTables() {
+	teststack.Eventually(r.t, "every broker is known", func() bool {
+		cluster, err := r.Kafka.Metadata(r.t.Context(), &kafka.MetadataRequest{})
+		return err == nil && len(cluster.Brokers) == len(r.kafka.proxies)
+	})
+	teststack.Ibscope(r.t, "migrate", fmt.Sprint("--partitions=", partitions)).With(r.Flags("kafka", "clickhouse")...).Succeeds()
+	r.awaitReplicas()
+}
+
 // flags reach the servers through the proxies.
 func (r *rig) flags(databaseProxy string, servers ...string) []string {
 	proxied := *r.Pipeline
-	proxied.KafkaSettings.Brokers, proxied.ClickHouseSettings.Addresses = []string{r.brokerProxy}, []string{databaseProxy}
+	proxied.KafkaSettings.Brokers, proxied.ClickHouseSettings.Addresses = r.bootstrap, []string{databaseProxy}
 	return append(proxied.Flags(servers...), "--http=127.0.0.1:0")
 }
 
@@ -110,6 +125,14 @@ func (r *rig) startWorker(i int) {
 	r.workers[i].Process = teststack.Ibscope(r.t, "worker", "--batch-wait=600ms", "--rollup-wait=1500ms", "--checkpoint-every=4s").
 		With(r.flags(r.workers[i].databaseProxy, "kafka", "clickhouse")...).With(r.workerFlags...).Launch()
 	r.workers[i].HTTPAddress()
+	r.workerLogs = append(r.workerLogs, &r.workers[i].Err)
+}
+
+// assertNoIncident holds because no fault takes a message out of Kafka, or a plan out of ClickHouse.
+func (r *rig) assertNoIncident() {
+	for _, log := range r.workerLogs {
+		assert.Empty(r.t, regexp.MustCompile(`.*"incident":"(log_replaced|offsets_lost|plans_expired)".*`).FindString(log.String()))
+	}
 }
 
 func (r *rig) noteAcknowledged(i int) {
@@ -149,25 +172,6 @@ func (r *rig) startTraffic() (stop func()) {
 		cancel()
 		sending.Wait()
 	}
-}
-
-// awaitFlow returns when every partition has stored a message that was written after the call.
-func (r *rig) awaitFlow() {
-	var goal []clients.Progress
-	teststack.Eventually(r.t, "every partition flows", func() bool {
-		for i, w := range r.workers {
-			require.False(r.t, w.HasExited(), "worker %d ended by itself: %s", i, &w.Err)
-		}
-		now, err := r.Kafka.Progress(r.t.Context())
-		if goal == nil {
-			goal = now
-		}
-		flows := err == nil
-		for i := range now {
-			flows = flows && now[i].Committed > goal[i].End
-		}
-		return flows
-	})
 }
 
 // loadOtherRate stores a snapshot that would give every row of the run another capacity.

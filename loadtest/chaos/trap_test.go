@@ -2,11 +2,12 @@ package chaos_test
 
 import (
 	"bytes"
-	"encoding/binary"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 )
@@ -18,7 +19,15 @@ const (
 )
 
 // trap stops one connection at a chosen point of a chosen request.
-type trap struct{ armed atomic.Pointer[bait] }
+type trap struct {
+	armed atomic.Pointer[bait]
+	// emptyFetches is how many more fetches are to lose their messages.
+	emptyFetches atomic.Int32
+	// oldEnds makes brokers show the end that a log had some time ago.
+	oldEnds atomic.Bool
+	// throttled counts the replies in which a broker applied a quota.
+	throttled atomic.Int32
+}
 
 type bait struct {
 	request string
@@ -78,20 +87,15 @@ func (p *trap) watchClickHouse(worker int) func() teststack.Tap {
 	}
 }
 
-// watchKafka reads each request's API key. A connection has one request under way at a time.
-func (p *trap) watchKafka() teststack.Tap {
-	var mu sync.Mutex
-	request, answered := "", true
-	return func(fromClient bool, chunk []byte) bool {
-		mu.Lock()
-		defer mu.Unlock()
-		first := fromClient == answered
-		switch answered = !fromClient; {
-		case first && fromClient && len(chunk) >= 6:
-			request = map[uint16]string{0: produce, 8: offsetCommit}[binary.BigEndian.Uint16(chunk[4:])]
-		case first && !fromClient:
-			return p.pass(request, true, 0)
-		}
-		return true
+func (p *trap) watchKafka(reply *teststack.KafkaReply) bool {
+	if reply.IsThrottled() {
+		p.throttled.Add(1)
 	}
+	if p.oldEnds.Load() {
+		reply.ShowOldEnd(300)
+	}
+	if p.emptyFetches.Load() > 0 && reply.DropMessages() {
+		p.emptyFetches.Add(-1)
+	}
+	return p.pass(map[kmsg.Key]string{kmsg.Produce: produce, kmsg.OffsetCommit: offsetCommit}[reply.Key], true, 0)
 }

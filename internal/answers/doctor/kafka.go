@@ -38,6 +38,9 @@ func (e *examination) checkKafka(ctx context.Context) {
 		e.note("kafka", Skipped, "no brokers given", "Give --kafka, to check datagrams and lag")
 		return
 	}
+	if err := e.checkTopic(ctx); e.failed("kafka", err, e.kafkaRemedy(err)) {
+		return
+	}
 	progress, err := e.Kafka.Progress(ctx)
 	var survey logSurvey
 	for partition := 0; err == nil && partition < len(progress); partition++ {

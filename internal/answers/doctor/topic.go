@@ -1,0 +1,98 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/base/terminal"
+)
+
+// topicLayout is what decides whether the topic takes writes, and keeps what it acknowledged.
+type topicLayout struct {
+	brokers int
+	// replicas and inSync are those of the partition that has fewest.
+	replicas, inSync int
+	leaderless       []string
+}
+
+// checkTopic returns an error only if the topic cannot be looked up.
+func (e *examination) checkTopic(ctx context.Context) error {
+	e.Kafka.LiveBrokers(ctx) // A broker that is cut off would show everything in order.
+	partitions, err := e.Kafka.Placement(ctx)
+	if err != nil {
+		return err
+	}
+	layout := topicLayout{replicas: len(partitions[0].Replicas), inSync: len(partitions[0].Isr)}
+	if layout.brokers, err = e.Kafka.BrokerCount(ctx); err != nil {
+		return err
+	}
+	for _, p := range partitions {
+		layout.replicas, layout.inSync = min(layout.replicas, len(p.Replicas)), min(layout.inSync, len(p.Isr))
+		if p.Leader.Host == "" {
+			layout.leaderless = append(layout.leaderless, strconv.Itoa(p.ID))
+		}
+	}
+	e.checkReplicas(layout)
+	e.checkTopicSettings(ctx, layout)
+	return nil
+}
+
+func (e *examination) checkReplicas(layout topicLayout) {
+	const check, brokerRemedy = "replicas", "Bring back the broker that is down, or cut off from its controller"
+	replicas := terminal.Count(layout.replicas, "replica")
+	switch {
+	case len(layout.leaderless) > 0:
+		e.note(check, Failure, "no broker leads partition "+strings.Join(layout.leaderless, ", "), brokerRemedy)
+	case layout.inSync < layout.replicas:
+		e.note(check, Warning, fmt.Sprintf("a partition has only %d of its %s in sync", layout.inSync, replicas), brokerRemedy)
+	case layout.replicas < min(layout.brokers, clients.SafeReplicas):
+		e.note(check, Warning, fmt.Sprintf("a partition has %s on %d brokers, so the loss of one can lose or stop its messages", replicas, layout.brokers),
+			fmt.Sprintf("Give each partition %d replicas, with kafka-reassign-partitions.sh", min(layout.brokers, clients.SafeReplicas)))
+	default:
+		e.note(check, OK, fmt.Sprintf("each partition has %s, on %s", replicas, terminal.Count(layout.brokers, "broker")), "")
+	}
+}
+
+func (e *examination) checkTopicSettings(ctx context.Context, layout topicLayout) {
+	const check, policy, minInSync, uncleanElection = "topic", "cleanup.policy", "min.insync.replicas", "unclean.leader.election.enable"
+	configs, err := e.Kafka.TopicConfigs(ctx, policy, minInSync, uncleanElection)
+	if errors.Is(err, kafka.TopicAuthorizationFailed) {
+		e.note(check, Skipped, "this user may not read the topic's settings", "Allow it DescribeConfigs on topic "+e.Kafka.Topic)
+		return
+	}
+	if e.failed(check, err, e.kafkaRemedy(err)) {
+		return
+	}
+	before := len(e.Findings)
+	advise := func(status Status, name, consequence, value string) {
+		e.note(check, status, fmt.Sprintf("%s is %s, so %s", name, configs[name], consequence),
+			fmt.Sprintf("kafka-configs.sh --bootstrap-server BROKER --alter --topic %s --add-config %s=%s", e.Kafka.Topic, name, value))
+	}
+	if strings.Contains(configs[policy], "compact") {
+		advise(Failure, policy, "Kafka drops all but each agent's last message, stored or not", "delete")
+	}
+	needed, _ := strconv.Atoi(configs[minInSync]) // A broker that does not say leaves 0, which is then reported as too low.
+	advised := strconv.Itoa(max(1, min(layout.replicas-1, clients.SafeInSync)))
+	switch {
+	case layout.inSync < min(needed, layout.replicas):
+		e.note(check, Failure, fmt.Sprintf("%s is %d, and a partition has %d in sync, so it takes no writes", minInSync, needed, layout.inSync), "Bring back the brokers that are down")
+	case needed > layout.replicas:
+		advise(Failure, minInSync, "brokers may refuse every write to a partition with "+terminal.Count(layout.replicas, "replica"), advised)
+	case layout.replicas > 1 && needed == layout.replicas:
+		advise(Warning, minInSync, "writes stop whenever a broker restarts", advised)
+	case layout.replicas >= clients.SafeReplicas && needed < clients.SafeInSync:
+		advise(Warning, minInSync, "a message may be acknowledged while only one broker has it", advised)
+	}
+	if layout.replicas > 1 && configs[uncleanElection] == "true" {
+		advise(Warning, uncleanElection, "a broker that lacks acknowledged messages may become the leader", "false")
+	}
+	if len(e.Findings) == before {
+		e.note(check, OK, fmt.Sprintf("%s is %s, and %s is %d", policy, configs[policy], minInSync, needed), "")
+	}
+}
