@@ -115,12 +115,17 @@ func clause(keyword, value string) string {
 	return "\n" + keyword + value
 }
 
-// replicatedSettings gives the deduplication window its name for replicated tables. Those would also
-// forget a token after an hour, and workers go by the count of parts alone, so that time is made ten years.
+// ReplicatedWindow returns the settings by which a replicated table remembers the tokens of so many parts. It would
+// also forget a token after an hour, and workers go by the count of parts alone, so that time is made ten years.
+func ReplicatedWindow(parts string) []string {
+	return []string{"replicated_deduplication_window = " + parts, "replicated_deduplication_window_seconds = 315360000"}
+}
+
+// replicatedSettings gives the deduplication window its name for replicated tables.
 func replicatedSettings(settings []string) []string {
 	for i, setting := range settings {
 		if window, found := strings.CutPrefix(setting, "non_replicated_deduplication_window = "); found {
-			return slices.Concat(settings[:i], []string{"replicated_deduplication_window = " + window, "replicated_deduplication_window_seconds = 315360000"}, settings[i+1:])
+			return slices.Concat(settings[:i], ReplicatedWindow(window), settings[i+1:])
 		}
 	}
 	return settings

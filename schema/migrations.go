@@ -60,13 +60,24 @@ func Migrations(database string) ([]Migration, error) {
 
 // Server is what the statements of a migration depend on. Those for its zero value run on any server.
 type Server struct {
-	// Empty is true if it has none of the tables. The steps that add a column or an index are then
-	// left out, since a table is created with those.
-	Empty bool
+	// Columns has the columns of each table that it has, or is nil if those are not known.
+	// If they are, a step that would add nothing is left out.
+	Columns map[string][]string
 	// HasStatistics is true if its ClickHouse knows StatisticsOff.
 	HasStatistics bool
 	// KeepDays is the retention that tables are created with. A class that it leaves out gets its default.
 	KeepDays map[RetentionClass]uint32
+}
+
+// mayLack reports whether a table may lack what a step adds. One that is not there yet is created with it.
+func (server Server) mayLack(s *step, table string) bool {
+	columns, exists := server.Columns[table]
+	if !exists {
+		return server.Columns == nil
+	}
+	added := s.addedColumns()
+	// A step with no columns adds an index, and indexes are not known.
+	return len(added) == 0 || slices.ContainsFunc(added, func(name string) bool { return !slices.Contains(columns, name) })
 }
 
 // complete adds to a table's definition what follows from its declaration.
@@ -89,7 +100,7 @@ func (c Cluster) Migrations(database string, server Server) ([]Migration, error)
 	for i, file := range files {
 		migrations[i] = file.Migration
 		for _, s := range file.steps {
-			if _, adds := s.addition(); adds && server.Empty {
+			if _, adds := s.addition(); adds && !server.mayLack(s, s.table) && !server.mayLack(s, c.StoredIn(s.table)) {
 				continue
 			}
 			if table, _ := findTable(s.table); s.verb == createTable {

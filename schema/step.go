@@ -46,6 +46,7 @@ type tableDefinition struct {
 var (
 	qualifiedName = regexp.MustCompile("^(`\\w+`)\\.(\\w+)\\s*")
 	secondAction  = regexp.MustCompile(`,\s+(ADD|DROP|MODIFY|RENAME|COMMENT|MATERIALIZE|RESET|REMOVE|CLEAR) [A-Z]`)
+	addedColumn   = regexp.MustCompile("(?m)^ADD COLUMN IF NOT EXISTS `?([\\w.]+)")
 	longerKey     = regexp.MustCompile(`^((?:ADD COLUMN IF NOT EXISTS .*,\n)+)MODIFY ORDER BY (\(.*\))$`)
 )
 
@@ -117,6 +118,13 @@ func (d *tableDefinition) sortBy(key string) {
 
 func (s step) hasAction(actions ...string) bool {
 	return s.verb == alterTable && slices.ContainsFunc(actions, func(action string) bool { return strings.HasPrefix(s.rest, action) })
+}
+
+func (s step) addedColumns() (names []string) {
+	for _, match := range addedColumn.FindAllStringSubmatch(s.rest, -1) {
+		names = append(names, match[1])
+	}
+	return names
 }
 
 // addition returns the columns or the index that the step adds, as CREATE TABLE would list it.

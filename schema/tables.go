@@ -12,6 +12,8 @@ type Table struct {
 	Writer Role
 	// NoStatistics marks a table that is merged so often that column statistics would cost more than they save.
 	NoStatistics bool
+	// TakesTokens marks a table that must drop an insert whose token is among its last DeduplicationWindow.
+	TakesTokens bool
 	// Optional marks a table that a site may have given no grant on. Only the feature that needs it is then off.
 	Optional bool
 }
@@ -74,16 +76,16 @@ func Tables() []Table {
 		{Name: "schema_migrations", Placement: OnEachServer, Retention: KeepFixed, Writer: RoleMigrate},
 		{Name: "cluster_layout", Placement: OnEachServer, Retention: KeepFixed, Writer: RoleMigrate},
 
-		{Name: "raw_samples", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, NoStatistics: true},
-		{Name: "raw_packets", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker},
-		{Name: "raw_errors", Placement: OnPartitionShard, Retention: KeepErrors, Writer: RoleWorker},
-		{Name: "rollup_minutes", Placement: OnPartitionShard, Retention: KeepMinutes, Writer: RoleWorker, NoStatistics: true},
-		{Name: "rollup_hours", Placement: OnPartitionShard, Retention: KeepHours, Writer: RoleWorker, NoStatistics: true},
+		{Name: "raw_samples", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
+		{Name: "raw_packets", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, TakesTokens: true},
+		{Name: "raw_errors", Placement: OnPartitionShard, Retention: KeepErrors, Writer: RoleWorker, TakesTokens: true},
+		{Name: "rollup_minutes", Placement: OnPartitionShard, Retention: KeepMinutes, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
+		{Name: "rollup_hours", Placement: OnPartitionShard, Retention: KeepHours, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
 		{Name: "port_states", Placement: OnPartitionShard, Retention: KeepErrors, Writer: RoleWorker},
-		{Name: "batch_plans", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker, NoStatistics: true},
+		{Name: "batch_plans", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
 		{Name: "checkpoints", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker},
 
-		{Name: "snapshots", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleTopology},
+		{Name: "snapshots", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleTopology, TakesTokens: true},
 		{Name: "topology_sweeps", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleTopology},
 		{Name: "multicast_groups", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleTopology},
 

@@ -25,6 +25,7 @@ spec:
       nodes: [{host: keeper-ibscope, port: 2181}]
     clusters:
       - name: main
+        # With two replicas, set no insert_quorum: writes would stop whenever one restarts.
         layout: {shardsCount: 1, replicasCount: 2}
         secret: {auto: "true"}
     profiles:

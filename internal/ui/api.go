@@ -53,7 +53,7 @@ type drawing struct {
 }
 
 func (s *server) drawing(ctx context.Context, q question) (*drawing, error) {
-	refs, err := s.store.SnapshotsAfter(ctx, 0)
+	refs, err := s.store.Snapshots(ctx)
 	if err != nil {
 		return nil, err
 	}

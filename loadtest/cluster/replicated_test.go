@@ -1,63 +1,119 @@
 package cluster_test
 
 import (
-	"context"
-	"fmt"
 	"io"
-	"net"
-	"os"
+	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/internal/answers/sql"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
-func TestZooKeeperAcceptsTheReplicatedTables(t *testing.T) {
+// The engine creates a replicated table, and has ZooKeeper compare it with the other replicas' as a server
+// does. The table then stays read-only, so these tests fail on any ALTER of it, too.
+func TestEveryReplicaGetsTheDefinitionThatZooKeeperHas(t *testing.T) {
 	t.Parallel()
-	const jar = "/usr/share/java/zookeeper.jar"
-	if _, err := os.Stat(jar); err != nil {
-		testfiles.Missing(t, "ZooKeeper, as "+jar)
-	}
-	address := teststack.FreeAddress(t)
-	_, port, _ := net.SplitHostPort(address)
-	servers := []*teststack.ClickHouse{teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, "")}
-	teststack.JoinCluster(2, "<zookeeper><node><host>127.0.0.1</host><port>"+port+"</port></node></zookeeper>", servers...)
-	p := teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, servers[0].Settings)
-	_, err := p.Store.Migrate(t.Context(), schema.Cluster{Name: "main"}, store.Retention{})
-	require.ErrorContains(t, err, "must be replicated")
+	zooKeeper, users := startZooKeeper(t), roleUsers(replicated)
+	servers := []*teststack.ClickHouse{teststack.StartClickHouse(t, "", users...), teststack.StartClickHouse(t, "", users...)}
+	first, second := connect(t, servers[0]), connect(t, servers[1])
 
-	config := testfiles.Write(t, "zoo.cfg", fmt.Sprintf("dataDir=%s\nclientPortAddress=127.0.0.1\nclientPort=%s\nadmin.enableServer=false\nforceSync=no\n", t.TempDir(), port))
-	teststack.Command(t, testfiles.Tool(t, "java"), "-cp", jar, "org.apache.zookeeper.server.ZooKeeperServerMain", config).Launch()
-	teststack.Eventually(t, "ZooKeeper serves", func() bool { return zooKeeperServes(t.Context(), address) })
-	for range 2 {
-		_, err = p.Store.Migrate(t.Context(), schema.Cluster{Name: "main", Replicated: true}, store.Retention{})
-		require.NoError(t, err)
+	teststack.JoinCluster(1, zooKeeper, servers[0])
+	assert.Contains(t, ibscope(t, as(t, first, "migrate"), "migrate", "--cluster=main", "--keep-raw=30d").Succeeds(), "raw rows 30 days")
+	assert.Equal(t, "1", first.Query("SELECT countIf(engine LIKE 'Replicated%') = countIf(engine = 'Distributed') AND countIf(engine = 'Distributed') > 10 FROM system.tables WHERE database = currentDatabase()"))
+	assert.Contains(t, first.Query("SHOW CREATE TABLE rollup_hours_local"), " replicated_deduplication_window = 20000")
+	redefine(t, first, "raw_packets_local", `toIntervalDay\(30\)`, "toIntervalHour(5)")
+	redefine(t, first, "port_states_local", ` TTL .* SETTINGS `, " SETTINGS ")
+	redefine(t, first, "mute_log_local", `\) ENGINE = (.*) SETTINGS `, ", ticket String, INDEX by_port port TYPE minmax) ENGINE = $1 TTL until + INTERVAL 1 YEAR SETTINGS ")
+	first.Query("INSERT INTO cluster_layout (cluster, replicated, shards, pinned) SELECT cluster, replicated, shards, [0, 0, 0] FROM cluster_layout")
+	want := replicatedDefinitions(t, first)
+
+	teststack.JoinCluster(2, zooKeeper, servers...)
+	// The new server is the one that is asked, as a load balancer may have it.
+	assert.Contains(t, ibscope(t, as(t, second, "migrate"), "migrate", "--cluster=main").Succeeds(), "raw_samples: 30 days")
+	assert.Equal(t, want, replicatedDefinitions(t, second), "a replica that is added")
+	assert.Equal(t, "[0,0,0]", second.Query("SELECT toString(argMax(pinned, time)) FROM cluster_layout"))
+
+	for _, table := range []string{"raw_packets", "raw_packets_local", "mute_log", "mute_log_local", "job_runs", "job_runs_local"} {
+		first.Query("DROP TABLE " + table + " SYNC")
 	}
-	assert.Equal(t, "1", p.Query("SELECT countIf(engine LIKE 'Replicated%') = countIf(engine = 'Distributed') AND countIf(engine = 'Distributed') > 10 FROM system.tables WHERE database = currentDatabase()"))
-	assert.Contains(t, p.Query("SHOW CREATE TABLE rollup_hours_local"), " replicated_deduplication_window = 20000")
+	first.Query("TRUNCATE TABLE schema_migrations")
+	first.Query("TRUNCATE TABLE cluster_layout")
+	ibscope(t, as(t, first, "migrate"), "migrate", "--cluster=main").Succeeds()
+	assert.Equal(t, want, replicatedDefinitions(t, first), "a replica whose migration was cut short")
+	require.NoError(t, first.Store.CheckSchema(t.Context()))
+
+	t.Run("a first install with retention", func(t *testing.T) {
+		p := inDatabase(t, first, "with_retention")
+		_, err := p.Store.Migrate(t.Context(), schema.Cluster{Name: "main"}, store.Retention{})
+		require.ErrorContains(t, err, "must be replicated")
+		retention := store.Retention{RawDays: 30, MinuteDays: 31, HourDays: 32, ErrorDays: 33}
+		for range 2 {
+			_, err = p.Store.Migrate(t.Context(), replicated, retention)
+			require.NoError(t, err)
+		}
+		kept, err := inDatabase(t, second, "with_retention").Store.Retention(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, retention, kept)
+		_, err = p.Store.Migrate(t.Context(), replicated, store.Retention{RawDays: 40})
+		assert.ErrorContains(t, err, "read-only while it cannot reach Keeper", "a real change is tried")
+	})
+	t.Run("the printed script", func(t *testing.T) {
+		requireScriptSetsUpAReplica(t, inDatabase(t, first, "default"), inDatabase(t, second, "default"))
+	})
 }
 
-// zooKeeperServes asks for the server's status, because ZooKeeper opens its port before it takes clients.
-func zooKeeperServes(ctx context.Context, address string) bool {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return false
+// redefine leaves in ZooKeeper what an ALTER would. The table must have no other replica.
+func redefine(t *testing.T, p *teststack.Pipeline, table, pattern, replacement string) {
+	t.Helper()
+	before, err := store.Value[string](t.Context(), p.Store, "SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND name = @name", store.Params{"name": table})
+	require.NoError(t, err)
+	require.Regexp(t, pattern, before)
+	p.Query("DROP TABLE " + table + " SYNC")
+	p.Query(regexp.MustCompile(pattern).ReplaceAllString(before, replacement))
+}
+
+func replicatedDefinitions(t *testing.T, p *teststack.Pipeline) string {
+	t.Helper()
+	return p.Query("SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND engine LIKE 'Replicated%' ORDER BY name")
+}
+
+func requireScriptSetsUpAReplica(t *testing.T, first, second *teststack.Pipeline) {
+	t.Helper()
+	script := func(retention store.Retention) string {
+		text, err := store.MigrationScript("by_hand", replicated, retention)
+		require.NoError(t, err)
+		return text
 	}
-	defer conn.Close()
-	// While it starts, it can leave a connection open and never answer.
-	if err := conn.SetDeadline(time.Now().Add(time.Second)); err != nil {
-		return false
+	isAlter := regexp.MustCompile(`(?m)^ALTER TABLE`).MatchString
+	run := func(p *teststack.Pipeline, script string) error {
+		for _, statement := range teststack.Statements(script) {
+			if isAlter(statement) {
+				continue
+			}
+			if err := p.Store.Query(t.Context(), statement, sql.NewResultWriter(io.Discard, sql.AsTSV)); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
-	if _, err := io.WriteString(conn, "srvr"); err != nil {
-		return false
+	require.NoError(t, run(first, script(store.Retention{RawDays: 30})))
+	plain := script(store.Retention{})
+	require.ErrorContains(t, run(second, plain), "code: 342")
+
+	advised := regexp.MustCompile(`(?m)^-- +(SELECT create_table_query.*) FORMAT TSVRaw$`).FindStringSubmatch(plain)
+	require.NotNil(t, advised)
+	copied, err := store.Value[[]string](t.Context(), first.Store, "SELECT groupArray(*) FROM ("+advised[1]+")", nil)
+	require.NoError(t, err)
+	require.NoError(t, run(second, strings.Join(copied, "\n")))
+	first.Query("INSERT INTO by_hand.cluster_layout (cluster, replicated, shards, pinned) SELECT cluster, replicated, shards, [0, 0] FROM by_hand.cluster_layout")
+	for _, p := range []*teststack.Pipeline{second, first} {
+		require.NoError(t, run(p, plain))
 	}
-	status, err := io.ReadAll(conn)
-	return err == nil && strings.Contains(string(status), "Mode: standalone")
+	assert.Equal(t, "[0,0]", first.Query("SELECT toString(argMax(pinned, time)) FROM by_hand.cluster_layout"), "partitions keep their shards")
 }

@@ -106,6 +106,6 @@ func (s *Store) StoreAttribution(ctx context.Context, m *AttributedMinute) error
 func (s *Store) SummarizeTiers(ctx context.Context, fabric string, startsS []int64) error {
 	params := Params{"fabric": fabric, "starts": startsS, "from": slices.Min(startsS), "last": slices.Max(startsS)}
 	return s.onShard(ctx, home, func(server *Store) error {
-		return server.conn.Exec(ctx, strings.Replace(sql("summarize_tiers"), "{table}", server.memberOf.StoredIn("tier_minutes"), 1), params.arguments()...)
+		return server.insertBySQL(ctx, strings.Replace(sql("summarize_tiers"), "{table}", server.memberOf.StoredIn("tier_minutes"), 1), params, server.latestRowsSettings())
 	})
 }

@@ -1,9 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -18,15 +21,44 @@ func (s *Store) insert(ctx context.Context, table, token string, columns []colum
 	return s.insertInto(ctx, s.memberOf.StoredIn(table), token, columns)
 }
 
+// insertSettings are for an insert that a table takes once for each token. An insert with no token must
+// always be kept, so it gets a random one. ClickHouse would otherwise drop it if its rows equal an earlier
+// insert's, and no one setting turns that off on every version.
+func (s *Store) insertSettings(token string) (clickhouse.Settings, error) {
+	settings := clickhouse.Settings{
+		"insert_deduplication_token": cmp.Or(token, rand.Text()),
+		"insert_deduplicate":         true,
+		"async_insert":               0,
+	}
+	if token == "" {
+		return settings, nil
+	}
+	// An open connection knows its server's version, so this sends nothing.
+	greeting, err := s.conn.ServerVersion()
+	if err == nil && !firstWithDeduplicateInsert.isNewerThan(greeting) {
+		settings["deduplicate_insert"] = "enable" // A profile's value would overrule insert_deduplicate.
+	}
+	return settings, err
+}
+
+// insertBySQL runs an INSERT that brings its own rows, and that is always kept.
+func (s *Store) insertBySQL(ctx context.Context, statement string, params Params, further clickhouse.Settings) error {
+	settings, err := s.insertSettings("")
+	if err != nil {
+		return err
+	}
+	maps.Copy(settings, further)
+	return s.conn.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), statement, params.arguments()...)
+}
+
 // insertInto sends the columns as one block. A table takes a token once, whatever the rows are.
 func (s *Store) insertInto(ctx context.Context, table, token string, columns []column) error {
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
-		"insert_deduplication_token": token,
-		"insert_deduplicate":         token != "",
-		"async_insert":               0,
-		// A block's rows are already added up.
-		"optimize_on_insert": 0,
-	}))
+	settings, err := s.insertSettings(token)
+	if err != nil {
+		return fmt.Errorf("inserting into %s: %w", table, err)
+	}
+	settings["optimize_on_insert"] = 0 // A block's rows are already added up.
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(settings))
 	names := project(columns, func(c *column) string { return "`" + c.name + "`" })
 	batch, err := s.conn.PrepareBatch(ctx, fmt.Sprintf("INSERT INTO %s (%s)", table, strings.Join(names, ", ")))
 	if err != nil {

@@ -61,7 +61,7 @@ func (s *Store) LoadJobs(ctx context.Context, list []jobs.Job, seen time.Time) (
 		return JobNews{}, nil
 	}
 	first := slices.MinFunc(list, func(a, b jobs.Job) int { return a.Start.Compare(b.Start) }).Start
-	stored, err := Select[jobRow](ctx, s, sql("stored_job_runs"), Params{"from": first.Unix()})
+	stored, err := selectOnShard[jobRow](ctx, s, home, "job_runs", sql("stored_job_runs"), Params{"from": first.Unix()})
 	if err != nil {
 		return JobNews{}, err
 	}

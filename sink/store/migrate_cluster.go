@@ -10,6 +10,34 @@ import (
 	"github.com/ibscope/ibscope/schema"
 )
 
+// memberWithLayout returns a Store for a server of the cluster that was migrated before, or s if there is none.
+// The server behind s will not do: it may be one that was just added, and know neither the partitions' shards nor the retention.
+func (s *Store) memberWithLayout(ctx context.Context, cluster string) (*Store, error) {
+	own, err := s.readLayout(ctx)
+	if err != nil && !isMissing(err) {
+		return nil, err
+	}
+	if cluster = cmp.Or(own.Cluster, cluster); cluster == "" {
+		return s, nil
+	}
+	shards, err := s.clusterShards(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	for _, address := range slices.Concat(shards...) {
+		member, err := s.server(address, &layout{})
+		if err != nil {
+			return nil, err
+		}
+		// A server that does not answer is reported when its turn comes to be migrated.
+		if l, _ := member.readLayout(ctx); l.Cluster != "" {
+			return member, nil
+		}
+		_ = member.Close()
+	}
+	return s, nil
+}
+
 // planLayout returns how the cluster stands now. Partitions that are in use keep their shards.
 func (s *Store) planLayout(ctx context.Context, cluster schema.Cluster) (*layout, error) {
 	before, err := s.readLayout(ctx)
@@ -90,45 +118,47 @@ func (s *Store) partitionsInUse(ctx context.Context, l *layout) (pinned []uint32
 
 // migrateCluster goes to each server itself, so that it needs no ON CLUSTER queue and a failure names its server.
 func (s *Store) migrateCluster(ctx context.Context, l *layout, retention Retention) (applied []schema.Migration, err error) {
-	addresses := slices.Concat(l.Shards...)
-	if err := s.checkVersions(addresses); err != nil {
+	if err := s.checkVersions(slices.Concat(l.Shards...)); err != nil {
 		return nil, err
 	}
 	kept, err := s.Retention(ctx)
 	if err != nil && !isMissing(err) {
 		return nil, err
 	}
-	type target struct {
-		*Store
-		retention Retention
-	}
-	var existing, added []target
-	for _, address := range addresses {
-		server, err := s.server(address, l)
-		if err != nil {
-			return nil, err
-		}
-		defer server.Close()
-		if _, err := server.readLayout(ctx); isMissing(err) {
-			added = append(added, target{server, retention.orElse(kept)})
-		} else {
-			existing = append(existing, target{server, retention})
+	shards := make([][]*Store, len(l.Shards))
+	for i, addresses := range l.Shards {
+		for _, address := range addresses {
+			server, err := s.server(address, l)
+			if err != nil {
+				return nil, err
+			}
+			defer server.Close()
+			shards[i] = append(shards[i], server)
 		}
 	}
-	// A new replica's tables are created as they are today, and Keeper takes them only once the others' are too.
-	for _, server := range slices.Concat(existing, added) {
-		pending, err := server.migrateServer(ctx, l.cluster(), server.retention)
-		if err == nil {
-			err = server.insertInto(ctx, "cluster_layout", "", []column{
-				cell("cluster", l.Cluster), cell("replicated", l.Replicated), cell("shards", l.Shards), cell("pinned", l.Pinned),
-			})
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", server.settings.Addresses[0], err)
-		}
-		if len(pending) > len(applied) {
-			applied = pending
+	for _, replicas := range shards {
+		for _, server := range replicas {
+			pending, err := server.migrateMember(ctx, l, replicas, retention, kept)
+			if err != nil {
+				return nil, server.named(err)
+			}
+			if len(pending) > len(applied) {
+				applied = pending
+			}
 		}
 	}
-	return applied, nil
+	return applied, setRetention(ctx, slices.Concat(shards...), retention)
+}
+
+func (s *Store) migrateMember(ctx context.Context, l *layout, replicas []*Store, asked, elsewhere Retention) ([]schema.Migration, error) {
+	if err := s.copyDefinitions(ctx, replicas); err != nil {
+		return nil, err
+	}
+	applied, err := s.migrateServer(ctx, asked, elsewhere)
+	if err != nil {
+		return nil, err
+	}
+	return applied, s.insertInto(ctx, "cluster_layout", "", []column{
+		cell("cluster", l.Cluster), cell("replicated", l.Replicated), cell("shards", l.Shards), cell("pinned", l.Pinned),
+	})
 }

@@ -17,16 +17,20 @@ func MigrationScript(database string, cluster schema.Cluster, retention Retentio
 	if migrationsErr != nil || viewsErr != nil {
 		return "", cmp.Or(migrationsErr, viewsErr)
 	}
-	all := migrationStatements(database, migrations, views)
+	all := migrationStatements(database, migrations, viewStatements(views))
 	all = slices.Insert(all, slices.Index(all, views[0].Statement), keepNewerViews(database, len(migrations), views))
-	all = append(all, retention.statements(database, cluster)...)
+	settings, ttls := retention.statements(database, cluster, nil)
+	all = slices.Concat(all, settings, ttls)
 	if cluster.Name != "" {
 		shards := strings.NewReplacer("@cluster", "'"+cluster.Name+"'", "@tls", "false").Replace(sql("cluster"))
-		all = append(all, fmt.Sprintf("INSERT INTO `%s`.cluster_layout (cluster, replicated, shards)\nSELECT '%s', %t, groupArray(replicas) FROM (\n%s)",
-			database, cluster.Name, cluster.Replicated, shards))
+		all = append(all, strings.NewReplacer("{database}", database, "{cluster}", cluster.Name, "{replicated}", fmt.Sprint(cluster.Replicated), "{shards}", shards).
+			Replace(strings.TrimSpace(sql("record_layout"))))
 	}
 	optional := fmt.Sprintf("-- On ClickHouse %s or later, also run each of these afterwards. They make merges cheaper.\n--   %s\n\n",
 		firstWithStatistics, strings.Join(turnStatisticsOff(database, cluster, func(string) bool { return true }), "\n--   "))
+	if cluster.Name != "" && cluster.Replicated {
+		optional += strings.ReplaceAll(sql("new_replica_note"), "{database}", database) + "\n"
+	}
 	return optional + strings.Join(all, ";\n\n") + ";\n", nil
 }
 

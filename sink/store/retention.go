@@ -34,18 +34,42 @@ func (r *Retention) byClass() map[schema.RetentionClass]uint32 {
 	return days
 }
 
-func (r *Retention) statements(database string, cluster schema.Cluster) []string {
-	var statements []string
+// statements returns what gives the tables their retention. It leaves out a table whose present TTL is the one asked for.
+// The settings must reach every replica before the TTLs reach any, since a TTL is replicated and a setting is not.
+func (r *Retention) statements(database string, cluster schema.Cluster, present []TableRetention) (settings, ttls []string) {
 	for _, table := range schema.Tables() {
-		if days := r.fields()[table.Retention]; days != nil && *days != 0 {
-			name := cluster.StoredIn(table.Name)
-			// Only the parts' expiry dates are worked out again. No data is rewritten.
-			statements = append(statements,
-				fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY SETTING materialize_ttl_recalculate_only = 1", database, name),
-				fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY %s", database, name, schema.TTL(*days)))
+		days := r.fields()[table.Retention]
+		if days == nil || *days == 0 || slices.ContainsFunc(present, func(t TableRetention) bool { return t.Name == table.Name && t.is(*days) }) {
+			continue
+		}
+		alter := fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY ", database, cluster.StoredIn(table.Name))
+		// Only the parts' expiry dates are worked out again. No data is rewritten.
+		settings = append(settings, alter+"SETTING materialize_ttl_recalculate_only = 1")
+		ttls = append(ttls, alter+schema.TTL(*days))
+	}
+	return settings, ttls
+}
+
+// setRetention is for servers that have all the tables.
+func setRetention(ctx context.Context, servers []*Store, retention Retention) error {
+	ttls := make([][]string, len(servers))
+	for i, server := range servers {
+		var settings []string
+		present, err := server.TableRetentions(ctx)
+		if err == nil {
+			settings, ttls[i] = retention.statements(server.Database(), server.memberOf, present)
+			err = server.alter(ctx, settings)
+		}
+		if err != nil {
+			return server.named(err)
 		}
 	}
-	return statements
+	for i, server := range servers {
+		if err := server.alter(ctx, ttls[i]); err != nil {
+			return server.named(err)
+		}
+	}
+	return nil
 }
 
 // Retention returns what is in force for the main table of each class: raw_samples, rollup_minutes, rollup_hours

@@ -17,6 +17,8 @@ var (
 	oldestSupported = release{25, 8}
 	// firstWithStatistics is the first that knows schema.StatisticsOff.
 	firstWithStatistics = release{25, 10}
+	// firstWithDeduplicateInsert is the first that knows the setting deduplicate_insert.
+	firstWithDeduplicateInsert = release{26, 2}
 )
 
 func (r release) String() string { return fmt.Sprintf("%d.%d", r.major, r.minor) }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -50,6 +49,8 @@ type shards struct {
 	mu     sync.Mutex
 	layout *layout
 	all    []*shard
+	// onCloud is set for ClickHouse Cloud, whose servers share every table and need no cluster.
+	onCloud bool
 }
 
 func (s *Store) readLayout(ctx context.Context) (*layout, error) {
@@ -71,6 +72,14 @@ func (s *Store) server(address string, l *layout) (*Store, error) {
 	return server, err
 }
 
+// named adds the server's address to an error, if the server is one of a cluster.
+func (s *Store) named(err error) error {
+	if s.memberOf.Name == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", s.settings.Addresses[0], err)
+}
+
 func (s *Store) openShards(ctx context.Context) (*layout, error) {
 	s.shards.mu.Lock()
 	defer s.shards.mu.Unlock()
@@ -84,6 +93,9 @@ func (s *Store) openShards(ctx context.Context) (*layout, error) {
 	// A server whose migration is under way has the cluster's tables before it has its layout.
 	if distributed, err := s.hasDistributedTables(ctx); err != nil || distributed && l.Cluster == "" {
 		return nil, cmp.Or(err, ErrNeedsMigration)
+	}
+	if s.shards.onCloud, err = s.isOnCloud(ctx); err != nil {
+		return nil, err
 	}
 	all := make([]*shard, len(l.Shards))
 	for i, addresses := range l.Shards {
@@ -109,6 +121,15 @@ func (s *Store) Cluster(ctx context.Context) (schema.Cluster, error) {
 	return l.cluster(), nil
 }
 
+// FewestReplicas returns how many replicas the smallest shard has, or 0 if the tables are not replicated.
+func (s *Store) FewestReplicas(ctx context.Context) (int, error) {
+	l, err := s.openShards(ctx)
+	if err != nil || !l.Replicated {
+		return 0, err
+	}
+	return slices.Min(project(l.Shards, func(replicas *[]string) int { return len(*replicas) })), nil
+}
+
 // home stands for the first shard, which holds all that belongs to no partition.
 const home = -1
 
@@ -124,7 +145,7 @@ func (s *Store) onShard(ctx context.Context, partition int, use func(server *Sto
 	}
 	sh := s.shards.all[l.shardOf(partition)]
 	current := sh.current.Load()
-	// A replica that is down at the start is passed over, so that a command that tries once works.
+	// A replica that is down or read-only is passed over, so that a command that tries once works.
 	for try := 1; ; try++ {
 		server := sh.replicas[int(current)%len(sh.replicas)]
 		err := use(server)
@@ -132,8 +153,8 @@ func (s *Store) onShard(ctx context.Context, partition int, use func(server *Sto
 			return err
 		}
 		sh.current.CompareAndSwap(current, current+1)
-		if current++; try == len(sh.replicas) || !isDialError(err) {
-			return fmt.Errorf("%s: %w", server.settings.Addresses[0], err)
+		if current++; try == len(sh.replicas) || !isDialError(err) && !hasLostKeeper(err) {
+			return server.named(err)
 		}
 	}
 }
@@ -141,26 +162,6 @@ func (s *Store) onShard(ctx context.Context, partition int, use func(server *Sto
 // insertAtHome is for the tables that no worker writes.
 func (s *Store) insertAtHome(ctx context.Context, table string, columns []column) error {
 	return s.onShard(ctx, home, func(server *Store) error { return server.insert(ctx, table, "", columns) })
-}
-
-// selectOwn reads one server's own rows of the query's {table}. A replica first catches up with the
-// others, since what it misses would otherwise be written again.
-func selectOwn[Row any](ctx context.Context, server *Store, table, query string, params Params) ([]Row, error) {
-	table = server.memberOf.StoredIn(table)
-	if server.memberOf.Replicated {
-		if err := server.conn.Exec(ctx, "SYSTEM SYNC REPLICA "+table+" LIGHTWEIGHT"); err != nil {
-			return nil, fmt.Errorf("catching up with the other replicas: %w", err)
-		}
-	}
-	return Select[Row](ctx, server, strings.ReplaceAll(query, "{table}", table), params)
-}
-
-func selectOnShard[Row any](ctx context.Context, s *Store, partition int, table, query string, params Params) (rows []Row, err error) {
-	err = s.onShard(ctx, partition, func(server *Store) (err error) {
-		rows, err = selectOwn[Row](ctx, server, table, query, params)
-		return err
-	})
-	return rows, err
 }
 
 // count is the result of a query that counts.

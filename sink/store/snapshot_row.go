@@ -132,7 +132,11 @@ type snapshotRow struct {
 
 // Snapshot returns a stored snapshot.
 func (s *Store) Snapshot(ctx context.Context, id uint32) (*topology.Snapshot, error) {
-	rows, err := selectOnShard[snapshotRow](ctx, s, home, "snapshots", sql("snapshot"), Params{"id": id})
+	// A snapshot never changes, so only a replica that lacks it needs to catch up.
+	rows, err := readAtHome[snapshotRow](ctx, s, "snapshots", sql("snapshot"), Params{"id": id})
+	if err == nil && len(rows) == 0 {
+		rows, err = selectOnShard[snapshotRow](ctx, s, home, "snapshots", sql("snapshot"), Params{"id": id})
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -17,12 +17,21 @@ type snapshotRef struct {
 	Token       string `ch:"token"`
 }
 
+func (r *snapshotRef) ref() enrich.SnapshotRef {
+	return enrich.SnapshotRef{ID: r.ID, Fabric: r.Fabric, ValidFromMs: r.ValidFromMs}
+}
+
 // SnapshotsAfter lists the snapshots with a higher id, in order. They become visible in that order.
+// It is for writers: a replica first catches up, which needs Keeper and the grant SYSTEM SYNC REPLICA.
 func (s *Store) SnapshotsAfter(ctx context.Context, id uint32) ([]enrich.SnapshotRef, error) {
 	refs, err := selectOnShard[snapshotRef](ctx, s, home, "snapshots", sql("snapshot_refs"), Params{"id": id + 1})
-	return project(refs, func(r *snapshotRef) enrich.SnapshotRef {
-		return enrich.SnapshotRef{ID: r.ID, Fabric: r.Fabric, ValidFromMs: r.ValidFromMs}
-	}), err
+	return project(refs, (*snapshotRef).ref), err
+}
+
+// Snapshots lists the snapshots in order. It is for readers: it needs only SELECT, and a replica may lack the newest.
+func (s *Store) Snapshots(ctx context.Context) ([]enrich.SnapshotRef, error) {
+	refs, err := readAtHome[snapshotRef](ctx, s, "snapshots", sql("snapshot_refs"), Params{"id": 1})
+	return project(refs, (*snapshotRef).ref), err
 }
 
 // Fabrics returns the names of those that have a snapshot, sorted.
@@ -30,9 +39,9 @@ func (s *Store) Fabrics(ctx context.Context) ([]string, error) {
 	return Value[[]string](ctx, s, "SELECT arraySort(groupUniqArray(toString(fabric))) FROM snapshots", nil)
 }
 
-// SnapshotAt returns the fabric's snapshot for a moment, or nil if the fabric has none.
+// SnapshotAt returns the fabric's snapshot for a moment, or nil if the fabric has none. It is for readers, as Snapshots is.
 func (s *Store) SnapshotAt(ctx context.Context, fabric string, at time.Time) (*topology.Snapshot, error) {
-	refs, err := s.SnapshotsAfter(ctx, 0)
+	refs, err := s.Snapshots(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -93,9 +93,15 @@ func Value[T any](ctx context.Context, s *Store, query string, params Params) (T
 
 // ClickHouse's codes for the errors that we tell apart.
 const (
-	codeUnknownTable    = 60
-	codeUnknownDatabase = 81
-	codeAccessDenied    = 497
+	codeUnknownTable       = 60
+	codeUnknownDatabase    = 81
+	codeColumnsDiffer      = 122
+	codeNoKeeper           = 225
+	codeReadOnlyTable      = 242
+	codeReplicaExists      = 253
+	codeDefinitionDiffers  = 342
+	codeAccessDenied       = 497
+	codeReplicaBehindAlter = 517
 )
 
 // IsAccessDenied reports whether the user lacks a grant, which the error then names.
@@ -108,6 +114,11 @@ func hasCode(err error, code int32) bool {
 
 func isMissing(err error) bool {
 	return hasCode(err, codeUnknownDatabase) || hasCode(err, codeUnknownTable)
+}
+
+// hasLostKeeper reports whether a replica refused a statement before it began.
+func hasLostKeeper(err error) bool {
+	return hasCode(err, codeNoKeeper) || hasCode(err, codeReadOnlyTable)
 }
 
 func isDialError(err error) bool {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ibscope/ibscope/schema"
@@ -51,6 +52,12 @@ func readTTL(ttl string) time.Duration {
 	count, _ := strconv.Atoi(match[2]) // The pattern allows only a few digits.
 	const longest = 250 * 365 * day    // A time.Duration ends soon after.
 	return min(time.Duration(count), longest/unit) * unit
+}
+
+// is reports whether the TTL is the one that schema.TTL writes. Some versions of ClickHouse add parentheses to it.
+func (t TableRetention) is(days uint32) bool {
+	bare := strings.NewReplacer("(", "", ")", "").Replace
+	return bare("TTL "+t.TTL) == bare(schema.TTL(days))
 }
 
 // Days returns Keeps in whole days, rounded up.

@@ -19,17 +19,19 @@ type Role struct {
 	Grants []Grant
 	// Topic and Group are Kafka ACL operations.
 	Topic, Group []kafka.ACLOperationType
+	// catchesUp is set if it writes on the strength of what it reads, and so has a replica catch up first.
+	catchesUp bool
 }
 
 const tableEngine = "TABLE ENGINE"
 
-// Grant is a ClickHouse privilege on a table, on * for the whole database, or on a table engine.
+// Grant is a ClickHouse privilege on a table, on * for the whole database, on a system table, or on a table engine.
 type Grant struct{ Privilege, Table string }
 
 // On returns the grant as GRANT and CHECK GRANT take it.
 func (g Grant) On(database string) string {
-	if g.Privilege == tableEngine {
-		return tableEngine + " ON " + g.Table
+	if g.Privilege == tableEngine || strings.HasPrefix(g.Table, "system.") {
+		return g.Privilege + " ON " + g.Table
 	}
 	return fmt.Sprintf("%s ON %s.%s", g.Privilege, database, g.Table)
 }
@@ -63,7 +65,10 @@ func tablesOf(role schema.Role) (names []string) {
 
 // writer returns a role that may insert into its own tables, and has these grants besides.
 func writer(role schema.Role, besides ...[]Grant) Role {
-	return Role{Name: string(role), Grants: append(slices.Concat(besides...), grants("INSERT", tablesOf(role)...)...)}
+	return Role{
+		Name: string(role), Grants: append(slices.Concat(besides...), grants("INSERT", tablesOf(role)...)...),
+		catchesUp: role != schema.RoleOperator, // A mute or a threshold does not depend on those before it.
+	}
 }
 
 // Roles returns every role.
@@ -84,7 +89,7 @@ func Roles() []Role {
 		{Name: "analyst", Grants: readAll},
 		{Name: "doctor", Grants: readAll, Topic: operations{kafka.ACLOperationTypeRead}, Group: operations{kafka.ACLOperationTypeDescribe}},
 		{
-			Name: string(schema.RoleMigrate), Topic: operations{kafka.ACLOperationTypeDescribe, kafka.ACLOperationTypeCreate},
+			Name: string(schema.RoleMigrate), Topic: operations{kafka.ACLOperationTypeDescribe, kafka.ACLOperationTypeCreate}, catchesUp: true,
 			Grants: slices.Concat(readAll, grants("INSERT", "*"), grants("CREATE DATABASE", "*"), grants("CREATE TABLE", "*"),
 				grants("ALTER TABLE", "*"), grants("DROP TABLE", "*"),
 				grants(tableEngine, "MergeTree", "ReplacingMergeTree", "AggregatingMergeTree")),
@@ -103,8 +108,8 @@ func FindRole(name string) (Role, error) {
 	return Role{}, fmt.Errorf("role %q: use one of %s", name, strings.Join(names, ", "))
 }
 
-// onCluster adds what a role needs of the tables that hold each shard's own rows.
-func onCluster(role Role, cluster schema.Cluster) []Grant {
+// GrantsOn returns all that the role needs on a cluster, or on a single server for the zero value.
+func (role Role) GrantsOn(cluster schema.Cluster) []Grant {
 	needed := slices.Clone(role.Grants)
 	for _, g := range role.Grants {
 		isTable := slices.ContainsFunc(schema.Tables(), func(table schema.Table) bool { return table.Name == g.Table })
@@ -112,8 +117,17 @@ func onCluster(role Role, cluster schema.Cluster) []Grant {
 			needed = append(needed, Grant{g.Privilege, local})
 		}
 	}
-	if cluster.Replicated {
+	if cluster.Name == "" {
+		return needed
+	}
+	if cluster.Replicated && role.catchesUp {
 		needed = append(needed, Grant{"SYSTEM SYNC REPLICA", "*"})
+	}
+	if role.Name == string(schema.RoleMigrate) {
+		needed = append(needed, Grant{"SELECT", "system.clusters"}, Grant{tableEngine, "Distributed"})
+		if cluster.Replicated {
+			needed = append(needed, grants(tableEngine, "ReplicatedMergeTree", "ReplicatedReplacingMergeTree", "ReplicatedAggregatingMergeTree")...)
+		}
 	}
 	return needed
 }
@@ -132,12 +146,8 @@ func (e *examination) grantsOn(ctx context.Context, grant Grant) string {
 type missingRights struct{ required, optional []string }
 
 func (e *examination) missingGrants(ctx context.Context, role Role) (missing missingRights, err error) {
-	needed := role.Grants
-	// A user who may not read the layout is told so below.
-	if cluster, err := e.Store.Cluster(ctx); err == nil && cluster.Name != "" {
-		needed = onCluster(role, cluster)
-	}
-	for _, grant := range needed {
+	cluster, _ := e.Store.Cluster(ctx) // A user who may not read the layout is told so below.
+	for _, grant := range role.GrantsOn(cluster) {
 		statement := "GRANT " + grant.On(e.Store.Database())
 		switch granted, err := store.Value[uint8](ctx, e.Store, "CHECK "+statement, nil); {
 		case err != nil:
@@ -206,5 +216,8 @@ func (p Patient) CheckAccess(ctx context.Context, role Role) Report {
 	defer cancel()
 	e := &examination{Patient: p}
 	e.checkAccess(ctx, role)
+	if e.Store != nil && role.catchesUp && !e.Failed() {
+		e.checkQuorum(ctx)
+	}
 	return e.Report
 }

@@ -46,6 +46,7 @@ func (e *examination) checkClickHouse(ctx context.Context) {
 	if !e.checkSchema(ctx) {
 		return
 	}
+	e.checkQuorum(ctx)
 	e.checkClocks(ctx)
 
 	fabrics, err := e.readRows(ctx)
@@ -81,7 +82,7 @@ func (e *examination) checkClocks(ctx context.Context) {
 }
 
 func (e *examination) checkSnapshots(ctx context.Context, fabrics []fabricRows) {
-	refs, err := e.Store.SnapshotsAfter(ctx, 0)
+	refs, err := e.Store.Snapshots(ctx)
 	if e.failed("snapshot", err, queryRemedy) {
 		return
 	}

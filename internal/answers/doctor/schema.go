@@ -17,6 +17,10 @@ func (e *examination) checkSchema(ctx context.Context) bool {
 	}
 	err := e.Store.CheckSchema(ctx)
 	remedy := "Check --clickhouse, the user, password and TLS settings, and that the server is up"
+	// A load balancer can be why a server seems not to be migrated.
+	if err == nil || errors.Is(err, store.ErrNeedsMigration) {
+		e.checkOwnWrites(ctx)
+	}
 	if errors.Is(err, store.ErrNeedsMigration) || errors.Is(err, store.ErrSchemaTooNew) {
 		remedy = "Check --clickhouse-database, and bring the binary and the schema to the same version"
 	}

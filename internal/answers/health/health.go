@@ -91,7 +91,7 @@ type Report struct {
 
 // Examine asks about one fabric, or about all if the name is empty.
 func Examine(ctx context.Context, db *store.Store, fabric string) (Report, error) {
-	refs, err := db.SnapshotsAfter(ctx, 0)
+	refs, err := db.Snapshots(ctx)
 	if err != nil {
 		return Report{}, err
 	}

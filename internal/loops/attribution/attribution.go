@@ -163,6 +163,13 @@ func (a *Attributor) Stale(ctx context.Context, from, until time.Time) ([]Minute
 			stale = append(stale, Minute{inputs, runs, clusterFabrics})
 		}
 	}
+	// A minute is stored under the inputs found here. Were its rows then read from a replica that is
+	// behind, it would look up to date for good.
+	if len(stale) > 0 {
+		if err := a.store.CatchUp(ctx, "rollup_minutes", "raw_packets"); err != nil {
+			return nil, err
+		}
+	}
 	return newestFirst(stale), nil
 }
 

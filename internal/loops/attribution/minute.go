@@ -73,12 +73,12 @@ func (a *Attributor) Attribute(ctx context.Context, m Minute) error {
 		return err
 	}
 	params := store.Params{"fabric": m.inputs.Fabric, "start": m.inputs.StartS}
-	if result.Links, err = store.Select[store.LinkUsers](ctx, a.store, usageSQL, params); err != nil {
+	if result.Links, err = store.SelectLatest[store.LinkUsers](ctx, a.store, usageSQL, params); err != nil {
 		return err
 	}
 	var packets []packetsRow
 	if m.inputs.Packets > 0 {
-		if packets, err = store.Select[packetsRow](ctx, a.store, packetsSQL, params); err != nil {
+		if packets, err = store.SelectLatest[packetsRow](ctx, a.store, packetsSQL, params); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func (f Follower) version(ctx context.Context) (version string, err error) {
 	}
 	if f.DumpFile == "" {
 		var refs []enrich.SnapshotRef
-		refs, err = f.Store.SnapshotsAfter(ctx, 0)
+		refs, err = f.Store.Snapshots(ctx)
 		version += fmt.Sprint(enrich.NewHistory(refs).At(f.FabricName, time.Now().UnixMilli()))
 	}
 	return version, err

@@ -1,0 +1,3 @@
+-- A replica that joins a shard must define each table exactly as the others now do, or Keeper refuses it with code 342.
+-- So on such a replica, first create the database, and run what this query prints on another replica of its shard:
+--   SELECT create_table_query || ';' FROM system.tables WHERE database = '{database}' AND engine LIKE 'Replicated%' FORMAT TSVRaw

@@ -1,0 +1,1 @@
+SELECT name, create_table_query FROM system.tables WHERE database = currentDatabase() AND engine LIKE 'Replicated%'
