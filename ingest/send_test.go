@@ -99,14 +99,22 @@ func TestAPartitionThatTakesNoWritesCostsTheOthersNothing(t *testing.T) {
 
 func TestWhatApacheKafkaRefuses(t *testing.T) {
 	t.Parallel()
-	broker := teststack.StartKafka(t, teststack.KafkaConfig{})
+	broker := teststack.StartKafka(t, teststack.KafkaConfig{Properties: []string{"default.replication.factor=3"}})
 	open := func(t *testing.T, configs map[string]string) *clients.KafkaClient {
 		p := teststack.Open(t, broker.Settings, teststack.Unmigrated(t).ClickHouseSettings)
-		_, err := p.Kafka.EnsureTopic(t.Context(), clients.TopicSettings{Partitions: 1, Configs: configs})
+		_, err := p.Kafka.EnsureTopic(t.Context(), clients.TopicSettings{Partitions: 1, Replicas: 1, Configs: configs})
 		require.NoError(t, err)
 		p.CreateTopic(1)
 		return p.Kafka
 	}
+
+	t.Run("a cluster that has yet to get its other brokers gets no topic with one replica", func(t *testing.T) {
+		client, err := broker.Settings.Open()
+		require.NoError(t, err)
+		defer client.Close()
+		_, err = client.EnsureTopic(t.Context(), clients.TopicSettings{Partitions: 1})
+		assert.ErrorContains(t, err, "start the others")
+	})
 
 	t.Run("a clock over an hour ahead costs its datagrams, and no later ones", func(t *testing.T) {
 		client := open(t, nil)

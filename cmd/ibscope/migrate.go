@@ -105,7 +105,7 @@ func (c *migrateCommand) printScript() error {
 		return err
 	}
 	create := fmt.Sprintf("kafka-topics.sh --bootstrap-server BROKER --create --topic %s --partitions %d", c.where.kafka.Topic, c.topic.Partitions)
-	topic := c.topic.For(clients.SafeReplicas)
+	topic := c.topic.Preferred()
 	if topic.Replicas > 0 {
 		create += fmt.Sprintf(" --replication-factor %d", topic.Replicas)
 	}

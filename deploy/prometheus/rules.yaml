@@ -9,12 +9,12 @@ groups:
           summary: No receiver gets any sFlow
           action: Check that the receivers and the poller run, and that UDP reaches them
       - alert: IbscopeDatagramsDropped
-        expr: sum by (reason) (rate(ibscope_receiver_dropped_datagrams_total{reason=~"kernel|queue_full"}[5m])) > 0
+        expr: sum by (reason) (rate(ibscope_receiver_dropped_datagrams_total{reason=~"kernel|queue_full|refused_by_kafka"}[5m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: Receivers drop datagrams, as {{ $labels.reason }}
-          action: For kernel, raise net.core.rmem_max or add receivers. For queue_full, mend Kafka
+          action: For kernel, raise net.core.rmem_max or add receivers. For queue_full, mend Kafka. For refused_by_kafka, read the receiver's log
       - alert: IbscopeNothingStored
         expr: time() - max(ibscope_worker_last_batch_timestamp_seconds) > 300 or absent(ibscope_worker_last_batch_timestamp_seconds)
         for: 5m

@@ -46,7 +46,7 @@ tests:
           - exp_labels: {severity: warning, reason: kernel}
             exp_annotations:
               summary: Receivers drop datagrams, as kernel
-              action: For kernel, raise net.core.rmem_max or add receivers. For queue_full, mend Kafka
+              action: For kernel, raise net.core.rmem_max or add receivers. For queue_full, mend Kafka. For refused_by_kafka, read the receiver's log
       - alertname: IbscopeNothingStored
         eval_time: 40m
         exp_alerts:

@@ -27,9 +27,9 @@ type TopicSettings struct {
 	Configs  map[string]string
 }
 
-// For returns the settings with all that depends on the number of brokers filled in.
-func (s TopicSettings) For(brokers int) TopicSettings {
-	s.Replicas = cmp.Or(s.Replicas, min(brokers, SafeReplicas))
+// Preferred returns the settings as they are where the brokers allow them all.
+func (s TopicSettings) Preferred() TopicSettings {
+	s.Replicas = cmp.Or(s.Replicas, SafeReplicas)
 	if s.Replicas >= SafeReplicas {
 		configs := map[string]string{"min.insync.replicas": strconv.Itoa(SafeInSync)}
 		maps.Copy(configs, s.Configs)
@@ -44,23 +44,44 @@ func (c *KafkaClient) EnsureTopic(ctx context.Context, settings TopicSettings) (
 	if _, err := c.Partitions(ctx); !errors.Is(err, kafka.UnknownTopicOrPartition) {
 		return false, err
 	}
-	brokers, err := c.BrokerCount(ctx)
-	if err != nil {
-		return false, err
-	}
-	settings = settings.For(brokers)
-	topic := kafka.TopicConfig{Topic: c.Topic, NumPartitions: settings.Partitions, ReplicationFactor: settings.Replicas}
-	for _, name := range slices.Sorted(maps.Keys(settings.Configs)) {
-		topic.ConfigEntries = append(topic.ConfigEntries, kafka.ConfigEntry{ConfigName: name, ConfigValue: settings.Configs[name]})
-	}
-	response, err := c.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{topic}})
-	if err == nil {
-		err = response.Errors[c.Topic]
+	err := c.createTopic(ctx, settings.Preferred(), &kafka.CreateTopicsRequest{})
+	if settings.Replicas == 0 && errors.Is(err, kafka.InvalidReplicationFactor) {
+		err = c.createOnFewBrokers(ctx, settings)
 	}
 	if err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
 		return false, fmt.Errorf("creating topic %s: %w", c.Topic, err)
 	}
 	return err == nil, c.awaitTopic(ctx)
+}
+
+// createOnFewBrokers gives the topic a replica on every broker. It fails if their own default asks for more,
+// which shows a cluster whose other brokers have yet to start.
+func (c *KafkaClient) createOnFewBrokers(ctx context.Context, settings TopicSettings) error {
+	settings.Replicas = -1
+	err := c.createTopic(ctx, settings, &kafka.CreateTopicsRequest{ValidateOnly: true})
+	if errors.Is(err, kafka.InvalidReplicationFactor) {
+		return fmt.Errorf("there are fewer brokers than their default.replication.factor; start the others, or give --replicas: %w", err)
+	}
+	for settings.Replicas = SafeReplicas - 1; settings.Replicas > 0; settings.Replicas-- {
+		if err = c.createTopic(ctx, settings, &kafka.CreateTopicsRequest{}); !errors.Is(err, kafka.InvalidReplicationFactor) {
+			break
+		}
+	}
+	return err
+}
+
+// createTopic adds the topic to the request, and sends that.
+func (c *KafkaClient) createTopic(ctx context.Context, settings TopicSettings, request *kafka.CreateTopicsRequest) error {
+	topic := kafka.TopicConfig{Topic: c.Topic, NumPartitions: settings.Partitions, ReplicationFactor: settings.Replicas}
+	for _, name := range slices.Sorted(maps.Keys(settings.Configs)) {
+		topic.ConfigEntries = append(topic.ConfigEntries, kafka.ConfigEntry{ConfigName: name, ConfigValue: settings.Configs[name]})
+	}
+	request.Topics = []kafka.TopicConfig{topic}
+	response, err := c.CreateTopics(ctx, request)
+	if err != nil {
+		return err
+	}
+	return response.Errors[c.Topic]
 }
 
 // awaitTopic is for a new topic, of which the brokers hear a moment after the controller.

@@ -68,8 +68,13 @@ func (f *Feeder) Add(ctx context.Context, payload []byte, sender netip.Addr, at 
 func (f *Feeder) Flush(ctx context.Context) error {
 	batch := f.batch
 	f.batch = &ingest.Batch{}
-	if f.producer.Send(ctx, batch, func(err error) { f.log.Warn("cannot write to Kafka; will retry", zap.Error(err)) }) > 0 {
-		return ctx.Err()
+	var failure error
+	unsent := f.producer.Send(ctx, batch, func(err error) {
+		failure = err
+		f.log.Warn("cannot write to Kafka", zap.Error(err))
+	})
+	if unsent > 0 {
+		return cmp.Or(ctx.Err(), failure)
 	}
 	return nil
 }
