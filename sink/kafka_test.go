@@ -2,6 +2,7 @@ package sink_test
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -44,6 +45,28 @@ func (r run) deleteTopic() {
 		_, err := r.Kafka.Partitions(r.t.Context())
 		return errors.Is(err, kafka.UnknownTopicOrPartition)
 	})
+}
+
+// loseTail leaves each partition with the first half of its messages, as an unclean election would.
+// The first of them is stamped by a clock that was ahead.
+func (r run) loseTail() {
+	progress, err := r.Kafka.Progress(r.t.Context())
+	require.NoError(r.t, err)
+	kept := make([][]kafka.Record, len(progress))
+	for i, p := range progress {
+		require.NoError(r.t, r.Kafka.Reader(i).Read(r.t.Context(), 0, p.End/2, func(m clients.Message) {
+			kept[i] = append(kept[i], kafka.Record{Time: m.Time, Value: kafka.NewBytes(slices.Clone(m.Value))})
+		}))
+		kept[i][0].Time = time.Now().Add(30 * time.Minute)
+	}
+	r.recreateTopic()
+	for i, records := range kept {
+		response, err := r.Kafka.Produce(r.t.Context(), &kafka.ProduceRequest{
+			Topic: r.Kafka.Topic, Partition: i, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(records...),
+		})
+		require.NoError(r.t, err)
+		require.NoError(r.t, response.Error)
+	}
 }
 
 // writeTransaction leaves a foreign message in the first partition, and after it a marker, which has an offset and is no message.
@@ -117,15 +140,26 @@ func TestWhatHappensToAnApacheKafka(t *testing.T) {
 			requireIncident(t, w, "log_replaced")
 			r.requireShortByAtMost(r.Config.Poll)
 		},
-		"a topic recreated with fewer messages than a batch had costs one interval": func(t *testing.T, r run, w *teststack.Worker) {
-			r.storeUntil(29)
+		"a recreated topic that is still shorter than the old one costs one interval": func(t *testing.T, r run, w *teststack.Worker) {
 			w.Stop()
 			r.recreateTopic()
 			w = r.StartWorker()
 			awaitLog(t, w, "cannot go on; will resume", 2)
 			require.Zero(t, teststack.Metric(t, w.Metrics, "ibscope_worker_incidents_total", "log_replaced"), "an empty log is no proof")
-			r.storeUntil(30)
+			r.sendUntil(11)
 			requireIncident(t, w, "log_replaced")
+			r.storeUntil(30)
+			r.requireShortByAtMost(r.Config.Poll)
+		},
+		"a log that lost its tail costs one interval, though a clock was ahead": func(t *testing.T, r run, w *teststack.Worker) {
+			w.Stop()
+			r.loseTail()
+			w = r.StartWorker()
+			awaitLog(t, w, "cannot go on; will resume", 2)
+			require.Zero(t, teststack.Metric(t, w.Metrics, "ibscope_worker_incidents_total", "log_replaced"), "all that the log has is stored")
+			r.sendUntil(30)
+			requireIncident(t, w, "log_replaced")
+			r.AwaitStored()
 			r.requireShortByAtMost(r.Config.Poll)
 		},
 		"workers do not create a topic that was deleted": func(t *testing.T, r run, w *teststack.Worker) {

@@ -54,7 +54,7 @@ func (p *partition) lastMessageDiffers(ctx context.Context, batch store.Position
 	return err == nil && !same, err
 }
 
-// resumeInNewLog goes on from the first message that is newer than the last one stored. It does not start
+// resumeInNewLog goes on where the messages start to be newer than the last one stored. It does not start
 // at the log's beginning, since a log that only lost its tail still holds messages that are stored.
 func (p *partition) resumeInNewLog(ctx context.Context, end int64) error {
 	offset, err := p.kafka.OffsetAfter(ctx, p.id, p.stored.LastUnixMs)
@@ -63,6 +63,15 @@ func (p *partition) resumeInNewLog(ctx context.Context, end int64) error {
 	}
 	if offset < 0 {
 		offset = end
+	}
+	// A stored message from a clock that was ahead looks new too, but older ones follow it.
+	err = p.reader.Read(ctx, offset, min(end, p.stored.ToOffset), func(message clients.Message) {
+		if message.Time.UnixMilli() <= p.stored.LastUnixMs {
+			offset = message.Offset + 1
+		}
+	})
+	if err != nil {
+		return err
 	}
 	p.incident(logReplaced, "the topic was recreated or lost its newest messages; going on with new baselines",
 		zap.Int64("old_offset", p.stored.ToOffset), zap.Int64("offset", offset))
