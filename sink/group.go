@@ -46,7 +46,7 @@ func (w *Worker) workInGroup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer group.Close()
+	defer func() { _ = group.Close() }() // It never fails.
 	running.Go(func() {
 		w.awaitOtherSetting(ctx, setting)
 		leave()
@@ -55,7 +55,7 @@ func (w *Worker) workInGroup(ctx context.Context) error {
 		generation, err := group.Next(ctx)
 		switch {
 		case ctx.Err() != nil:
-			return nil //nolint:nilerr // The error only says that it is time to leave.
+			return nil
 		case errors.Is(err, kafka.RebalanceInProgress):
 			continue
 		case err != nil:

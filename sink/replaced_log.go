@@ -31,7 +31,7 @@ func (p *partition) logWasReplaced(ctx context.Context, first, end int64) (bool,
 	return replaced, err
 }
 
-// shortLogDiffers compares the latest batch that the log has room for. If there is none, it goes by time.
+// shortLogDiffers compares the latest batch that the log has room for. If there is none, it goes by the last message's time.
 func (p *partition) shortLogDiffers(ctx context.Context, first, end int64) (bool, error) {
 	limited, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
@@ -42,8 +42,9 @@ func (p *partition) shortLogDiffers(ctx context.Context, first, end int64) (bool
 	if batch.ToOffset > first {
 		return p.lastMessageDiffers(ctx, batch)
 	}
-	newer, err := p.kafka.OffsetAfter(ctx, p.id, p.stored.LastUnixMs)
-	return err == nil && newer >= 0, err
+	newer := false
+	err = p.reader.Read(ctx, max(first, end-1), end, func(message clients.Message) { newer = message.Time.UnixMilli() > p.stored.LastUnixMs })
+	return newer, err
 }
 
 func (p *partition) lastMessageDiffers(ctx context.Context, batch store.Position) (bool, error) {

@@ -15,9 +15,12 @@ import (
 	"github.com/ibscope/ibscope/internal/base/timing"
 )
 
-// SafeReplicas lets a topic lose no acknowledged message with one broker, and take writes meanwhile,
-// if SafeInSync of them must have each message.
-const SafeReplicas, SafeInSync = 3, 2
+// With so many replicas, of which so many must have each message, a topic can lose a broker
+// without losing a message or refusing a write.
+const (
+	SafeReplicas = 3
+	SafeInSync   = 2
+)
 
 // TopicSettings are how our topic is to be created.
 type TopicSettings struct {
