@@ -165,7 +165,7 @@ func (s *Stack) start(ctx context.Context, source engine.Source, lock *os.File) 
 // runAs has the stack run as the folder's owner. This program and the engine may be in root's home,
 // so on Linux it reaches both as open files.
 func runAs(command *exec.Cmd, o owner, engineFile *os.File) {
-	command.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(o.uid), Gid: uint32(o.gid)}
+	command.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(o.uid), Gid: uint32(o.gid), Groups: o.groups()}
 	command.Dir = "/"
 	if runtime.GOOS == "linux" {
 		command.Path, command.ExtraFiles = "/proc/self/exe", append(command.ExtraFiles, engineFile)

@@ -33,6 +33,21 @@ func (f folder) owner() (owner, error) {
 // hasRootAsGuest reports whether this process is root, in a folder that is not root's.
 func (o owner) hasRootAsGuest() bool { return os.Geteuid() == 0 && o.uid != 0 }
 
+// groups returns those that the owner is known to be in. The way to the folder may be open to one of them only.
+func (o owner) groups() (groups []uint32) {
+	known, err := osuser.LookupId(strconv.Itoa(o.uid))
+	if err != nil {
+		return nil
+	}
+	ids, _ := known.GroupIds()
+	for _, id := range ids {
+		if number, err := strconv.ParseUint(id, 10, 32); err == nil {
+			groups = append(groups, uint32(number))
+		}
+	}
+	return groups
+}
+
 // create opens a file in the folder for writing, and leaves it the owner's.
 func (f folder) create(name string, flags int) (*os.File, error) {
 	o, err := f.owner()
