@@ -25,8 +25,8 @@ const (
 	monthDays = 30
 	// The retention is short, so that the month has long to show that the disk is level.
 	rawDays, minuteDays = 4, 7
-	// logCapMiB is the broker's tail and one segment more, for each of two partitions, and their indexes.
-	logCapMiB = 2*(32+16) + 4
+	// logCapMiB is the broker's tail and one segment more, for each of two partitions, and the day that is sent ahead of the worker.
+	logCapMiB = 2*(32+16) + 16
 )
 
 func folderMiB(dir string) (size float64) {
@@ -62,6 +62,7 @@ func startHost(b *testing.B, dir string) *host {
 	h.up = teststack.Ibscope(b, "up", "--data", dir, "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--ui-listen=off", "--batch-wait=200ms", "--checkpoint-every=1s").Launch()
 	h.up.Await("joined the consumer group")
 	h.Pipeline, h.leave = teststack.JoinFolder(b, dir)
+	b.Cleanup(func() { h.up.Kill(); h.leave() })
 	var err error
 	h.pids, err = embedded.ReadJSON[serverPIDs](filepath.Join(dir, "endpoints.json"))
 	require.NoError(b, err)

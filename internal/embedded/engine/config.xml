@@ -10,6 +10,10 @@
     <background_merges_mutations_concurrency_ratio>8</background_merges_mutations_concurrency_ratio>
     <merge_tree>
         <old_parts_lifetime>60</old_parts_lifetime>
+        <!-- Otherwise a table looks for parts to delete as seldom as every five minutes, and a small disk holds them meanwhile. -->
+        <cleanup_delay_period>5</cleanup_delay_period>
+        <max_cleanup_delay_period>10</max_cleanup_delay_period>
+        <cleanup_delay_period_random_add>1</cleanup_delay_period_random_add>
         <!-- Merging column by column keeps a merge's memory from growing with its parts. -->
         <vertical_merge_algorithm_min_rows_to_activate>16384</vertical_merge_algorithm_min_rows_to_activate>
     </merge_tree>
