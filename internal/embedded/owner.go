@@ -84,7 +84,7 @@ func (f folder) giveTo(o owner, tops ...string) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer root.Close() //nolint:errcheck // It holds only the folder open.
 	give := func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err

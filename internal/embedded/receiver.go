@@ -17,7 +17,7 @@ func (s *Stack) HasReceiver() bool {
 func (s *Stack) AnnounceReceiver(ctx context.Context, address string) error {
 	turn, err := filelock.Await(ctx, s.folder.path(receiverLock), filelock.Exclusive)
 	if ctx.Err() != nil && err != nil {
-		return nil //nolint:nilerr // The turn never came, which is no failure.
+		return nil // The turn never came, which is no failure.
 	}
 	if err != nil {
 		return err
