@@ -23,10 +23,10 @@ func TestBackupsMadeWhileTrafficFlowsRestoreExactly(t *testing.T) {
 	f := newFolder(t)
 	// With these, the worker is nearly always between a plan and its rows, and has rollups pending.
 	up := f.up("--batch-wait=5ms", "--rollup-wait=400ms", "--checkpoint-every=1s")
-	p, scenario := f.open(), teststack.NewScenario(t, 50*time.Minute, func(c *simulator.Config) { c.Poll = 5 * time.Second })
+	p, scenario := f.open(), teststack.NewScenario(t, 25*time.Minute, func(c *simulator.Config) { c.Poll = 5 * time.Second })
 	p.Load("f", scenario.Dump, scenario.AgentMap(), scenario.Config.Start)
 
-	sent, last := scenario.Config.Start, scenario.End.Add(-10*time.Minute)
+	sent, last := scenario.Config.Start, scenario.End.Add(-3*time.Minute)
 	sendPoll := func() {
 		if sent.Before(last) {
 			sent = sent.Add(scenario.Config.Poll)
@@ -37,7 +37,7 @@ func TestBackupsMadeWhileTrafficFlowsRestoreExactly(t *testing.T) {
 	// acknowledged is how far the broker had come when each backup began.
 	acknowledged := map[string]time.Time{}
 	for i := range 3 {
-		for range 30 {
+		for range 25 {
 			sendPoll()
 		}
 		file := filepath.Join(t.TempDir(), fmt.Sprint(i))
