@@ -58,13 +58,13 @@ func (f folder) drawOnReserve() error {
 	}
 }
 
-// fillReserve makes the reserve whole, if that leaves the disk above its floor.
+// fillReserve makes the reserve whole, if that leaves the disk well above its floor.
 func (f folder) fillReserve(free int64) error {
 	missing := int64(reserveBytes)
 	if info, err := os.Stat(f.path(reserveFile)); err == nil {
 		missing -= info.Size()
 	}
-	if missing <= 0 || free-missing < floorBytes {
+	if missing <= 0 || free-missing < floorBytes+reserveBytes {
 		return nil
 	}
 	file, err := f.create(reserveFile, os.O_APPEND)
