@@ -67,6 +67,11 @@ func TestServersThatDoNotShareTheirRowsAreRefusedOrReported(t *testing.T) {
 	_, port, _ := net.SplitHostPort(balancer)
 	servers[0].Reconfigure(fmt.Sprintf("<remote_servers><main><shard><replica><host>127.0.0.1</host><port>%s</port></replica></shard></main></remote_servers>", port))
 	require.ErrorContains(t, tryMigrate(t, inDatabase(t, first, "hidden"), schema.Cluster{Name: "main"}), "the cluster's server "+balancer+" is a load balancer")
+
+	// A check that reaches no server gives no all-clear.
+	down := teststack.FreeAddress(t)
+	first.Query("INSERT INTO cluster_layout (cluster, shards) VALUES ('main', [['" + down + "']])")
+	require.ErrorContains(t, first.Store.CheckOwnWrites(t.Context()), "asking which server is behind "+down)
 }
 
 func TestTablesThatWereReplicatedByHandAreReported(t *testing.T) {

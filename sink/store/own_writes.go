@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,9 +63,6 @@ func (s *Store) survey(ctx context.Context, l *layout) (d deployment, err error)
 		return d, err
 	}
 	d.addresses = slices.DeleteFunc(slices.Clone(addresses), func(address string) bool { return d.behind[address] == nil })
-	if len(d.addresses) == 0 {
-		return d, errors.New("no ClickHouse server answers at " + strings.Join(addresses, ", "))
-	}
 	return d, nil
 }
 

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 )
@@ -27,19 +30,21 @@ type probe struct {
 	address string
 	store   *Store
 	server  *probedServer
+	failure error
 }
 
 // ask leaves server nil if there is no answer, or if another server answers than did before.
 func (p *probe) ask(ctx context.Context, database string) {
 	rows, err := Select[probedServer](ctx, p.store, sql("server"), Params{"database": database})
-	if err != nil || p.server != nil && !p.server.is(rows[0]) {
+	if p.failure = err; err != nil || p.server != nil && !p.server.is(rows[0]) {
 		p.server = nil
 		return
 	}
 	p.server = &rows[0]
 }
 
-// serversBehind returns the different servers that each address leads to. It has none for an address that does not answer.
+// serversBehind returns the different servers that each address leads to. It has none for an address that does not
+// answer, and fails if no address does.
 func (s *Store) serversBehind(ctx context.Context, addresses []string) (map[string][]probedServer, error) {
 	var probes []*probe
 	for _, address := range slices.Repeat(addresses, probesPerAddress) {
@@ -59,7 +64,10 @@ func (s *Store) serversBehind(ctx context.Context, addresses []string) (map[stri
 			asking.Go(func() { p.ask(ctx, s.Database()) })
 		}
 		asking.Wait()
-		probes = slices.DeleteFunc(probes, func(p *probe) bool { return p.server == nil })
+		failure := cmp.Or(probes[0].failure, errors.New("it changed meanwhile; try again"))
+		if probes = slices.DeleteFunc(probes, func(p *probe) bool { return p.server == nil }); len(probes) == 0 {
+			return nil, fmt.Errorf("asking which server is behind %s: %w", addresses[0], failure)
+		}
 	}
 	found := map[string][]probedServer{}
 	for _, p := range probes {
