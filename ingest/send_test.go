@@ -112,7 +112,7 @@ func TestWhatApacheKafkaRefuses(t *testing.T) {
 		client, err := broker.Settings.Open()
 		require.NoError(t, err)
 		defer client.Close()
-		_, err = client.EnsureTopic(t.Context(), clients.TopicSettings{Partitions: 1})
+		_, err = client.EnsureTopic(t.Context(), clients.TopicSettings{Partitions: 1, Replicas: clients.ChooseReplicas})
 		assert.ErrorContains(t, err, "start the others")
 	})
 

@@ -81,6 +81,9 @@ func (w *Worker) Run(ctx context.Context) error {
 	if err := w.awaitSchema(ctx); err != nil {
 		return err
 	}
+	if err := w.store.CheckOwnWrites(ctx); err != nil && ctx.Err() == nil {
+		w.log.Warn("cannot rely on reading its own writes", zap.Error(err))
+	}
 	for backoff := (timing.Backoff{}); ctx.Err() == nil; {
 		err := w.workInGroup(ctx)
 		if w.joined.Load() {

@@ -73,7 +73,7 @@ that needs the right to create anything. It leaves out a server that it is not g
 	flags.Var((*days)(&c.retention.HourDays), "keep-hours", "how long to keep hours (at first 1826d; unchanged if not given)")
 	flags.Var((*days)(&c.retention.ErrorDays), "keep-errors", "how long to keep errors (at first 1826d; unchanged if not given)")
 	flags.IntVar(&c.topic.Partitions, "partitions", 8, "a new topic's partitions, which is the most workers that can share it")
-	flags.IntVar(&c.topic.Replicas, "replicas", 0, "a new topic's replication factor; 0 is three, or every broker if there are fewer, and -1 is the brokers' default")
+	flags.IntVar(&c.topic.Replicas, "replicas", clients.ChooseReplicas, "a new topic's replication factor; -1 is three as far as there are brokers, or their default if that is more")
 	flags.DurationVar(&c.topicRetention, "topic-retention", 72*time.Hour, "how long a new topic keeps messages, which is how long workers may be away")
 	flags.BoolVar(&c.addPartitions, "add-partitions", false, "raise an existing topic to --partitions, a multiple of what it has; stop the receivers first")
 	c.where = addServerFlags(c.Command, takesKafka|takesClickHouse|createsData)
@@ -105,10 +105,11 @@ func (c *migrateCommand) printScript() error {
 		return err
 	}
 	create := fmt.Sprintf("kafka-topics.sh --bootstrap-server BROKER --create --topic %s --partitions %d", c.where.kafka.Topic, c.topic.Partitions)
-	topic := c.topic.Preferred()
-	if topic.Replicas > 0 {
-		create += fmt.Sprintf(" --replication-factor %d", topic.Replicas)
+	topic := c.topic.WithReplicas(c.topic.Replicas)
+	if topic.Replicas == clients.ChooseReplicas {
+		topic = topic.WithReplicas(clients.SafeReplicas)
 	}
+	create += fmt.Sprintf(" --replication-factor %d", topic.Replicas)
 	for _, name := range slices.Sorted(maps.Keys(topic.Configs)) {
 		create += fmt.Sprintf(" --config %s=%s", name, topic.Configs[name])
 	}
@@ -122,6 +123,9 @@ func (c *migrateCommand) migrateDatabase(ctx context.Context, db *store.Store) e
 	applied, err := db.Migrate(ctx, c.cluster, c.retention)
 	if err != nil {
 		return err
+	}
+	if err := db.CheckOwnWrites(ctx); err != nil {
+		warn(c.Command, err.Error())
 	}
 	for _, migration := range applied {
 		say(c.Command, fmt.Sprintf("Applied migration %d, %s.", migration.Version, migration.Name))

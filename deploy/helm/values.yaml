@@ -52,8 +52,8 @@ migrate:
   enabled: true
   # For a new topic. It is also the most workers that can run.
   partitions: 8
-  # 0 is three, or every broker if there are fewer. -1 is the brokers' default.
-  replicas: 0
+  # For a new topic. -1 is three as far as there are brokers, or their default if that is more.
+  replicas: -1
   resources:
     requests: {cpu: 100m, memory: 64Mi}
     limits: {memory: 256Mi}

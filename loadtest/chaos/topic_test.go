@@ -32,10 +32,10 @@ func TestMigrateAndDoctorOnThreeApacheBrokers(t *testing.T) {
 
 	safe, said := newTopic()
 	assert.Contains(t, said, "3 replicas")
-	awaitDoctor(safe, `ok +replicas +each partition has 3 replicas.*\nok +topic +cleanup.policy is delete, and min.insync.replicas is 2`)
-	single, said := newTopic("--replicas=-1")
+	awaitDoctor(safe, `ok +topic +each partition has 3 replicas.*\nok +topic +cleanup.policy is delete, and min.insync.replicas is 2`)
+	single, said := newTopic("--replicas=1")
 	assert.Contains(t, said, "1 replica")
-	awaitDoctor(single, `warning +replicas +a partition has 1 replica on 3 brokers`)
+	awaitDoctor(single, `warning +topic +a partition has 1 replica on 3 brokers`)
 
 	changed, _ := newTopic()
 	for _, c := range [][3]string{
@@ -53,6 +53,6 @@ func TestMigrateAndDoctorOnThreeApacheBrokers(t *testing.T) {
 	// Doctor is given only the broker that is cut off, which takes all to be in order.
 	b.cluster.ToController[0].SetDown(true)
 	safe.KafkaSettings.Brokers = b.settings.Brokers[:1]
-	awaitDoctor(safe, `warning +replicas +a partition has only 2 of its 3 replicas in sync`)
-	awaitDoctor(single, `failure +replicas +no broker leads partition \d\n`)
+	awaitDoctor(safe, `warning +topic +a partition has only 2 of its 3 replicas in sync`)
+	awaitDoctor(single, `failure +topic +no broker leads partition \d\n`)
 }

@@ -53,6 +53,12 @@ func TestServersThatDoNotShareTheirRowsAreRefusedOrReported(t *testing.T) {
 
 	require.NoError(t, tryMigrate(t, listed, single))
 	requireWarned(t, listed, "are different servers")
+	upgrade := ibscope(t, listed, "migrate")
+	upgrade.Succeeds()
+	assert.Contains(t, upgrade.Err.String(), "could store rows twice")
+	running := ibscope(t, listed, "worker", "--http=off", "--kafka", teststack.FreeAddress(t)).Launch()
+	running.Await("could store rows twice")
+	running.Stop()
 	require.ErrorContains(t, tryMigrate(t, balanced, single), "making no new database", "it could reach the server that has none")
 	require.NoError(t, tryMigrate(t, second, single))
 	require.NoError(t, tryMigrate(t, balanced, single))

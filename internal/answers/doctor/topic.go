@@ -44,7 +44,7 @@ func (e *examination) checkTopic(ctx context.Context) error {
 }
 
 func (e *examination) checkReplicas(layout topicLayout) {
-	const check, brokerRemedy = "replicas", "Bring back the broker that is down, or cut off from its controller"
+	const check, brokerRemedy = "topic", "Bring back the broker that is down, or cut off from its controller"
 	replicas := terminal.Count(layout.replicas, "replica")
 	switch {
 	case len(layout.leaderless) > 0:

@@ -1,102 +1,12 @@
 package clients
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
-	"time"
 
 	"github.com/segmentio/kafka-go"
-
-	"github.com/ibscope/ibscope/internal/base/timing"
 )
-
-// With so many replicas, of which so many must have each message, a topic can lose a broker
-// without losing a message or refusing a write.
-const (
-	SafeReplicas = 3
-	SafeInSync   = 2
-)
-
-// TopicSettings are how our topic is to be created.
-type TopicSettings struct {
-	Partitions int
-	// Replicas is 0 for SafeReplicas, or as many as there are brokers if that is fewer, and -1 for the brokers' default.
-	Replicas int
-	Configs  map[string]string
-}
-
-// Preferred returns the settings as they are where the brokers allow them all.
-func (s TopicSettings) Preferred() TopicSettings {
-	s.Replicas = cmp.Or(s.Replicas, SafeReplicas)
-	if s.Replicas >= SafeReplicas {
-		configs := map[string]string{"min.insync.replicas": strconv.Itoa(SafeInSync)}
-		maps.Copy(configs, s.Configs)
-		s.Configs = configs
-	}
-	return s
-}
-
-// EnsureTopic creates the topic if it is missing, and reports whether it did.
-// An existing topic is left as it is.
-func (c *KafkaClient) EnsureTopic(ctx context.Context, settings TopicSettings) (bool, error) {
-	if _, err := c.Partitions(ctx); !errors.Is(err, kafka.UnknownTopicOrPartition) {
-		return false, err
-	}
-	err := c.createTopic(ctx, settings.Preferred(), &kafka.CreateTopicsRequest{})
-	if settings.Replicas == 0 && errors.Is(err, kafka.InvalidReplicationFactor) {
-		err = c.createOnFewBrokers(ctx, settings)
-	}
-	if err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
-		return false, fmt.Errorf("creating topic %s: %w", c.Topic, err)
-	}
-	return err == nil, c.awaitTopic(ctx)
-}
-
-// createOnFewBrokers gives the topic a replica on every broker. It fails if their own default asks for more,
-// which shows a cluster whose other brokers have yet to start.
-func (c *KafkaClient) createOnFewBrokers(ctx context.Context, settings TopicSettings) error {
-	settings.Replicas = -1
-	err := c.createTopic(ctx, settings, &kafka.CreateTopicsRequest{ValidateOnly: true})
-	if errors.Is(err, kafka.InvalidReplicationFactor) {
-		return fmt.Errorf("there are fewer brokers than their default.replication.factor; start the others, or give --replicas: %w", err)
-	}
-	for settings.Replicas = SafeReplicas - 1; settings.Replicas > 0; settings.Replicas-- {
-		if err = c.createTopic(ctx, settings, &kafka.CreateTopicsRequest{}); !errors.Is(err, kafka.InvalidReplicationFactor) {
-			break
-		}
-	}
-	return err
-}
-
-// createTopic adds the topic to the request, and sends that.
-func (c *KafkaClient) createTopic(ctx context.Context, settings TopicSettings, request *kafka.CreateTopicsRequest) error {
-	topic := kafka.TopicConfig{Topic: c.Topic, NumPartitions: settings.Partitions, ReplicationFactor: settings.Replicas}
-	for _, name := range slices.Sorted(maps.Keys(settings.Configs)) {
-		topic.ConfigEntries = append(topic.ConfigEntries, kafka.ConfigEntry{ConfigName: name, ConfigValue: settings.Configs[name]})
-	}
-	request.Topics = []kafka.TopicConfig{topic}
-	response, err := c.CreateTopics(ctx, request)
-	if err != nil {
-		return err
-	}
-	return response.Errors[c.Topic]
-}
-
-// awaitTopic is for a new topic, of which the brokers hear a moment after the controller.
-func (c *KafkaClient) awaitTopic(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for {
-		if _, err := c.Partitions(ctx); err == nil || !timing.Sleep(ctx, 50*time.Millisecond) {
-			return err
-		}
-	}
-}
 
 // GrowTopic raises the number of partitions.
 func (c *KafkaClient) GrowTopic(ctx context.Context, partitions int) error {
