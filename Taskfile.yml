@@ -76,7 +76,7 @@ tasks:
     cmds: [go test -p 1 -run '^$' -bench . ./enrich/... ./ingest/... ./sink/... ./cmd/... ./internal/... ./loadtest/accuracy]
 
   endurance:
-    desc: Measure memory under a flood, and memory and disk over a simulated week
+    desc: Measure memory under a flood, and memory and disk over a simulated month with restarts
     cmds: [go test -v -run '^$' -bench . -benchtime 1x -timeout 1h ./loadtest/endurance]
 
   generate:

@@ -15,6 +15,7 @@ import (
 var lossRemedies = map[string]string{
 	"kernel":              "Raise net.core.rmem_max on the host and --socket-buffer, or add receivers",
 	"queue_full":          "Kafka was away or slow; see the receiver's log. Bytes are lost only past --max-gap",
+	"refused_by_kafka":    "The receiver's log gives Kafka's reason, which is most often a clock that is over an hour ahead",
 	"not_allowed":         "Add the sender's network to --allow; the receiver's log names it",
 	"sflow_v2_or_v4":      "Set the sender to sFlow version 5; the receiver's log names it",
 	"netflow":             "Point the NetFlow sender elsewhere; the receiver's log names it",
