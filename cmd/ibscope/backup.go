@@ -36,7 +36,7 @@ func newRestoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "restore --data FOLDER FILE",
 		Short:   "Make a data folder from a backup",
-		Long:    "Make a data folder from a backup. The folder must be new or empty, since a restore replaces nothing.",
+		Long:    "Make a data folder from a backup. The folder must hold no data of ibscope's, since a restore replaces nothing.",
 		Example: "  ibscope restore --data /var/lib/ibscope /backups/ibscope-monday.tar.zst",
 		Args:    takes(1, 1),
 	}

@@ -95,6 +95,11 @@ func TestAnInterruptedBackupOrRestoreLooksUnfinished(t *testing.T) {
 	assert.Contains(t, f.ibscope("backup", file).Fails(), "exists already")
 	assert.Equal(t, whole, testfiles.Read(t, file))
 	assert.NoFileExists(t, file+".partial")
+	assert.Contains(t, f.ibscope("backup", filepath.Join(f.path, "kafka", "backup")).Fails(), "inside the data folder")
+	open := testfiles.Write(t, "open.partial", "somebody's")
+	require.NoError(t, os.Chmod(open, 0o644))
+	assert.Contains(t, f.ibscope("backup", strings.TrimSuffix(open, ".partial")).Fails(), "others could read it")
+	assert.Equal(t, "somebody's", testfiles.Read(t, open))
 	assert.NoDirExists(t, filepath.Join(f.path, "backup.snapshot"))
 
 	// The stack dies at the worst moment, while the engine stands still for a snapshot.

@@ -26,7 +26,7 @@ topic of their own.`,
 	var config load.Config
 	var fabric string
 	flags := cmd.Flags()
-	flags.IntVar(&config.Ports, "ports", 100_000, "how many switch ports to simulate")
+	flags.IntVar(&config.Ports, "ports", 100_000, "how many switch ports to simulate, rounded up to whole pods of 2,940")
 	flags.DurationVar(&config.Every, "poll-every", time.Second, "how often each sends its counters")
 	flags.DurationVar(&config.Duration, "duration", time.Minute, "how long to hold that rate")
 	collector := flags.String("collector", "127.0.0.1:6343", "where to send sFlow, as `host:port`")

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +11,6 @@ import (
 
 	"github.com/ibscope/ibscope/internal/answers/describe"
 	"github.com/ibscope/ibscope/internal/base/clients"
-	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
@@ -40,6 +36,22 @@ func (d *days) Set(text string) error {
 	}
 	*d = days(duration / day)
 	return nil
+}
+
+// durationOrDays is a flag such as 72h or 3d.
+type durationOrDays time.Duration
+
+func (d *durationOrDays) Type() string   { return "duration" }
+func (d *durationOrDays) String() string { return time.Duration(*d).String() }
+
+func (d *durationOrDays) Set(text string) error {
+	parse := time.ParseDuration // It takes -1ms too, which is Kafka's word for no limit.
+	if strings.HasSuffix(text, "d") {
+		parse = timerange.ParseDuration
+	}
+	duration, err := parse(text)
+	*d = durationOrDays(duration)
+	return err
 }
 
 type migrateCommand struct {
@@ -74,7 +86,8 @@ that needs the right to create anything. It leaves out a server that it is not g
 	flags.Var((*days)(&c.retention.ErrorDays), "keep-errors", "how long to keep errors (at first 1826d; unchanged if not given)")
 	flags.IntVar(&c.topic.Partitions, "partitions", 8, "a new topic's partitions, which is the most workers that can share it")
 	flags.IntVar(&c.topic.Replicas, "replicas", clients.ChooseReplicas, "a new topic's replication factor; -1 is three as far as there are brokers, or their default if that is more")
-	flags.DurationVar(&c.topicRetention, "topic-retention", 72*time.Hour, "how long a new topic keeps messages, which is how long workers may be away")
+	c.topicRetention = 72 * time.Hour
+	flags.Var((*durationOrDays)(&c.topicRetention), "topic-retention", "how long a new topic keeps messages, which is how long workers may be away")
 	flags.BoolVar(&c.addPartitions, "add-partitions", false, "raise an existing topic to --partitions, a multiple of what it has; stop the receivers first")
 	c.where = addServerFlags(c.Command, takesKafka|takesClickHouse|createsData)
 	c.RunE = func(*cobra.Command, []string) error { return c.run() }
@@ -82,11 +95,14 @@ that needs the right to create anything. It leaves out a server that it is not g
 }
 
 func (c *migrateCommand) run() error {
-	c.topic.Configs = map[string]string{"cleanup.policy": "delete", "retention.ms": strconv.FormatInt(c.topicRetention.Milliseconds(), 10)}
+	c.completeTopic()
 	if c.print {
 		return c.printScript()
 	}
 	return c.where.with(c.Command, func(s servers) error {
+		if s.store == nil && c.retention != (store.Retention{}) {
+			warn(c.Command, "the --keep flags are for the database, and changed nothing; give --clickhouse")
+		}
 		if s.store != nil {
 			if err := c.migrateDatabase(c.Context(), s.store); err != nil {
 				return err
@@ -100,20 +116,14 @@ func (c *migrateCommand) run() error {
 }
 
 func (c *migrateCommand) printScript() error {
+	if c.topic.Partitions < 1 || c.topic.Replicas < 1 && c.topic.Replicas != clients.ChooseReplicas {
+		return errors.New("--partitions and --replicas must be above zero")
+	}
 	script, err := store.MigrationScript(c.where.clickHouse.Database, c.cluster, c.retention)
 	if err != nil {
 		return err
 	}
-	create := fmt.Sprintf("kafka-topics.sh --bootstrap-server BROKER --create --topic %s --partitions %d", c.where.kafka.Topic, c.topic.Partitions)
-	topic := c.topic.WithReplicas(c.topic.Replicas)
-	if topic.Replicas == clients.ChooseReplicas {
-		topic = topic.WithReplicas(clients.SafeReplicas)
-	}
-	create += fmt.Sprintf(" --replication-factor %d", topic.Replicas)
-	for _, name := range slices.Sorted(maps.Keys(topic.Configs)) {
-		create += fmt.Sprintf(" --config %s=%s", name, topic.Configs[name])
-	}
-	say(c.Command, fmt.Sprintf("-- For Kafka. With fewer than three brokers, print this again with --replicas:\n--   %s\n--\n-- For ClickHouse, on each server:\n\n%s", create, script))
+	say(c.Command, fmt.Sprintf("-- For Kafka. With fewer than three brokers, print this again with --replicas:\n--   %s\n--\n-- For ClickHouse, on each server:\n\n%s", c.topicCommand(), script))
 	return nil
 }
 
@@ -141,35 +151,5 @@ func (c *migrateCommand) migrateDatabase(ctx context.Context, db *store.Store) e
 		return err
 	}
 	say(c.Command, "The schema is up to date. "+describe.Retention(tables))
-	return nil
-}
-
-func (c *migrateCommand) migrateTopic(ctx context.Context, client *clients.KafkaClient) error {
-	if _, err := client.EnsureTopic(ctx, c.topic); err != nil {
-		return err
-	}
-	placement, err := client.Placement(ctx)
-	if err != nil {
-		return err
-	}
-	partitions, replicas := len(placement), len(placement[0].Replicas)
-	if c.addPartitions && partitions < c.topic.Partitions {
-		// Any other number can return a port to a partition that still has an old baseline for it.
-		if c.topic.Partitions%partitions != 0 {
-			return fmt.Errorf("topic %s has %d partitions; raise it to a multiple of that, such as %d", client.Topic, partitions, 2*partitions)
-		}
-		if err := client.GrowTopic(ctx, c.topic.Partitions); err != nil {
-			return err
-		}
-		partitions = c.topic.Partitions
-	}
-	say(c.Command, fmt.Sprintf("Topic %s has %s.", client.Topic, terminal.Count(partitions, "partition")))
-	say(c.Command, fmt.Sprintf("Each has %s.", terminal.Count(replicas, "replica")))
-	if c.topic.Replicas > 0 && replicas != c.topic.Replicas {
-		warn(c.Command, "--replicas is for a new topic; Kafka's kafka-reassign-partitions.sh changes an existing one")
-	}
-	if c.Flags().Changed("partitions") && partitions != c.topic.Partitions {
-		warn(c.Command, "--partitions is for a new topic; only --add-partitions changes an existing one, and only upwards")
-	}
 	return nil
 }

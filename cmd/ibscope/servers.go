@@ -95,6 +95,8 @@ func (f *serverFlags) check() error {
 		return errors.New("give --data, the folder to keep the data in")
 	case f.needs&needsKafka != 0 && !hasKafka:
 		return errors.New("give --kafka, or --data for the embedded stack")
+	case f.needs&takesKafka != 0 && !hasKafka && !hasClickHouse:
+		return errors.New("give --clickhouse, --kafka or both, or --data for the embedded stack")
 	case f.needs&needsClickHouse != 0 && !hasClickHouse, !hasKafka && !hasClickHouse:
 		return errors.New("give --clickhouse, or --data for the embedded stack")
 	}

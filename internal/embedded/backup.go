@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/ibscope/ibscope/internal/base/filelock"
 	"github.com/ibscope/ibscope/internal/embedded/archive"
@@ -32,6 +33,9 @@ func (k *keeper) serveBackup(w http.ResponseWriter, _ *http.Request) {
 // Backup writes the whole folder, as it is at one moment, to a new file, and returns that file's size.
 // The file gets its name only once it is whole and on disk.
 func (s *Stack) Backup(ctx context.Context, path string) (int64, error) {
+	if err := s.folder.checkBackupPath(path); err != nil {
+		return 0, err
+	}
 	// The lock tells a backup that is under way from what an interrupted one left.
 	lock, err := filelock.Try(path+".partial", filelock.Exclusive)
 	if err != nil {
@@ -46,6 +50,27 @@ func (s *Stack) Backup(ctx context.Context, path string) (int64, error) {
 		return 0, errors.Join(err, os.Remove(lock.Name()))
 	}
 	return size, syncPath(filepath.Dir(path))
+}
+
+// checkBackupPath refuses a place where the file would be open to others, be lost with the folder, or end up in the next backup.
+func (f folder) checkBackupPath(path string) error {
+	if path == "-" {
+		return errors.New("a backup goes to a file, and not to standard output")
+	}
+	// The backup holds passwords, and would take over the owner and the mode of a file that is there.
+	if left, err := os.Lstat(path + ".partial"); err == nil && (left.Mode() != 0o600 || int(left.Sys().(*syscall.Stat_t).Uid) != os.Geteuid()) {
+		return fmt.Errorf("%s.partial is in the way, and others could read it; delete it, or give another name", path)
+	}
+	parent, absErr := filepath.Abs(filepath.Dir(path))
+	parent, parentErr := filepath.EvalSymlinks(parent)
+	data, dataErr := filepath.EvalSymlinks(string(f))
+	if err := errors.Join(absErr, parentErr, dataErr); err != nil {
+		return fmt.Errorf("no backup was made: %w", err)
+	}
+	if within, err := filepath.Rel(data, parent); err == nil && filepath.IsLocal(within) {
+		return fmt.Errorf("%s is inside the data folder; keep a backup elsewhere, and on another disk if you can", path)
+	}
+	return nil
 }
 
 func (s *Stack) download(ctx context.Context, partial, path string) (int64, error) {

@@ -140,14 +140,26 @@ func accessNeeded(name string, entry fs.DirEntry) uint32 {
 func (f folder) explain(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		name := strconv.Itoa(os.Geteuid())
-		if known, err := osuser.LookupId(name); err == nil {
-			name = known.Username
+		info, statErr := os.Stat(string(f))
+		if statErr != nil {
+			return err
 		}
-		return fmt.Errorf(`%w; if the folder is another user's, run this as that user or as root. If it is %s's, `+
-			`a command run as root may have left files in it: stop ibscope, and run "sudo chown -R %[2]s %s"`, err, name, f)
+		uid := int(info.Sys().(*syscall.Stat_t).Uid)
+		if uid != os.Geteuid() {
+			return fmt.Errorf("%w; the folder belongs to %s, so run this as that user or with sudo", err, userName(uid))
+		}
+		return fmt.Errorf(`%w; a command run as root may have left files in the folder, or their modes were changed. `+
+			`Stop ibscope, and run "sudo chown -R %s %s" and "chmod -R u+rwX %[3]s"`, err, userName(uid), f)
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return fmt.Errorf(`%w; the disk is full, and the folder has no reserve left. Free 10 MiB on it, and then %s`, err, PruneAdvice)
 	}
 	return err
+}
+
+func userName(uid int) string {
+	known, err := osuser.LookupId(strconv.Itoa(uid))
+	if err != nil {
+		return strconv.Itoa(uid)
+	}
+	return known.Username
 }

@@ -32,7 +32,9 @@ func TestMigrateAndDoctorOnThreeApacheBrokers(t *testing.T) {
 
 	safe, said := newTopic()
 	assert.Contains(t, said, "3 replicas")
-	awaitDoctor(safe, `ok +topic +each partition has 3 replicas.*\nok +topic +cleanup.policy is delete, and min.insync.replicas is 2`)
+	// No group has a coordinator yet, which must not read as a missing ACL.
+	assert.Contains(t, teststack.Ibscope(t, "doctor", "--as=worker").With(safe.Flags("kafka")...).Succeeds(), "has what worker needs")
+	awaitDoctor(safe, `ok +topic +each partition has 3 replicas.*\nok +topic +cleanup.policy is delete, min.insync.replicas is 2, and retention.ms is 259200000`)
 	single, said := newTopic("--replicas=1")
 	assert.Contains(t, said, "1 replica")
 	awaitDoctor(single, `warning +topic +a partition has 1 replica on 3 brokers`)
@@ -41,6 +43,7 @@ func TestMigrateAndDoctorOnThreeApacheBrokers(t *testing.T) {
 	for _, c := range [][3]string{
 		{"min.insync.replicas", "1", "warning"}, {"min.insync.replicas", "3", "warning"}, {"min.insync.replicas", "4", "failure"},
 		{"cleanup.policy", "compact,delete", "failure"}, {"unclean.leader.election.enable", "true", "warning"},
+		{"retention.ms", "60000", "warning"}, {"retention.bytes", "1000", "warning"},
 	} {
 		response, err := changed.Kafka.IncrementalAlterConfigs(t.Context(), &kafka.IncrementalAlterConfigsRequest{Resources: []kafka.IncrementalAlterConfigsRequestResource{{
 			ResourceType: kafka.ResourceTypeTopic, ResourceName: changed.Kafka.Topic, Configs: []kafka.IncrementalAlterConfigsRequestConfig{{Name: c[0], Value: c[1]}},
@@ -48,6 +51,12 @@ func TestMigrateAndDoctorOnThreeApacheBrokers(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, response.Resources[0].Error)
 		awaitDoctor(changed, fmt.Sprintf(`%s +topic +%s is %s, so `, c[2], c[0], c[1]))
+	}
+
+	again := teststack.Ibscope(t, "migrate", "--topic-retention=9d", "--replicas=2").With(changed.Flags("kafka")...)
+	again.Succeeds()
+	for _, warning := range []string{"--topic-retention is for a new topic", "--replicas is for a new topic", "cleanup.policy is compact"} {
+		assert.Contains(t, again.Err.String(), warning)
 	}
 
 	// Doctor is given only the broker that is cut off, which takes all to be in order.

@@ -20,8 +20,8 @@ func Retention(tables []store.TableRetention) string {
 		uniform = uniform && table.Keeps > 0 && table.Keeps == time.Duration(days[table.Retention])*24*time.Hour
 	}
 	if uniform {
-		return fmt.Sprintf("It keeps raw rows %d days, minutes %d, hours %d and errors %d.",
-			days[schema.KeepRaw], days[schema.KeepMinutes], days[schema.KeepHours], days[schema.KeepErrors])
+		return fmt.Sprintf("It keeps raw rows %s, minutes %d, hours %d and errors %d.",
+			terminal.Count(days[schema.KeepRaw], "day"), days[schema.KeepMinutes], days[schema.KeepHours], days[schema.KeepErrors])
 	}
 	lines := []string{"Some retention was set by hand. The tables keep their rows so:"}
 	for _, table := range tables {

@@ -169,7 +169,11 @@ func (e *examination) missingACLs(ctx context.Context, role Role) (missing missi
 		rights func(context.Context) (clients.Rights, error)
 	}{{"topic " + e.Kafka.Topic, role.Topic, e.Kafka.TopicRights}, {"group " + e.Kafka.Group, role.Group, e.Kafka.GroupRights}} {
 		for _, operation := range resource.needs {
-			rights, err := resource.rights(ctx)
+			var rights clients.Rights
+			err := whileElecting(ctx, func() (err error) {
+				rights, err = resource.rights(ctx)
+				return err
+			})
 			if err != nil {
 				return missing, err
 			}

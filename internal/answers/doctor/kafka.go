@@ -11,6 +11,7 @@ import (
 
 	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -41,17 +42,34 @@ func (e *examination) checkKafka(ctx context.Context) {
 	if err := e.checkTopic(ctx); e.failed("kafka", err, e.kafkaRemedy(err)) {
 		return
 	}
-	progress, err := e.Kafka.Progress(ctx)
+	var progress []clients.Progress
 	var survey logSurvey
-	for partition := 0; err == nil && partition < len(progress); partition++ {
-		err = survey.add(ctx, e.Kafka.Reader(partition), progress[partition])
-	}
+	err := whileElecting(ctx, func() (err error) {
+		survey = logSurvey{}
+		progress, err = e.Kafka.Progress(ctx)
+		for partition := 0; err == nil && partition < len(progress); partition++ {
+			err = survey.add(ctx, e.Kafka.Reader(partition), progress[partition])
+		}
+		return err
+	})
 	if e.failed("kafka", err, e.kafkaRemedy(err)) {
 		return
 	}
 	e.note("kafka", OK, fmt.Sprintf("topic %s has %s", e.Kafka.Topic, terminal.Count(len(progress), "partition")), "")
 	e.checkDatagrams(ctx, survey)
 	e.checkLag(survey)
+}
+
+// whileElecting asks again for a few seconds while brokers give an error that passes, as they do for a new
+// topic or group, and when a leader changes.
+func whileElecting(ctx context.Context, ask func() error) error {
+	const patience = 8 * time.Second
+	for backoff, start := (timing.Backoff{}), time.Now(); ; {
+		err := ask()
+		if code, ok := errors.AsType[kafka.Error](err); !ok || !code.Temporary() || time.Since(start) > patience || !backoff.Wait(ctx) {
+			return err
+		}
+	}
 }
 
 func (e *examination) kafkaRemedy(err error) string {

@@ -17,6 +17,9 @@ func (e *examination) checkSchema(ctx context.Context) bool {
 	}
 	err := e.Store.CheckSchema(ctx)
 	remedy := "Check --clickhouse, the user, password and TLS settings, and that the server is up"
+	if e.Disk != nil {
+		remedy = "Read stack.log in the data folder. To restart its servers, stop every command that uses them"
+	}
 	// A load balancer can be why a server seems not to be migrated.
 	if err == nil || errors.Is(err, store.ErrNeedsMigration) {
 		e.checkOwnWrites(ctx)

@@ -6,12 +6,27 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 
 	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/base/terminal"
 )
+
+// LeastRetention is how long a topic should keep its messages at the very least, so that a restart or an upgrade loses none.
+const LeastRetention = time.Hour
+
+// leastRetentionBytes is about what a partition of a large fabric gets in that time.
+const leastRetentionBytes = 256 << 20
+
+// ExamineTopic runs only the checks of the topic's replicas and settings.
+func (p Patient) ExamineTopic(ctx context.Context) Report {
+	e := &examination{Patient: p}
+	err := e.checkTopic(ctx)
+	e.failed("kafka", err, e.kafkaRemedy(err))
+	return e.Report
+}
 
 // topicLayout is what decides whether the topic takes writes, and keeps what it acknowledged.
 type topicLayout struct {
@@ -60,8 +75,16 @@ func (e *examination) checkReplicas(layout topicLayout) {
 }
 
 func (e *examination) checkTopicSettings(ctx context.Context, layout topicLayout) {
-	const check, policy, minInSync, uncleanElection = "topic", "cleanup.policy", "min.insync.replicas", "unclean.leader.election.enable"
-	configs, err := e.Kafka.TopicConfigs(ctx, policy, minInSync, uncleanElection)
+	const (
+		check                      = "topic"
+		policy, keptMs, keptBytes  = "cleanup.policy", "retention.ms", "retention.bytes"
+		minInSync, uncleanElection = "min.insync.replicas", "unclean.leader.election.enable"
+	)
+	var configs map[string]string
+	err := whileElecting(ctx, func() (err error) {
+		configs, err = e.Kafka.TopicConfigs(ctx, policy, keptMs, keptBytes, minInSync, uncleanElection)
+		return err
+	})
 	if errors.Is(err, kafka.TopicAuthorizationFailed) {
 		e.note(check, Skipped, "this user may not read the topic's settings", "Allow it DescribeConfigs on topic "+e.Kafka.Topic)
 		return
@@ -76,6 +99,14 @@ func (e *examination) checkTopicSettings(ctx context.Context, layout topicLayout
 	}
 	if strings.Contains(configs[policy], "compact") {
 		advise(Failure, policy, "Kafka drops all but each agent's last message, stored or not", "delete")
+	}
+	for _, limit := range []struct {
+		name, advised string
+		least         int64
+	}{{keptMs, "259200000", LeastRetention.Milliseconds()}, {keptBytes, "-1", leastRetentionBytes}} {
+		if kept, err := strconv.ParseInt(configs[limit.name], 10, 64); err == nil && kept >= 0 && kept < limit.least {
+			advise(Warning, limit.name, "a short outage of the workers or of ClickHouse may lose messages", limit.advised)
+		}
 	}
 	needed, _ := strconv.Atoi(configs[minInSync]) // A broker that does not say leaves 0, which is then reported as too low.
 	advised := strconv.Itoa(max(1, min(layout.replicas-1, clients.SafeInSync)))
@@ -93,6 +124,6 @@ func (e *examination) checkTopicSettings(ctx context.Context, layout topicLayout
 		advise(Warning, uncleanElection, "a broker that lacks acknowledged messages may become the leader", "false")
 	}
 	if len(e.Findings) == before {
-		e.note(check, OK, fmt.Sprintf("%s is %s, and %s is %d", policy, configs[policy], minInSync, needed), "")
+		e.note(check, OK, fmt.Sprintf("%s is %s, %s is %d, and %s is %s", policy, configs[policy], minInSync, needed, keptMs, configs[keptMs]), "")
 	}
 }

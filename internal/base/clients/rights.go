@@ -19,10 +19,14 @@ func (r Rights) Allow(operation kafka.ACLOperationType) bool { return r&(1<<oper
 func (c *KafkaClient) GroupRights(ctx context.Context) (Rights, error) {
 	message, err := c.Transport.RoundTrip(ctx, c.Addr, &describegroups.Request{Groups: []string{c.Group}, IncludeAuthorizedOperations: true})
 	if response, ok := message.(*describegroups.Response); ok && len(response.Groups) > 0 {
-		if response.Groups[0].ErrorCode == int16(kafka.GroupAuthorizationFailed) {
+		switch code := kafka.Error(response.Groups[0].ErrorCode); code {
+		case 0, kafka.GroupIdNotFound:
+			return Rights(response.Groups[0].AuthorizedOperations), nil
+		case kafka.GroupAuthorizationFailed:
 			return 0, nil
+		default:
+			err = code
 		}
-		return Rights(response.Groups[0].AuthorizedOperations), nil
 	}
 	return 0, fmt.Errorf("describing group %s: %w", c.Group, err)
 }
