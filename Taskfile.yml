@@ -51,10 +51,10 @@ tasks:
     cmds: ["{{.WITH_TOOLS}} deploy/package/release.sh"]
 
   chaos:
-    desc: "Inject 522 faults on three brokers, half on Apache Kafka 3.9 and half on 4. Other flags follow --, such as: task chaos -- -seeds 7 -deduplication=false"
+    desc: "Inject 560 faults on three brokers, over two seeds, half on Apache Kafka 3.9 and half on 4. Other flags follow --, such as: task chaos -- -seeds 7 -deduplication=false"
     deps: [tools:kafka]
     cmds:
-      - go test ./loadtest/chaos -v -count 1 -timeout 2h -parallel 2 -run TestNoFault/apache -faults 261 -outage 130s -recovery 30s {{.CLI_ARGS}}
+      - go test ./loadtest/chaos -v -count 1 -timeout 2h -parallel 2 -run TestNoFault/apache -seeds 1,2 -faults 140 -outage 130s -recovery 30s {{.CLI_ARGS}}
 
   fuzz:
     desc: Fuzz every parser for TIME, which is 10m unless given

@@ -119,11 +119,14 @@ func (r *rig) busiestBrokersTraffic() float64 {
 // setQuota returns the function that lifts it.
 func (r *rig) setQuota(name string, bytesPerSecond float64) (lift func()) {
 	alter := func(change kafka.AlterClientQuotaOps) {
-		response, err := r.Kafka.AlterClientQuotas(r.t.Context(), &kafka.AlterClientQuotasRequest{Entries: []kafka.AlterClientQuotaEntry{{
+		request := kafka.AlterClientQuotasRequest{Entries: []kafka.AlterClientQuotaEntry{{
 			Entities: []kafka.AlterClientQuotaEntity{{EntityType: "client-id", EntityName: "ibscope"}}, Ops: []kafka.AlterClientQuotaOps{change},
-		}}})
-		require.NoError(r.t, err)
-		require.NoError(r.t, response.Entries[0].Error)
+		}}}
+		// The first attempt may get a connection from before a broker was killed.
+		teststack.Eventually(r.t, "the quota is changed", func() bool {
+			response, err := r.Kafka.AlterClientQuotas(r.t.Context(), &request)
+			return err == nil && response.Entries[0].Error == nil
+		})
 	}
 	alter(kafka.AlterClientQuotaOps{Key: name, Value: float64(int(bytesPerSecond))})
 	return func() { alter(kafka.AlterClientQuotaOps{Key: name, Remove: true}) }
