@@ -57,11 +57,9 @@ func expect(t *testing.T, r *rig) *expectation {
 		agent, guid, _ := strings.Cut(strings.TrimSpace(line), ",")
 		e.guids[agent] = guid
 	}
-	for partition := range partitions {
-		_, end, err := r.Kafka.Bounds(t.Context(), partition)
-		require.NoError(t, err)
+	for partition, progress := range r.progressNow() {
 		reader := kafka.NewReader(kafka.ReaderConfig{Brokers: r.Kafka.Brokers, Topic: r.Kafka.Topic, Partition: partition, MaxWait: 100 * time.Millisecond})
-		for range end {
+		for range progress.End {
 			message, err := reader.ReadMessage(t.Context())
 			require.NoError(t, err)
 			var d schema.Datagram
