@@ -67,9 +67,9 @@ tasks:
         done
 
   bench:
-    desc: "Measure ibscope beside its peers, for an hour. Other flags follow --, such as: task bench -- -bench Steady -repeats 1"
-    deps: [tools:kafka, tools:peers]
-    cmds: ["{{.WITH_TOOLS}} go test ./loadtest/bench -v -run '^$' -bench . -benchtime 1x -timeout 3h {{.CLI_ARGS}}"]
+    desc: "Measure ibscope beside its release and its peers, for some hours. Other flags follow --, such as: task bench -- -bench Steady -steady 3m -repeats 1"
+    deps: [tools:kafka, tools:peers, tools:released]
+    cmds: ["{{.WITH_TOOLS}} go test ./loadtest/bench -v -run '^$' -bench . -benchtime 1x -timeout 12h {{.CLI_ARGS}}"]
 
   bench:stages:
     desc: Run the benchmarks of single stages
@@ -115,6 +115,16 @@ tasks:
     cmds:
       - GOBIN={{.BIN}} go install github.com/netsampler/goflow2/v2/cmd/goflow2@v2.2.7
       - "{{.WITH_TOOLS}} command -v sfacctd || $([ $(id -u) = 0 ] || echo sudo) apt-get install -y --no-install-recommends pmacct"
+
+  tools:released:
+    desc: Build the released commit, which the benchmarks compare with
+    vars: {COMMIT: 009bff8c2326c4d3e5710f823f1fa53ea3cc58cb, SOURCE: "{{.ROOT_DIR}}/.tools/released"}
+    status: ["test -x {{.BIN}}/ibscope-009bff8"]
+    cmds:
+      - mkdir -p {{.SOURCE}}
+      - defer: rm -rf {{.SOURCE}}
+      - git archive {{.COMMIT}} | tar -x -C {{.SOURCE}}
+      - go build -C {{.SOURCE}} -buildvcs=false -o {{.BIN}}/ibscope-009bff8 ./cmd/ibscope
 
   tools:clickhouse:
     desc: Fetch the oldest and the newest supported ClickHouse, as their makers' Python packages, with pip

@@ -35,8 +35,8 @@ func BenchmarkDay(b *testing.B) {
 	broker, f := startKafka(b), newFigures(b)
 	for _, every := range []time.Duration{10 * time.Second, time.Second} {
 		b.Run(every.String(), func(b *testing.B) {
-			i, made, at := install(b, broker), newLoad(b, 1, every, time.Hour), fmt.Sprintf("polled every %s, ", every)
-			require.NoError(b, made.Prepare(b.Context(), i.Store, fabric))
+			i, made, at := install(b, broker, present), newLoad(b, 1, every, time.Hour), fmt.Sprintf("polled every %s, ", every)
+			i.loadTopology(made.Files())
 			start, worker := teststack.HoursAgo(2), i.startWorker()
 			i.fillTopic(made.Begin(start), start.Add(time.Hour))
 			i.awaitBacklog()

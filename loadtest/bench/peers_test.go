@@ -25,7 +25,7 @@ import (
 	"github.com/ibscope/ibscope/loadtest/load"
 )
 
-var peerRates = flag.String("peer-rates", "8000,11000,14000,17000,20000,23000,26000,29000,35000,41000,47000,52000,58000,64000,76000", "the samples a second to try on the peers, in rising order")
+var peerHold = flag.Duration("peer-hold", time.Minute, "how long a collector must hold a rate into Kafka")
 
 // collector is a program that takes sFlow into Kafka.
 type collector struct {
@@ -36,12 +36,16 @@ type collector struct {
 }
 
 var (
-	peers       = []collector{{"goflow2", 1, 0, startGoflow2}, {"sfacctd", 2 * sflow.SamplesPerDatagram, 1, startSfacctd}}
-	ownReceiver = collector{"ibscope", 1, 0, func(p *teststack.Pipeline) (*teststack.Process, string) {
-		receiver := startReceiver(p)
+	goflow2 = collector{"goflow2", 1, 0, startGoflow2}
+	sfacctd = collector{"sfacctd", 2 * sflow.SamplesPerDatagram, 1, startSfacctd}
+)
+
+func receiverOf(of build) collector {
+	return collector{of.name, 1, 0, func(p *teststack.Pipeline) (*teststack.Process, string) {
+		receiver := of.startReceiver(p)
 		return receiver, receiver.SFlowAddress()
 	}}
-)
+}
 
 // startGoflow2 uses the only mode that keeps counters. It flushes each second, so that its lag can be seen,
 // and has many sockets, since it cannot ask for a larger buffer.
@@ -86,12 +90,14 @@ type collected struct {
 	held              bool
 	share             float64
 	microsPerDatagram float64
-	peakMiB           float64
+	// cores is how many it kept busy.
+	cores, peakMiB float64
 }
 
 func intoKafka(b *testing.B, broker *teststack.Kafka, c collector, made *load.Load) (result collected) {
 	p := teststack.Open(b, broker.Settings, clients.ClickHouse{Addresses: []string{"127.0.0.1:1"}})
 	p.CreateTopic(partitions)
+	defer deleteTopic(p)
 	process, address := c.start(p)
 	pids, spent := family(process.Process.Pid), 0.0
 	defer func() {
@@ -118,7 +124,7 @@ func intoKafka(b *testing.B, broker *teststack.Kafka, c collector, made *load.Lo
 		spent, result.peakMiB = spent+cpuSeconds(b, pid), result.peakMiB+teststack.MemoryMiB(b, pid, "VmHWM")
 	}
 	result.held, result.share = err == nil && written == due, float64(written)/float64(due)
-	result.microsPerDatagram = spent * 1e6 / float64(datagrams)
+	result.microsPerDatagram, result.cores = spent*1e6/float64(datagrams), spent/made.Duration.Seconds()
 	fmt.Printf("%s at %.0f samples a second wrote %d of %d messages, in %.1f µs a datagram; its sockets dropped %v\n",
 		c.name, made.Rate(), written, due, result.microsPerDatagram, kernelDrops(b, address))
 	return result
@@ -128,11 +134,6 @@ func intoKafka(b *testing.B, broker *teststack.Kafka, c collector, made *load.Lo
 func readAlone(b *testing.B, made *load.Load) (microsPerDatagram float64) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	threadNanos := func() (nanos float64) {
-		_, err := fmt.Sscan(testfiles.Read(b, "/proc/thread-self/schedstat"), &nanos)
-		require.NoError(b, err)
-		return nanos
-	}
 	conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(b, err)
 	require.NoError(b, conn.SetReadBuffer(16<<20))
@@ -145,10 +146,10 @@ func readAlone(b *testing.B, made *load.Load) (microsPerDatagram float64) {
 		_, err := made.Send(b.Context(), conn.LocalAddr().String())
 		assert.NoError(b, errors.Join(err, conn.Close()))
 	}()
-	for before, total, reader := threadNanos(), 0, ipv4.NewPacketConn(conn); ; {
+	for before, total, reader := threadSeconds(b, "/proc/thread-self"), 0, ipv4.NewPacketConn(conn); ; {
 		count, err := reader.ReadBatch(messages, 0)
 		if err != nil {
-			return (threadNanos() - before) / 1000 / float64(total)
+			return (threadSeconds(b, "/proc/thread-self") - before) * 1e6 / float64(total)
 		}
 		if total += count; count < len(messages) {
 			time.Sleep(16 * time.Millisecond)
@@ -156,17 +157,37 @@ func readAlone(b *testing.B, made *load.Load) (microsPerDatagram float64) {
 	}
 }
 
-// BenchmarkReceiverCPU lets a peer drop a few datagrams, which only flatters it.
+// BenchmarkReceiverCPU compares the collectors at the first of a few rates that sfacctd holds.
+// It lets goflow2 drop a few datagrams, which only flatters it.
 func BenchmarkReceiverCPU(b *testing.B) {
-	broker, f, made := startKafka(b), newFigures(b), newLoad(b, 20_000, time.Second, *hold/3)
-	made.Record()
+	const cpu = "µs of CPU a datagram"
+	broker, f := startKafka(b), newFigures(b)
+	record := func(c collector, result collected) {
+		f.add(c.name+", "+cpu, result.microsPerDatagram)
+		f.add(c.name+", peak memory in MiB", result.peakMiB)
+	}
+	var made *load.Load
+	for ports, held := 20_000, 0; held < *repeats; {
+		require.Greater(b, ports, 2000, "sfacctd holds no rate")
+		made = newLoad(b, ports, time.Second, *peerHold)
+		result := intoKafka(b, broker, sfacctd, made)
+		if held++; !result.held {
+			ports, held = ports*2/3, 0
+			f.forget()
+			continue
+		}
+		record(sfacctd, result)
+	}
+	f.add("the rate, samples/s", made.Rate())
 	for range *repeats {
-		f.add("recvmmsg alone, µs of CPU a datagram", readAlone(b, made))
-		for _, c := range append([]collector{ownReceiver}, peers...) {
+		f.add("recvmmsg alone, "+cpu, readAlone(b, made))
+		for _, c := range []collector{receiverOf(present), receiverOf(released), goflow2} {
 			result := intoKafka(b, broker, c, made)
-			require.True(b, result.held || c.name != ownReceiver.name && result.share > 0.9, c.name)
-			f.add(c.name+", µs of CPU a datagram", result.microsPerDatagram)
-			f.add(c.name+", peak memory in MiB", result.peakMiB)
+			require.True(b, result.held || c.name == goflow2.name && result.share > 0.9, c.name)
+			record(c, result)
 		}
 	}
+	f.compareBuilds(cpu, target{})
+	f.addRatio("sfacctd over present, "+cpu, "sfacctd, "+cpu, present.label(cpu), target{atLeast: 14})
+	f.addRatio("goflow2 over present, "+cpu, "goflow2, "+cpu, present.label(cpu), target{})
 }

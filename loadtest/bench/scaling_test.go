@@ -27,12 +27,12 @@ func BenchmarkTenTimes(b *testing.B) {
 			reading := seconds(func() { config.Fabric = teststack.Fabric(b, dump) })
 			runtime.ReadMemStats(&after)
 
-			i, source := install(b, broker), simulator.New(config)
+			i, source := install(b, broker, present), simulator.New(config)
 			i.Load(fabric, dump, source.AgentMap(), config.Start)
 			i.fillTopic(source, config.Start.Add(polls*config.Poll))
 			worker := i.startWorker()
 			storing := seconds(i.awaitBacklog)
-			require.EqualValues(b, (polls-1)*2*len(config.Fabric.Links), i.number("SELECT count() FROM raw_samples WHERE mapping = 'link'"))
+			require.EqualValues(b, (polls-1)*2*len(config.Fabric.Links), i.number("SELECT count() FROM port_samples WHERE peer_guid != ''"))
 			for m, value := range []float64{
 				reading, float64(after.TotalAlloc-before.TotalAlloc) / (1 << 20),
 				storing, cpuSeconds(b, worker.Process.Pid), teststack.MemoryMiB(b, worker.Process.Pid, "VmHWM"),

@@ -44,7 +44,7 @@ func storeSeleneWeek(b *testing.B, i installation) (variables, hostVariables map
 }
 
 func BenchmarkDashboards(b *testing.B) {
-	i, f := install(b, startKafka(b)), newFigures(b)
+	i, f := install(b, startKafka(b), present), newFigures(b)
 	variables, hostVariables := storeSeleneWeek(b, i)
 	// The findings are about the last minutes, so they must not grow stale while the rest is copied.
 	i.Query("INSERT INTO port_states SELECT * REPLACE (now64(3) + 240 AS time) FROM port_states FINAL WHERE time > (SELECT max(time) - 130 FROM port_states)")

@@ -16,7 +16,7 @@ import (
 var newestSQL string
 
 const (
-	watchedPorts = 16
+	rowsWatchedPerSecond, mostPortsWatched = 16, 160
 	// lookEvery is added, at worst, to every latency. Looking more often would be a load of its own.
 	lookEvery = 300 * time.Millisecond
 )
@@ -26,13 +26,15 @@ type newestRow struct {
 	NewestMs int64  `ch:"newest_ms"`
 }
 
-// watch returns, in order of arrival, how long each row of a few ports took from its sample to a
-// query's answer. It ends when they are all there, or when ctx does.
-func (l *Load) watch(ctx context.Context, db *store.Store, fabric string) (latencies []time.Duration, err error) {
+// latencies returns, in order of arrival, how long each row of a few ports took from its sample to a
+// query's answer. It ends when all rows before until are there, or when ctx does.
+func (l *Load) latencies(ctx context.Context, db *store.Store, fabric string, until time.Time) (latencies []time.Duration, err error) {
 	switches := slices.DeleteFunc(slices.Clone(l.fabric.Nodes), func(n topology.Node) bool { return n.Kind != topology.Switch })
 	seenMs, everyMs := map[string]int64{}, l.Every.Milliseconds()
-	for i := range watchedPorts {
-		seenMs[switches[i*len(switches)/watchedPorts].GUID.String()] = l.start.UnixMilli() + everyMs/2
+	// Slow polls give few rows for each port, so more ports are watched.
+	watched := min(max(rowsWatchedPerSecond, int(rowsWatchedPerSecond*l.Every.Seconds())), mostPortsWatched)
+	for i := range watched {
+		seenMs[switches[i*len(switches)/watched].GUID.String()] = l.start.UnixMilli() + everyMs/2
 	}
 	for len(seenMs) > 0 && timing.Sleep(ctx, lookEvery) {
 		rows, err := store.Select[newestRow](ctx, db, newestSQL,
@@ -44,7 +46,7 @@ func (l *Load) watch(ctx context.Context, db *store.Store, fabric string) (laten
 			for ms := row.NewestMs; ms > seenMs[row.GUID]+everyMs/2; ms -= everyMs {
 				latencies = append(latencies, time.Since(time.UnixMilli(ms)))
 			}
-			if seenMs[row.GUID] = max(seenMs[row.GUID], row.NewestMs); row.NewestMs > l.end().UnixMilli()-3*everyMs/2 {
+			if seenMs[row.GUID] = max(seenMs[row.GUID], row.NewestMs); row.NewestMs > until.UnixMilli()-3*everyMs/2 {
 				delete(seenMs, row.GUID)
 			}
 		}

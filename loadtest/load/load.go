@@ -29,6 +29,7 @@ type Config struct {
 // Load is a made-up fabric whose switches have sFlow agents.
 type Load struct {
 	Config
+	tree   simulator.FatTree
 	dump   *topology.Dump
 	fabric *topology.Fabric
 	// These are set by Begin.
@@ -52,8 +53,11 @@ func New(config Config) (*Load, error) {
 		return nil, err
 	}
 	fabric, problems := dump.Build(nil, nil)
-	return &Load{Config: config, dump: dump, fabric: fabric}, topology.Refusal(problems)
+	return &Load{Config: config, tree: tree, dump: dump, fabric: fabric}, topology.Refusal(problems)
 }
+
+// Files returns the dump and the agent map, as "ibscope topology load" takes them.
+func (l *Load) Files() (dump, agents string) { return l.tree.Dump(), l.Begin(time.Now()).AgentMap() }
 
 // Rate returns the samples a second.
 func (l *Load) Rate() float64 { return float64(l.Ports) / l.Every.Seconds() }

@@ -19,9 +19,14 @@ import (
 //go:embed queries/totals.sql
 var totalsSQL string
 
+//go:embed queries/hours.sql
+var hoursSQL string
+
 const (
 	// patience is how long after the last datagram the rows may take.
 	patience = 45 * time.Second
+	// judgeEvery leaves a worker time to find its partitions idle, and store their rollups.
+	judgeEvery = 3 * time.Second
 	// mostLagGrowth is within what one batch more or less makes.
 	mostLagGrowth = 1.0
 )
@@ -33,7 +38,7 @@ type Result struct {
 	Seconds          float64 `json:"seconds"`
 	Samples          uint64  `json:"samples"`
 	// MissingRows is how many are not stored, and WrongTotals how many ports' bytes differ from the
-	// truth, in the raw table or a rollup.
+	// truth, in the raw rows, the minutes or the hours.
 	MissingRows int64 `json:"missing_rows"`
 	WrongTotals int   `json:"wrong_totals"`
 	// The latencies are from a datagram to its row in a query's answer, in seconds.
@@ -57,30 +62,36 @@ func (l *Load) Prepare(ctx context.Context, db *store.Store, fabric string) erro
 // Run sends the load to a receiver that puts it on the fabric, and times its rows. Judge must follow.
 func (l *Load) Run(ctx context.Context, collector string, db *store.Store, fabric string) (Result, error) {
 	l.BeginSoon()
-	var latencies []time.Duration
+	var result Result
 	both, running := errgroup.WithContext(ctx)
 	both.Go(func() error {
 		_, err := l.Send(running, collector)
 		return err
 	})
 	both.Go(func() (err error) {
-		waiting, cancel := context.WithDeadline(running, l.end().Add(patience))
-		defer cancel()
-		latencies, err = l.watch(waiting, db, fabric)
+		result, err = l.Watch(running, db, fabric, l.Duration)
 		return err
 	})
 	if err := both.Wait(); err != nil {
 		return Result{}, err
 	}
+	return result, nil
+}
+
+// Watch times the rows of the run's first stretch, while Send sends them. Its queries are a load of their own.
+func (l *Load) Watch(ctx context.Context, db *store.Store, fabric string, stretch time.Duration) (Result, error) {
+	waiting, cancel := context.WithDeadline(ctx, l.start.Add(stretch+patience))
+	defer cancel()
+	latencies, err := l.latencies(waiting, db, fabric, l.start.Add(stretch))
 	return Result{
 		Fabric: fabric, SamplesPerSecond: l.Rate(), Seconds: l.Duration.Seconds(), Samples: l.Samples(),
 		MedianLatency: quantile(latencies, 0.5), P99Latency: quantile(latencies, 0.99), LagGrowth: lagGrowth(latencies),
-	}, ctx.Err()
+	}, cmp.Or(err, ctx.Err())
 }
 
 // Judge completes a Result from what is stored. It waits a while for the last rows and rollups.
 func (l *Load) Judge(ctx context.Context, db *store.Store, r *Result) (err error) {
-	for timing.Sleep(ctx, min(3*time.Second, patience-time.Since(l.end()))) {
+	for pause := min(judgeEvery, time.Until(l.end().Add(judgeEvery))); timing.Sleep(ctx, pause); pause = judgeEvery {
 		r.MissingRows, r.WrongTotals, err = l.Compare(ctx, db, r.Fabric)
 		// The last rows carry no bytes, so the totals are right before those have come.
 		if err != nil || r.WrongTotals == 0 && r.MissingRows <= 0 || time.Since(l.end()) > patience {
@@ -99,18 +110,30 @@ type totalRow struct {
 	Rows  uint64 `ch:"rows"`
 }
 
-// Compare holds what each port sent, in the raw table and both rollups, to the simulator's truth.
+type hoursRow struct {
+	RightPorts uint64 `ch:"ports"`
+}
+
+// Compare holds what each port sent, in its raw rows and its minutes, to the simulator's truth, and its hours to its minutes.
 func (l *Load) Compare(ctx context.Context, db *store.Store, fabric string) (missingRows int64, wrongTotals int, err error) {
 	const places = 3
-	rows, err := store.Select[totalRow](ctx, db, totalsSQL, store.Params{"fabric": fabric, "from": l.start.Unix() - 60})
+	params := store.Params{"fabric": fabric, "from": l.start.Unix() - 60}
+	rows, err := store.Select[totalRow](ctx, db, totalsSQL, params)
+	if err != nil {
+		return 0, 0, err
+	}
+	hours, err := store.Select[hoursRow](ctx, db, hoursSQL, params)
+	if err != nil {
+		return 0, 0, err
+	}
 	// A port's first sample gives no row.
-	missingRows, wrongTotals = int64(l.Samples())-int64(l.Ports), places*l.Ports
+	missingRows, wrongTotals = int64(l.Samples())-int64(l.Ports), places*l.Ports-int(hours[0].RightPorts)
 	for _, row := range rows {
 		if missingRows -= int64(row.Rows); row.Port != 0 && row.Bytes == l.source.Bytes(store.PortOf(row.GUID, row.Port), l.start, l.end()) {
 			wrongTotals--
 		}
 	}
-	return missingRows, wrongTotals, err
+	return missingRows, wrongTotals, nil
 }
 
 // Write gives the verdict first.

@@ -46,20 +46,43 @@ func TestARateIsHeldOnlyIfAllIsStoredOnceAndTheLagDoesNotGrow(t *testing.T) {
 	assert.Equal(t, "DID NOT HOLD: false, 0 missing, 0 wrong", verdict(1.1))
 
 	const port = "guid = '0x020000fffe100000' AND port = 1"
-	p.Query(fmt.Sprintf("DELETE FROM raw_samples WHERE %s AND time >= %d", port, start.Unix()+5))
+	restore := falsify(p, "port_samples", fmt.Sprintf("SELECT * FROM honest WHERE NOT (%s AND time >= %d)", port, start.Unix()+5))
 	assert.Equal(t, "DID NOT HOLD: false, 1 missing, 0 wrong", verdict(0), "a row with no bytes")
-	p.Query("DELETE FROM raw_samples WHERE " + port)
+	restore()
+	falsify(p, "port_samples", "SELECT * FROM honest WHERE NOT ("+port+")")
 	assert.Equal(t, "DID NOT HOLD: false, 5 missing, 1 wrong", verdict(0))
 }
 
-func TestADoubledRollupIsNotHeld(t *testing.T) {
-	p, made, _ := storedLoad(t, teststack.HoursAgo(1), 6*time.Second)
-	for i, table := range []string{"rollup_minutes", "rollup_hours"} {
-		p.Query(fmt.Sprintf("INSERT INTO %s SELECT * FROM %[1]s WHERE src_guid = '0x020000fffe100000' AND src_port = 2", table))
+// falsify puts a query in the place of a view or a table, which it reads under the name honest.
+func falsify(p *teststack.Pipeline, view, query string) (restore func()) {
+	p.Query("RENAME TABLE " + view + " TO honest")
+	p.Query("CREATE VIEW " + view + " AS " + query)
+	return func() {
+		p.Query("DROP VIEW " + view)
+		p.Query("RENAME TABLE honest TO " + view)
+	}
+}
+
+func TestAWrongMinuteOrHourIsNotHeld(t *testing.T) {
+	// The traffic spans two hours, between which the two ends of a link divide its bytes differently.
+	p, made, _ := storedLoad(t, teststack.HoursAgo(1).Add(-3*time.Second), 6*time.Second)
+	wrongTotals := func() int {
 		result := load.Result{Fabric: "f"}
 		require.NoError(t, made.Judge(t.Context(), p.Store, &result))
-		assert.Equal(t, load.Result{Fabric: "f", WrongTotals: i + 1}, result)
+		require.Equal(t, result.WrongTotals == 0, result.Held)
+		return result.WrongTotals
 	}
+	require.Zero(t, wrongTotals())
+	const link = "src_guid = '0x020000fffe100000' AND src_port = 2"
+	for _, view := range []string{"link_usage", "link_usage_hourly"} {
+		for _, query := range []string{"SELECT * FROM honest WHERE NOT (%s)", "SELECT * REPLACE (bytes + (%s) AS bytes) FROM honest"} {
+			restore := falsify(p, view, fmt.Sprintf(query, link))
+			assert.Equal(t, 1, wrongTotals(), "%s as %s", view, query)
+			restore()
+		}
+	}
+	p.Query("INSERT INTO rollup_minutes SELECT * FROM rollup_minutes WHERE " + link)
+	assert.Positive(t, wrongTotals(), "doubled minutes")
 }
 
 func TestTheVerdictWaitsForLastRowsThatCarryNoBytes(t *testing.T) {

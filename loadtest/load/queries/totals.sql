@@ -3,6 +3,3 @@ FROM port_samples WHERE fabric = @fabric AND time >= toDateTime(@from) GROUP BY 
 UNION ALL
 SELECT 'minutes', toString(src_guid), src_port, sum(bytes), toUInt64(0)
 FROM rollup_minutes WHERE fabric = @fabric AND time >= toStartOfMinute(toDateTime(@from)) AND source = 'agent_tx' GROUP BY src_guid, src_port
-UNION ALL
-SELECT 'hours', toString(src_guid), src_port, sum(bytes), toUInt64(0)
-FROM rollup_hours WHERE fabric = @fabric AND time >= toStartOfHour(toDateTime(@from, 'UTC')) AND source = 'agent_tx' GROUP BY src_guid, src_port
