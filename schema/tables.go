@@ -85,6 +85,11 @@ func Tables() []Table {
 		{Name: "batch_plans", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
 		{Name: "checkpoints", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker},
 
+		{Name: "link_minutes", Placement: OnFirstShard, Retention: KeepMinutes, Writer: RoleWorker, NoStatistics: true, Optional: true},
+		{Name: "link_hours", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleWorker, NoStatistics: true, Optional: true},
+		{Name: "minute_states", Placement: OnFirstShard, Retention: KeepMinutes, Writer: RoleWorker, NoStatistics: true, Optional: true},
+		{Name: "hour_states", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleWorker, NoStatistics: true, Optional: true},
+
 		{Name: "snapshots", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleTopology, TakesTokens: true},
 		{Name: "topology_sweeps", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleTopology},
 		{Name: "multicast_groups", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleTopology},

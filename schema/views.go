@@ -142,12 +142,25 @@ type viewAssembly struct {
 	revision uint32
 }
 
-func (a *viewAssembly) assemble(path string) (string, error) {
+func (a *viewAssembly) assemble(path string) (string, error) { return a.fill(path, nil) }
+
+// include fills in a file of views/usage. The arguments are names and values in turn.
+func (a *viewAssembly) include(name string, arguments ...string) (string, error) {
+	values := map[string]string{}
+	for i := 0; i+1 < len(arguments); i += 2 {
+		values[arguments[i]] = arguments[i+1]
+	}
+	text, err := a.fill("views/usage/"+name+".sql", values)
+	return strings.TrimSpace(withoutComments(text)), err
+}
+
+func (a *viewAssembly) fill(path string, values map[string]string) (string, error) {
 	text, err := a.read(path)
 	if err != nil {
 		return "", err
 	}
-	parsed, err := template.New(path).Funcs(template.FuncMap{
+	parsed, err := template.New(path).Option("missingkey=error").Funcs(template.FuncMap{
+		"include":    a.include,
 		"facts":      func(name string) (string, error) { return a.read("views/health/facts/" + name + ".sql") },
 		"ruleSets":   func() []ruleSet { return ruleSets(a.useRules()) },
 		"thresholds": func() []string { return thresholds(a.useRules()) },
@@ -159,7 +172,7 @@ func (a *viewAssembly) assemble(path string) (string, error) {
 		return "", err
 	}
 	var assembled strings.Builder
-	err = parsed.Execute(&assembled, nil)
+	err = parsed.Execute(&assembled, values)
 	return assembled.String(), err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -112,9 +113,21 @@ func (p *partition) attempt(ctx context.Context, d *delivery) error {
 				return err
 			}
 		}
+		if err := p.store.NoteChanges(ctx, minuteStarts(rows.Minutes)); err != nil {
+			return err
+		}
 		p.metrics.countRows(rows, time.Since(started))
 		return nil
 	})
+}
+
+func minuteStarts(minutes []schema.LinkUsage) (startsS []int64) {
+	for i := range minutes {
+		if !slices.Contains(startsS, minutes[i].StartS) {
+			startsS = append(startsS, minutes[i].StartS)
+		}
+	}
+	return startsS
 }
 
 // tablesDeduplicate reports whether the batch can be sent to every table without doubling a row. It cannot

@@ -68,6 +68,9 @@ func (w *Worker) workInGroup(ctx context.Context) error {
 			running.Add(1)
 			generation.Start(func(owned context.Context) {
 				defer running.Done()
+				if assignment.ID == 0 {
+					running.Go(func() { w.settle(owned) })
+				}
 				newPartition(w, generation, assignment).run(owned)
 			})
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/counters"
 	"github.com/ibscope/ibscope/schema"
+	"github.com/ibscope/ibscope/sink/store"
 )
 
 // incident is something that the worker cannot put right by retrying.
@@ -37,6 +38,8 @@ type metrics struct {
 	insertSeconds          prometheus.Histogram
 	storedAt               prometheus.Gauge
 	lag, ports             *prometheus.GaugeVec
+	settleErrors           prometheus.Counter
+	unsettled              *prometheus.GaugeVec
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
@@ -60,6 +63,9 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		lag:      byPartition("lag_messages", "Messages that were waiting at the last fetch."),
 		ports:    byPartition("ports", "Ports that have a baseline."),
 	}
+	m.settleErrors = factory.NewCounter(prometheus.CounterOpts{Name: "settle_errors_total", Help: "Failed attempts to settle minutes or an hour."})
+	m.unsettled = factory.NewGaugeVec(prometheus.GaugeOpts{Name: "unsettled_periods", Help: "Minutes and hours that are ready to be settled, and wait for it."}, []string{"period"})
+	m.showBacklog(store.Backlog{})
 	samples := labelled("samples_total", "outcome", "Counter samples, by whether they gave a row, were a break, or were dropped.")
 	packets := labelled("packet_samples_total", "outcome", "Packet samples, by whether they gave a row or were dropped.")
 	for outcome := range m.samples {
@@ -104,6 +110,11 @@ func (m *metrics) countRows(rows *schema.Rows, took time.Duration) {
 	m.unmapped.Add(float64(unmapped))
 	m.insertSeconds.Observe(took.Seconds())
 	m.storedAt.SetToCurrentTime()
+}
+
+func (m *metrics) showBacklog(backlog store.Backlog) {
+	m.unsettled.WithLabelValues("minute").Set(float64(backlog.Minutes))
+	m.unsettled.WithLabelValues("hour").Set(float64(backlog.Hours))
 }
 
 func (m *metrics) forgetPartition(label string) {

@@ -24,7 +24,7 @@ func TestOutputForProgramsHoldsNothingThatATerminalObeys(t *testing.T) {
 	p.StartWorker()
 	p.Play("f", s)
 	literal := "unhex('" + hex.EncodeToString([]byte(name)) + "')"
-	p.Query("ALTER TABLE rollup_minutes UPDATE src_name = " + literal + " WHERE true SETTINGS mutations_sync = 1")
+	p.EditMinutes("ALTER TABLE rollup_minutes UPDATE src_name = " + literal + " WHERE true SETTINGS mutations_sync = 1")
 
 	piped := ask(t, p, "sql", "SELECT concat("+literal+", unhex('9b'))").Succeeds()
 	assert.Equal(t, "1", p.Query("SELECT '"+piped+"' = concat("+literal+", unhex('9b'))"), "ClickHouse reads the escapes back")

@@ -303,7 +303,7 @@ func BenchmarkAttributeSelene(b *testing.B) {
 				tables = []string{testfiles.Write(b, "tables", simulator.New(simulator.Config{Fabric: fabric, SteadyUtilization: 1}).Tables())}
 			}
 			tr := runTrial(p, "selene", selene, true, func(c *simulator.Config) { c.Adaptive = adaptive })
-			p.Query(fmt.Sprintf("DELETE FROM rollup_minutes WHERE time != %d", tr.minute.Unix()))
+			p.EditMinutes(fmt.Sprintf("DELETE FROM rollup_minutes WHERE time != %d", tr.minute.Unix()))
 			for b.Loop() {
 				p.Query("TRUNCATE TABLE attributed_minutes")
 				service := teststack.Ibscope(b, "attribute", "--http=127.0.0.1:0").With(p.Flags("clickhouse")...).Launch()

@@ -126,7 +126,7 @@ func TestWaitShareTakesTheTickFromTheLinksRate(t *testing.T) {
 	require.NoError(t, err)
 
 	// The first release's rows have ticks alone.
-	p.Query("ALTER TABLE rollup_minutes UPDATE waited_ns = 0, timed_wait_ms = 0 WHERE true SETTINGS mutations_sync = 1")
+	p.EditMinutes("ALTER TABLE rollup_minutes UPDATE waited_ns = 0, timed_wait_ms = 0 WHERE true SETTINGS mutations_sync = 1")
 	for rate, want := range map[string]string{"4x QDR": "0.25", "4x HDR": "0.25", "4x NDR": "0.25", "4x EDR": `\N`, "2x HDR": `\N`, "1x EDR": `\N`} {
 		assert.Equal(t, want, shares("link_usage", sentBy(ports[rate])), rate)
 	}

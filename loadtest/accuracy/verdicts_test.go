@@ -268,7 +268,7 @@ func TestWaitsCountOnlyForTheTimeInWhichTheyWereRead(t *testing.T) {
 	p := untilNow(t, teststack.SmallTree.Dump(), func(c *simulator.Config, _ time.Time) { port = portAt(c, "leaf02", 1) })
 	// The port waits in none of four minutes. Then it waits all the time, and its counter is full after 30 seconds.
 	full := p.Query("SELECT toUnixTimestamp(max(time)) - 180 FROM rollup_minutes")
-	p.Query(fmt.Sprintf(`ALTER TABLE rollup_minutes UPDATE
+	p.EditMinutes(fmt.Sprintf(`ALTER TABLE rollup_minutes UPDATE
 		wait_ms = multiIf(time = %[1]s, 30000, time BETWEEN %[1]s - 240 AND %[1]s, 60000, 0),
 		timed_wait_ms = multiIf(time = %[1]s, 30000, time BETWEEN %[1]s - 240 AND %[1]s, 60000, 0),
 		waited_ns = if(time = %[1]s, 30000000000, 0), xmit_wait_ticks = if(time = %[1]s, 93750000000, 0)

@@ -168,7 +168,7 @@ func TestAJobsWaitsCountInMinutesThatHaveNoBytes(t *testing.T) {
 	// The sender waits for all of the job's last minute, in which nobody reads its bytes.
 	minute := s.At(4 * time.Minute).Unix()
 	s.Query(fmt.Sprintf("ALTER TABLE rollup_minutes DELETE WHERE time = %d AND %s SETTINGS mutations_sync = 1", minute, sentBy(port)))
-	s.Query(fmt.Sprintf(`INSERT INTO rollup_minutes (fabric, time, src_guid, src_port, source, xmit_wait_ticks, wait_ms, waited_ns, timed_wait_ms)
+	s.EditMinutes(fmt.Sprintf(`INSERT INTO rollup_minutes (fabric, time, src_guid, src_port, source, xmit_wait_ticks, wait_ms, waited_ns, timed_wait_ms)
 		VALUES ('f', %d, '%s', %d, 'poller_tx', 187500000000, 60000, 60000000000, 60000)`, minute, port.Node, port.Number))
 	link := linkFrom(t, s.job("1", ""), port)
 	assert.InDelta(t, 0.25, *link.WaitShare, 1e-3)

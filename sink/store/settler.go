@@ -1,0 +1,115 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// expiryMargin is how long before its minutes expire an hour is last settled. A settlement takes far less.
+const expiryMargin = time.Hour
+
+// Settler stores each minute with its source chosen, and each hour as the sum of its minutes. The views give the same
+// answers without it, but more slowly, and only for as long as the minutes are kept.
+//
+// A settlement writes rows under a new id, and then records that id with the number of changes that it saw before it began.
+// Views show only recorded ids. So a Settler may be killed at any point, and several may run at once.
+// One Settler is not safe for concurrent use.
+type Settler struct {
+	store   *Store
+	quiet   time.Duration
+	unnoted unnotedSearch
+}
+
+// NewSettler returns a Settler that takes a period once it is over, and has not changed for the time quiet.
+func (s *Store) NewSettler(quiet time.Duration) *Settler { return &Settler{store: s, quiet: quiet} }
+
+// Backlog counts the periods that are ready to be settled.
+type Backlog struct{ Minutes, Hours int }
+
+// unsettledPeriod is a minute or an hour with changes that no settlement has seen.
+type unsettledPeriod struct {
+	StartS  int64  `ch:"start_s"`
+	Changes uint64 `ch:"changes"`
+	IsReady bool   `ch:"is_ready"`
+}
+
+func (p unsettledPeriod) hourStartS() int64 { return p.StartS - p.StartS%hourS }
+
+// SettleNewest settles what is ready in one hour: the newest that has any such work, so that live data goes before a rebuild.
+// It returns what is still ready, which after an error is all that it knew of.
+func (t *Settler) SettleNewest(ctx context.Context) (Backlog, error) {
+	fromS, err := t.store.oldestHourToSettle(ctx)
+	if err == nil {
+		err = t.unnoted.searchIfDue(ctx, t.store, fromS)
+	}
+	if err != nil {
+		return Backlog{}, err
+	}
+	minutes, hours, err := t.readyPeriods(ctx, fromS)
+	backlog := Backlog{len(minutes), len(hours)}
+	if err != nil || backlog == (Backlog{}) {
+		return backlog, err
+	}
+	newestS := slices.Max(project(slices.Concat(minutes, hours), (*unsettledPeriod).hourStartS))
+	inOtherHour := func(p unsettledPeriod) bool { return p.hourStartS() != newestS }
+	if minutes = slices.DeleteFunc(minutes, inOtherHour); len(minutes) > 0 {
+		if err := t.store.settleMinutes(ctx, minutes); err != nil {
+			return backlog, fmt.Errorf("settling minutes of %s: %w", hourName(newestS), err)
+		}
+		backlog.Minutes -= len(minutes)
+	}
+	for _, hour := range slices.DeleteFunc(hours, inOtherHour) {
+		if err := t.store.settleHour(ctx, hour); err != nil {
+			return backlog, fmt.Errorf("settling the hour of %s: %w", hourName(newestS), err)
+		}
+		backlog.Hours--
+	}
+	return backlog, nil
+}
+
+func hourName(startS int64) string { return time.Unix(startS, 0).UTC().Format("2006-01-02 15:04 UTC") }
+
+// readyPeriods leaves out an hour that has a minute which is not ready.
+func (t *Settler) readyPeriods(ctx context.Context, fromS int64) (minutes, hours []unsettledPeriod, err error) {
+	read := func(table string, periodS int) ([]unsettledPeriod, error) {
+		params := Params{"from": fromS, "period": periodS, "quiet": int64(t.quiet.Seconds())}
+		return selectOnShard[unsettledPeriod](ctx, t.store, home, table, sql("unsettled_periods"), params)
+	}
+	if hours, err = read("hour_states", hourS); err != nil {
+		return nil, nil, err
+	}
+	if minutes, err = read("minute_states", minuteS); err != nil {
+		return nil, nil, err
+	}
+	mustWait := map[int64]bool{}
+	for _, minute := range minutes {
+		if !minute.IsReady {
+			mustWait[minute.hourStartS()] = true
+		}
+	}
+	minutes = slices.DeleteFunc(minutes, func(p unsettledPeriod) bool { return !p.IsReady })
+	hours = slices.DeleteFunc(hours, func(p unsettledPeriod) bool { return !p.IsReady || mustWait[p.StartS] })
+	return minutes, hours, nil
+}
+
+// oldestHourToSettle returns the start of the first hour that no table of minutes is about to drop, in Unix seconds.
+func (s *Store) oldestHourToSettle(ctx context.Context) (int64, error) {
+	tables, err := s.TableRetentions(ctx)
+	var oldest time.Time
+	for _, table := range tables {
+		if table.Keeps == 0 || !slices.Contains([]string{"rollup_minutes", "link_minutes", "minute_states"}, table.Name) {
+			continue
+		}
+		kept := time.Now().Add(expiryMargin - table.Keeps)
+		// Our own TTL counts from the end of a row's day. One that a site wrote may count from the day's start.
+		if kept = kept.Truncate(day); !table.is(table.Days()) {
+			kept = kept.Add(day)
+		}
+		if kept.After(oldest) {
+			oldest = kept
+		}
+	}
+	return max(0, oldest.Unix()), err
+}
