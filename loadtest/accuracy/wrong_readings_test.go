@@ -46,6 +46,7 @@ func TestTheManualRemovesTheFirstReleasesWrongRows(t *testing.T) {
 	s, p := teststack.NewScenario(t, 12*time.Minute, withWrongReadings), teststack.New(t)
 	p.StartWorker(func(c *sink.Config) { c.Counters.FirstRelease = true })
 	p.Play("f", s)
+	p.Settle()
 	p.LoadJobs(s.Sacct())
 	p.Attribute("f", s.Config.Start, s.End)
 	var truth uint64
@@ -67,13 +68,14 @@ func TestTheManualRemovesTheFirstReleasesWrongRows(t *testing.T) {
 	for statement := range strings.SplitSeq(blocks[1][1], ";") {
 		p.Query(statement)
 	}
+	p.Settle()
 	p.Attribute("f", s.Config.Start, s.End)
 
 	assert.Empty(t, p.Query(blocks[0][1]))
 	for _, view := range views {
 		assert.Less(t, total(view), 1.001, view)
 	}
-	for _, view := range []string{"link_usage", "link_users", "tier_usage"} {
+	for _, view := range []string{"link_usage", "link_usage_hourly", "link_users", "tier_usage"} {
 		assert.Greater(t, total(view), 0.97, view)
 	}
 }

@@ -132,11 +132,19 @@ func (s site) requireViews(t *testing.T, p *teststack.Pipeline, folder string) {
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {
-		view := file.Name()
-		header, want, _ := strings.Cut(corrected(t, view, testfiles.Read(t, s.path(folder, view))), "\n")
-		got := p.Query("SELECT " + strings.ReplaceAll(header, "\t", ", ") + " FROM " + view)
-		teststack.RequireSameRows(t, want, got, folder+" "+view)
+		s.requireView(t, p, folder, file.Name())
 	}
+}
+
+func (s site) requireView(t *testing.T, p *teststack.Pipeline, folder, view string) {
+	t.Helper()
+	table := corrected(t, view, testfiles.Read(t, s.path(folder, view)))
+	if rebuilt, isRebuilt := rebuiltViews[view]; isRebuilt {
+		table = rebuilt.hoursFrom(t, testfiles.Read(t, s.path(folder, rebuilt.minutes)))
+	}
+	header, want, _ := strings.Cut(table, "\n")
+	got := p.Query("SELECT " + strings.ReplaceAll(header, "\t", ", ") + " FROM " + view)
+	teststack.RequireSameRows(t, want, got, folder+" "+view)
 }
 
 func corrected(t *testing.T, view, table string) string {

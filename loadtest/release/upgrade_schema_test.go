@@ -53,6 +53,9 @@ func (d deployment) run(t *testing.T, script, database string) []*teststack.Pipe
 	return d.database(t, database)
 }
 
+// optionalStatement matches those in the comment at the top of a printed script.
+var optionalStatement = regexp.MustCompile(`(?m)^--   (ALTER TABLE .*)$`)
+
 func migrate(t *testing.T, p *teststack.Pipeline, flags ...string) string {
 	t.Helper()
 	return teststack.Ibscope(t, "migrate").With(flags...).With(p.Flags("clickhouse")...).Succeeds()
@@ -85,7 +88,11 @@ func TestAnUpgradeEqualsAFreshInstall(t *testing.T) {
 			assert.Contains(t, migrate(t, upgraded[len(d)-1]), "Applied migration 6")
 			assert.NotRegexp(t, "Applied|Replaced", migrate(t, upgraded[0]), "a second run has nothing to do")
 			d.run(t, releasedScript, "by_hand")
-			byHand := d.run(t, teststack.Ibscope(t, "migrate", "--print").With(layout.flags...).Succeeds(), "by_hand")
+			script := teststack.Ibscope(t, "migrate", "--print").With(layout.flags...).Succeeds()
+			byHand := d.run(t, script, "by_hand")
+			for _, optional := range optionalStatement.FindAllStringSubmatch(script, -1) {
+				d.run(t, optional[1]+";\n", "by_hand")
+			}
 			for i := range d {
 				want := fresh[i].Definitions()
 				teststack.RequireSameRows(t, want, upgraded[i].Definitions(), "upgraded by migrate")
@@ -100,6 +107,10 @@ func TestAnUpgradeEqualsAFreshInstall(t *testing.T) {
 				server.StopClock(s.Now)
 			}
 			s.requireViews(t, filled[len(d)-1], storedViews)
+			filled[len(d)-1].Settle()
+			for _, view := range []string{"link_usage", "link_usage_hourly"} {
+				s.requireView(t, filled[len(d)-1], storedViews, view)
+			}
 			requireJobsTakeClusters(t, filled[len(d)-1])
 		})
 	}

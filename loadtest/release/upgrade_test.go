@@ -39,6 +39,7 @@ func TestAReleasedFolderOpensWholeAndItsBatchIsFinished(t *testing.T) {
 		assert.Zero(t, teststack.Metric(t, worker.Metrics, "ibscope_worker_incidents_total"), "the group's offsets and the log should be as they were left")
 		s.requireTruth(t, p)
 		s.requireViews(t, p, finishedViews)
+		p.Settle()
 	})
 	// A second start must find nothing more to do. If it replaced the views, their clock would run again.
 	withStack(func(p *teststack.Pipeline) { s.requireViews(t, p, finishedViews) })
