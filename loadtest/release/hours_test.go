@@ -68,31 +68,38 @@ func (v rebuiltView) hoursFrom(t *testing.T, minutes string) string {
 	return table.String()
 }
 
-func TestReleasedHoursAreRebuiltWhereTheirMinutesAreKept(t *testing.T) {
+func TestReleasedHoursAreRebuiltOnceAndOutliveTheirMinutes(t *testing.T) {
 	s := unpackSite(t)
 	p, stop := s.open(t)
 	defer stop()
 	keepForEver(p)
-	requireReleasedHours := func(view string) {
-		header, want, _ := strings.Cut(testfiles.Read(t, s.path(storedViews, view)), "\n")
-		teststack.RequireSameRows(t, want, p.Query(fmt.Sprintf("SELECT %s FROM %s", strings.ReplaceAll(header, "\t", ", "), view)), view)
+	for range 2 {
+		p.Settle()
+		assert.Equal(t, p.Query("SELECT count() FROM link_usage_hourly"), p.Query("SELECT count() FROM link_hours"))
 	}
-
-	p.Query("ALTER TABLE rollup_minutes DETACH PARTITION ALL")
-	p.Settle()
-	for view := range rebuiltViews {
-		requireReleasedHours(view)
-	}
-
-	p.Query("ALTER TABLE rollup_minutes ATTACH PARTITION ID '" + s.Now.UTC().Format("20060102") + "'")
-	p.Settle()
-	rebuilt := p.Query("SELECT count() FROM link_hours")
-	assert.Equal(t, p.Query("SELECT count() FROM link_usage_hourly"), rebuilt)
-	p.Settle()
-	assert.Equal(t, rebuilt, p.Query("SELECT count() FROM link_hours"), "a second start has nothing to do")
-
 	p.Query("TRUNCATE TABLE rollup_minutes")
+	p.Query("TRUNCATE TABLE link_minutes")
 	for view := range rebuiltViews {
 		s.requireView(t, p, storedViews, view)
 	}
+}
+
+func TestReleasedHoursWhoseMinutesAreGoneStayAsTheyWere(t *testing.T) {
+	s := unpackSite(t)
+	p, stop := s.open(t)
+	defer stop()
+	keepForEver(p)
+	requireAsReleased := func(when string) {
+		for view := range rebuiltViews {
+			header, want, _ := strings.Cut(testfiles.Read(t, s.path(storedViews, view)), "\n")
+			teststack.RequireSameRows(t, want, p.Query(fmt.Sprintf("SELECT %s FROM %s", strings.ReplaceAll(header, "\t", ", "), view)), view+" "+when)
+		}
+	}
+	p.Query("CREATE TABLE some_minutes ENGINE = Memory AS SELECT * FROM rollup_minutes WHERE src_port = 1")
+	p.Query("TRUNCATE TABLE rollup_minutes")
+	requireAsReleased("with no minutes")
+
+	p.Query("INSERT INTO rollup_minutes SELECT * FROM some_minutes")
+	p.Settle()
+	requireAsReleased("settled with too few minutes")
 }
