@@ -106,6 +106,7 @@ func TestWaitShareTakesTheTickFromTheLinksRate(t *testing.T) {
 	s.Dump = dump.String()
 	p := running(t)
 	p.Play("f", s)
+	p.Settle()
 	p.StopClock(s.End)
 	shares := func(view, where string) string {
 		return p.Query("SELECT DISTINCT round(wait_share, 3) FROM " + view + " WHERE " + where)
@@ -121,6 +122,7 @@ func TestWaitShareTakesTheTickFromTheLinksRate(t *testing.T) {
 	_, err := health.SetThresholds(t.Context(), p.Store, []string{"xmit_wait_tick_ns=0.16"})
 	require.NoError(t, err)
 	assert.Equal(t, "0.125", shares("link_usage", sentBy(ports["4x HDR"])), "a site's own tick overrules")
+	assert.Equal(t, "0.125", shares("link_usage_hourly", sentBy(ports["4x HDR"])))
 	assert.Equal(t, "2", p.Query(congested))
 	_, err = health.SetThresholds(t.Context(), p.Store, []string{"xmit_wait_tick_ns=default"})
 	require.NoError(t, err)
@@ -134,8 +136,8 @@ func TestWaitShareTakesTheTickFromTheLinksRate(t *testing.T) {
 }
 
 func TestARowWithWaitsAloneKnowsNothingElse(t *testing.T) {
-	p := teststack.New(t)
 	for table, view := range map[string]string{"rollup_minutes": "link_usage", "rollup_hours": "link_usage_hourly"} {
+		p := teststack.New(t)
 		p.Query("INSERT INTO " + table + ` (fabric, time, src_guid, src_port, dst_guid, dst_port, kind, source, xmit_wait_ticks, wait_ms, waited_ns, timed_wait_ms)
 			SELECT 'f', toStartOfHour(now()), 'a', 1, 'b', 1, 'switch', 'poller_tx', 1000, 60000, 6e9, 60000`)
 		for _, view := range []string{view, strings.Replace(view, "link", "segment", 1)} {

@@ -48,6 +48,8 @@ func play(t *testing.T, seed uint64, edits ...func(*sink.Config)) *run {
 	first := r.StartWorker(edits...)
 	r.storeUntil(s.config.Misreadings[0].At.Add(poll))
 	r.Attribute(fabricName, r.span.From, r.sentUntil)
+	// The rest comes late for the last of these minutes.
+	r.Settle()
 	first.Stop()
 	r.StartWorker(edits...)
 	r.storeUntil(time.Now())
@@ -85,6 +87,16 @@ func (r *run) expectSame(what string, truth, got []string) {
 	r.expect(slices.Equal(truth, got), "%s: want %q, got %q", what, truth, got)
 }
 
+// compareAfterSettling wants every digit to stay.
+func (r *run) compareAfterSettling() {
+	usage := func() []string {
+		return slices.Concat(r.rows("SELECT * FROM link_usage"), r.rows("SELECT * FROM link_usage_hourly"))
+	}
+	before := usage()
+	r.Settle()
+	r.expectSame("the usage views, once settled", before, usage())
+}
+
 func TestEveryAnswerHoldsUnderMixedFaults(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed+1), func(t *testing.T) {
@@ -92,6 +104,7 @@ func TestEveryAnswerHoldsUnderMixedFaults(t *testing.T) {
 			r.compareCommands()
 			r.compareAPI()
 			r.compareViews()
+			r.compareAfterSettling()
 			assert.Empty(t, strings.Join(r.differences[:min(30, len(r.differences))], "\n"), "%d differences", len(r.differences))
 		})
 	}

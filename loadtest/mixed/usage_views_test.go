@@ -3,7 +3,11 @@ package mixed_test
 import (
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
@@ -116,21 +120,27 @@ func (r *run) compareWaits(port topology.Port, minute time.Time, got float64) {
 	r.expect(math.Abs(got-want) < 1e-3, "link_usage %s wait_share at %s: want %g, got %g", teststack.Key(port), minute, want, got)
 }
 
-// compareHours checks rates and not totals. An hour takes one source, and so lacks the bytes that only another saw.
-func (r *run) compareHours(view, key, seconds string, groups map[string][]topology.Port) {
-	rates := r.byMinute(view, key, "bytes * 8 / "+seconds)
-	for group, ports := range groups {
-		for hour := r.start.Truncate(time.Hour); hour.Before(r.span.Until); hour = hour.Add(time.Hour) {
-			highest, up := 0.0, false
-			for minute := r.start; minute.Before(r.sentUntil); minute = minute.Add(time.Minute) {
-				if minute.Truncate(time.Hour).Equal(hour) {
-					truth := r.around(ports, minute)
-					highest, up = max(highest, truth.bps.high), up || truth.capacityBps.low > 0
-				}
+// compareHours holds each hour exactly to the sum of its minutes, which compareUsage holds to the truth.
+func (r *run) compareHours(minutesView, key string, figures ...string) {
+	view := minutesView + "_hourly"
+	for _, figure := range figures {
+		want := map[string]float64{}
+		for row, value := range r.byMinute(minutesView, key, figure) {
+			blank := strings.LastIndexByte(row, ' ')
+			startS, err := strconv.ParseInt(row[blank+1:], 10, 64)
+			require.NoError(r.t, err)
+			// byMinute gives -1 for NULL, which is also what an hour of nothing but NULLs must have.
+			hour := minuteKey(row[:blank], time.Unix(startS, 0).Truncate(time.Hour))
+			if sum, started := want[hour]; !started || sum < 0 {
+				want[hour] = value
+			} else {
+				want[hour] += max(0, value)
 			}
-			got, hasRow := rates[minuteKey(group, hour)]
-			r.expect(hasRow || !up, "%s %s has no row at %s", view, group, hour)
-			r.expect(bounds{0, highest}.holds(got), "%s %s rate at %s: want at most %g, got %g", view, group, hour, highest, got)
+		}
+		got := r.byMinute(view, key, figure)
+		r.expect(len(want) > 0 && len(got) == len(want), "%s has %d rows, and should have %d", view, len(got), len(want))
+		for hour, sum := range want {
+			r.expect(got[hour] == sum, "%s %s %s: want %f, got %f", view, hour, figure, sum, got[hour])
 		}
 	}
 }

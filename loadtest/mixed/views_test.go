@@ -28,13 +28,15 @@ func (r *run) compareViews() {
 	r.StopClock(r.sentUntil)
 	const segment, rate = "src_guid, dst_guid", "bytes * 8 / span_seconds"
 	comparisons := map[string]func(){
-		"port_samples":         r.comparePortSamples,
-		"link_usage":           r.compareLinkUsage,
-		"segment_usage":        func() { r.compareUsage("segment_usage", segment, rate, r.segments()) },
-		"uplink_usage":         func() { r.compareUsage("uplink_usage", "guid, direction", rate, r.uplinks()) },
-		"tier_usage":           func() { r.compareUsage("tier_usage", "src_tier, dst_tier", "bps", r.tiers()) },
-		"link_usage_hourly":    func() { r.compareHours("link_usage_hourly", "src_guid, src_port", "seconds", r.groups(linkKey)) },
-		"segment_usage_hourly": func() { r.compareHours("segment_usage_hourly", segment, "span_seconds", r.segments()) },
+		"port_samples":  r.comparePortSamples,
+		"link_usage":    r.compareLinkUsage,
+		"segment_usage": func() { r.compareUsage("segment_usage", segment, rate, r.segments()) },
+		"uplink_usage":  func() { r.compareUsage("uplink_usage", "guid, direction", rate, r.uplinks()) },
+		"tier_usage":    func() { r.compareUsage("tier_usage", "src_tier, dst_tier", "bps", r.tiers()) },
+		"link_usage_hourly": func() {
+			r.compareHours("link_usage", "src_guid, src_port", "bytes", "round(seconds * 1000)", "xmit_wait_ticks")
+		},
+		"segment_usage_hourly": func() { r.compareHours("segment_usage", segment, "bytes") },
 		"port_errors":          r.comparePortErrors,
 		"port_status":          r.comparePortStatus,
 		"link_health":          r.compareLinkHealth,

@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- Rows like those of link_minutes, from the rows of the rollup .table that .where picks. A period lasts .period_ms.
 -- The innermost query adds up each source. The next takes the best-ranked source of those that cover,
 -- to within a second, the most time. A source with bytes always covers more than one without.
@@ -7,21 +7,25 @@
 -- Likewise an agent's bytes are set against the rate that a poller read, which is newer than the snapshot's.
 -- The first release stored ticks and not their length. It follows from the capacity where only one kind of link has that:
 -- 200 Gb/s and more is HDR or faster, and 8, 16, 32, 40 and 54.5 Gb/s are four slower lanes. 100 Gb/s can be 4xEDR or 2xHDR.
+-- No divisor may be zero, even in a row whose result is NULL: toUInt64 would fail on the NaN behind it.
+WITH
+    if(source IN ('agent_tx', 'agent_rx') AND own_bps > 0, coalesce(polled_bps, own_bps), own_bps) AS bps,
+    multiIf(bps >= 200e9, 64e9, intDiv(bps, 1000000000) IN (8, 16, 32, 40, 54), 1024e9, NULL) / greatest(bps, 1) AS usual_tick_ns,
+    coalesce(timed_ns, xmit_wait_ticks * usual_tick_ns) AS exact_waited_ns
 SELECT
     fabric, time, src_guid, src_port, dst_guid, dst_port, kind, src_name, src_tier, dst_name, dst_tier,
     CAST(bitShiftRight(best_rank, 32), 'Enum8(\'poller_tx\' = 1, \'poller_rx\' = 2, \'agent_tx\' = 3, \'agent_rx\' = 4)') AS source,
     if(best_byte_ms > 0, best_bytes, NULL) AS bytes,
     if(best_packet_ms > 0 AND best_packet_ms >= best_byte_ms, best_packets, NULL) AS packets,
     if(best_byte_ms > 0, best_byte_ms, best_packet_ms) AS measured_ms,
-    if(own_bps = 0, NULL, if(source IN ('agent_tx', 'agent_rx'), coalesce(polled_bps, own_bps), own_bps)) AS capacity_bps,
-    if(best_byte_ms > 0, best_peak * (own_bps / capacity_bps), NULL) AS peak_utilization,
-    if(best_byte_ms > 0 AND own_bps = capacity_bps, best_busy_ms, NULL) AS busy_ms,
+    nullIf(bps, 0) AS capacity_bps,
+    if(best_byte_ms > 0 AND bps > 0, best_peak * (own_bps / greatest(bps, 1)), NULL) AS peak_utilization,
+    if(best_byte_ms > 0 AND bps > 0 AND own_bps = bps, best_busy_ms, NULL) AS busy_ms,
     toBool(coalesce(peak_utilization, best_peak) > 1) AS over_capacity,
     if(wait_ms > 0, ticks, NULL) AS xmit_wait_ticks,
     wait_ms,
-    toUInt64(round(coalesce(
-        timed_ns, xmit_wait_ticks * multiIf(capacity_bps >= 200e9, 64e9, intDiv(capacity_bps, 1000000000) IN (8, 16, 32, 40, 54), 1024e9, NULL) / capacity_bps
-    ))) AS waited_ns
+    -- The limit is for the first release's wrong readings, and keeps an hour's sum from overflowing.
+    toUInt64(round(if(exact_waited_ns > 1e17, 1e17, exact_waited_ns))) AS waited_ns
 FROM
 (
     -- An array for each column costs less than one of tuples, and a query builds only those that it uses.
@@ -53,7 +57,7 @@ FROM
             if(known_rate_ms >= if(byte_ms > 0, byte_ms, packet_ms), mean_bps, 0) AS own_bps,
             if(source IN ('poller_tx', 'poller_rx') AND known_rate_ms > 0, mean_bps, NULL) AS polled_bps,
             sum(r.xmit_wait_ticks) AS ticks, sum(r.wait_ms) AS wait_ms,
-            sum(r.waited_ns) * (wait_ms / nullIf(sum(r.timed_wait_ms), 0)) AS timed_ns
+            if(sum(r.timed_wait_ms) > 0, sum(r.waited_ns) * (wait_ms / greatest(sum(r.timed_wait_ms), 1)), NULL) AS timed_ns
         FROM {db}.{{.table}} AS r
         WHERE {{.where}}
         GROUP BY fabric, time, src_guid, src_port, dst_guid, dst_port, kind, source, observer
