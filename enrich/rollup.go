@@ -116,10 +116,11 @@ func (r *Rollup) Fill(rows *schema.Rows) {
 		hour.tx.Add(&minute.tx)
 		hour.rx.Add(&minute.rx)
 	}
-	rows.Minutes, rows.Hours = r.rows(), hours.rows()
+	rows.Minutes, rows.Hours = r.Minutes(), hours.Minutes()
 }
 
-func (r *Rollup) rows() []schema.LinkUsage {
+// Minutes returns the rows that Fill gives as minutes.
+func (r *Rollup) Minutes() []schema.LinkUsage {
 	rows := make([]schema.LinkUsage, 0, r.Len())
 	for i := range r.minutes {
 		m := &r.minutes[i]

@@ -77,12 +77,15 @@ func Tables() []Table {
 		{Name: "cluster_layout", Placement: OnEachServer, Retention: KeepFixed, Writer: RoleMigrate},
 
 		{Name: "raw_samples", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
+		{Name: "node_polls", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, NoStatistics: true, TakesTokens: true, Optional: true},
+		{Name: "port_series", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, NoStatistics: true, Optional: true},
 		{Name: "raw_packets", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, TakesTokens: true},
 		{Name: "raw_errors", Placement: OnPartitionShard, Retention: KeepErrors, Writer: RoleWorker, TakesTokens: true},
 		{Name: "rollup_minutes", Placement: OnPartitionShard, Retention: KeepMinutes, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
 		{Name: "rollup_hours", Placement: OnPartitionShard, Retention: KeepHours, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
 		{Name: "port_states", Placement: OnPartitionShard, Retention: KeepErrors, Writer: RoleWorker},
 		{Name: "batch_plans", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
+		{Name: "batch_retries", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker, Optional: true},
 		{Name: "checkpoints", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker},
 
 		{Name: "link_minutes", Placement: OnFirstShard, Retention: KeepMinutes, Writer: RoleWorker, NoStatistics: true, Optional: true},

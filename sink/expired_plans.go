@@ -48,7 +48,7 @@ func (p *partition) findStoredEnd(ctx context.Context, checkpoint store.Checkpoi
 	if p.tracker, err = counters.RestoreTracker(p.config.Counters, []byte(checkpoint.State)); err != nil {
 		return 0, err
 	}
-	search, storedTo := p.ledger.SearchAfter(checkpoint.Number), from
+	search, storedTo := p.ledger.SearchAfter(checkpoint.Number, p.version()), from
 	var rollup enrich.Rollup
 	var failure error
 	lookFor := func(message clients.Message) {

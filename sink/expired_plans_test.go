@@ -47,13 +47,13 @@ func withErrors(c *simulator.Config) {
 // requireNothingTwice finds rows that cover the same time, in tables that may lack what has expired.
 func (r run) requireNothingTwice() {
 	r.t.Helper()
-	assert.Equal(r.t, "0", r.Query("SELECT count() - uniqExact(guid, port, intDiv(toUnixTimestamp64Milli(time), 1000)) FROM raw_samples"))
+	assert.Equal(r.t, "0", r.Query("SELECT count() - uniqExact(guid, port, intDiv(toUnixTimestamp64Milli(time), 1000)) FROM port_samples"))
 	assert.Equal(r.t, "1\t0", r.Query("SELECT count() > 0, count() - uniqExact(guid, port, time) FROM raw_errors"))
 	assert.Equal(r.t, "60000", r.Query("SELECT max(ms) FROM (SELECT sum(byte_ms) AS ms FROM rollup_minutes GROUP BY src_guid, src_port, source, time)"))
-	hours := teststack.Numbers[uint64](r.t, r.Query("SELECT src_guid, src_port, sum(bytes) FROM rollup_hours WHERE source = 'agent_tx' GROUP BY ALL"))
+	sent := teststack.Numbers[uint64](r.t, r.Query("SELECT src_guid, src_port, sum(bytes) FROM rollup_minutes WHERE source = 'agent_tx' GROUP BY ALL"))
 	for direction, truth := range r.Truth() {
-		require.Positive(r.t, hours[direction], direction)
-		require.LessOrEqual(r.t, hours[direction], truth, direction)
+		require.Positive(r.t, sent[direction], direction)
+		require.LessOrEqual(r.t, sent[direction], truth, direction)
 	}
 }
 
@@ -68,7 +68,7 @@ func TestAPauseThatOutlastsThePlansDoublesNothing(t *testing.T) {
 		"a crash":                               {crash, []string{"batch_plans"}},
 		"a crash before the first checkpoint":   {func(r run) { r.crashAt(15) }, []string{"batch_plans"}},
 		"plans that the server has yet to drop": {func(r run) { crash(r); r.agePlans("true") }, nil},
-		"a crash whose raw rows have expired":   {crash, []string{"batch_plans", "raw_samples"}},
+		"a crash whose raw rows have expired":   {crash, []string{"batch_plans", "node_polls"}},
 		"only the last plans left": {func(r run) {
 			crash(r)
 			r.agePlans("(partition, number) NOT IN (SELECT partition, max(number) FROM former_plans GROUP BY partition)")
@@ -106,7 +106,7 @@ func TestErrorsThatOutliveTheirRawRowsAreNotStoredAgain(t *testing.T) {
 	r := newRun(t, teststack.New(t), withErrors)
 	r.crashAt(15)
 	// The worker died before its first rollup, and the raw rows have expired.
-	for _, table := range []string{"batch_plans", "raw_samples", "rollup_minutes", "rollup_hours"} {
+	for _, table := range []string{"batch_plans", "node_polls", "rollup_minutes"} {
 		r.Query("TRUNCATE TABLE " + table)
 	}
 	w := r.StartWorker()

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/counters"
 	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/schema"
@@ -21,21 +22,10 @@ const attemptTimeout = time.Minute
 
 // flush plans the open batch, stores it, and opens the next.
 func (p *partition) flush(ctx context.Context) error {
-	p.plan.Token = rand.Uint64()
 	p.noteDays()
 	// No table is partitioned more finely than by the day, so each day adds at most one part to it.
 	p.plan.Parts = uint32(max(1, len(p.pendingDays)))
-	err := p.retry(ctx, func(ctx context.Context) (err error) {
-		if p.plan.LastSnapshot, err = p.catalog.latest(ctx); err != nil || p.plan.Number > 1 {
-			return err
-		}
-		// Plans expire, and this does not. Without it, a partition whose first plans are gone would look new.
-		return p.ledger.SaveCheckpoint(ctx, store.Position{ToOffset: p.plan.FromOffset, LastUnixMs: time.Now().UnixMilli()}, nil)
-	})
-	if err == nil {
-		err = p.deliver(ctx, delivery{plan: p.plan})
-	}
-	if err != nil {
+	if err := p.storeOpenBatch(ctx); err != nil {
 		return err
 	}
 	p.reportBatch()
@@ -46,6 +36,37 @@ func (p *partition) flush(ctx context.Context) error {
 	}
 	p.begin(p.stored.ToOffset)
 	return nil
+}
+
+// storeOpenBatch tries once together with other partitions, and from then on alone.
+func (p *partition) storeOpenBatch(ctx context.Context) error {
+	var d delivery
+	err := p.retry(ctx, p.markStart)
+	if err == nil && p.plan.Version >= store.CompactVersion {
+		p.shard.rounds.store(ctx, member{p, &d})
+	}
+	p.shard.rounds.forget(p)
+	if err == nil && d.plan.Number == 0 {
+		err = p.retry(ctx, func(ctx context.Context) (err error) {
+			d.plan = p.plan
+			d.plan.Token = rand.Uint64()
+			d.plan.LastSnapshot, err = p.catalog.latest(ctx)
+			return err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return p.deliver(ctx, d)
+}
+
+// markStart saves a checkpoint before a partition's first batch. Plans expire, and this does not.
+// Without it, a partition whose first plans are gone would look new.
+func (p *partition) markStart(ctx context.Context) error {
+	if p.plan.Number > 1 {
+		return nil
+	}
+	return p.ledger.SaveCheckpoint(ctx, store.Position{ToOffset: p.plan.FromOffset, LastUnixMs: time.Now().UnixMilli()}, nil)
 }
 
 func (p *partition) reportBatch() {
@@ -60,8 +81,11 @@ func (p *partition) reportBatch() {
 
 // delivery is the state of storing the open batch, which may take several attempts.
 type delivery struct {
+	// plan is the zero value until the batch has its token and its snapshot.
 	plan store.Plan
-	// maybeStored says that this worker or an earlier one may have stored some of the batch already.
+	// stored says that every table has the batch.
+	stored bool
+	// maybeStored says that this worker or an earlier one may have stored some of the batch, or used its token, already.
 	maybeStored bool
 	// inputLost says that messages or plans that the batch depends on are gone. Its rows may then differ
 	// from those that were first sent, so not finding them in a table would not show that the batch is missing.
@@ -71,8 +95,10 @@ type delivery struct {
 }
 
 // deliver stores the open batch, and returns nil once every table has it.
-func (p *partition) deliver(ctx context.Context, d delivery) error {
-	err := p.retry(ctx, func(ctx context.Context) error { return p.attempt(ctx, &d) })
+func (p *partition) deliver(ctx context.Context, d delivery) (err error) {
+	if !d.stored {
+		err = p.retry(ctx, func(ctx context.Context) error { return p.attempt(ctx, &d) })
+	}
 	if err == nil && d.plan.RollsUp {
 		p.dropPending()
 	}
@@ -93,15 +119,7 @@ func (p *partition) attempt(ctx context.Context, d *delivery) error {
 	d.maybeStored = true
 
 	return p.withRows(ctx, d.plan, func(rows *schema.Rows) error {
-		if !d.inPending {
-			p.pending.Add(rows.Samples)
-			d.inPending = true
-		}
-		if d.plan.RollsUp {
-			p.pending.Fill(rows)
-			// The builder uses rows again, for a batch of any partition.
-			defer func() { rows.Minutes, rows.Hours = nil, nil }()
-		}
+		p.addRollups(d, rows)
 		started := time.Now()
 		if deduplicates {
 			if err := p.ledger.InsertRows(ctx, d.plan, rows); err != nil {
@@ -113,21 +131,12 @@ func (p *partition) attempt(ctx context.Context, d *delivery) error {
 				return err
 			}
 		}
-		if err := p.store.NoteChanges(ctx, minuteStarts(rows.Minutes)); err != nil {
+		if err := p.noteChanges(ctx, rows); err != nil {
 			return err
 		}
 		p.metrics.countRows(rows, time.Since(started))
 		return nil
 	})
-}
-
-func minuteStarts(minutes []schema.LinkUsage) (startsS []int64) {
-	for i := range minutes {
-		if !slices.Contains(startsS, minutes[i].StartS) {
-			startsS = append(startsS, minutes[i].StartS)
-		}
-	}
-	return startsS
 }
 
 // tablesDeduplicate reports whether the batch can be sent to every table without doubling a row. It cannot
@@ -149,23 +158,32 @@ func (p *partition) dropPending() {
 	clear(p.pendingDays)
 }
 
-// withRows builds the open batch's rows for send.
+// withRows waits for its turn, and builds the open batch's rows for send.
 func (p *partition) withRows(ctx context.Context, plan store.Plan, send func(*schema.Rows) error) error {
-	history, err := p.catalog.history(ctx, plan.LastSnapshot)
-	if err != nil {
-		return err
-	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case builder := <-p.memory.builders:
-		defer func() { p.memory.builders <- builder }()
-		rows, err := builder.Build(&p.open, history, p.catalog.topologies(ctx))
+	return p.shard.inTurn(ctx, func() error {
+		rows, release, err := p.buildRows(ctx, plan)
 		if err != nil {
 			return err
 		}
+		defer release()
 		return send(rows)
+	})
+}
+
+var builders = sync.Pool{New: func() any { return new(enrich.RowBuilder) }}
+
+// buildRows returns the open batch's rows, which are valid until release is called. The caller must have a turn.
+func (p *partition) buildRows(ctx context.Context, plan store.Plan) (rows *schema.Rows, release func(), err error) {
+	history, err := p.catalog.history(ctx, plan.LastSnapshot)
+	if err != nil {
+		return nil, nil, err
 	}
+	builder := builders.Get().(*enrich.RowBuilder)
+	rows, err = builder.Build(&p.open, history, p.catalog.topologies(ctx))
+	return rows, func() {
+		rows.Minutes, rows.Hours = nil, nil // The pool would keep them alive.
+		builders.Put(builder)
+	}, err
 }
 
 // retry calls attempt until it succeeds, the partition has moved on, or ctx ends.

@@ -33,7 +33,7 @@ type partition struct {
 	log        *zap.Logger
 	reader     *clients.PartitionReader
 	ledger     store.Ledger
-	memory     *shardMemory
+	shard      *shard
 	generation *kafka.Generation
 	// committed is the group's offset. It is there for people and for lag monitors.
 	committed int64
@@ -44,7 +44,7 @@ type partition struct {
 	// open is the batch that is being filled, and plan says how far it reaches.
 	open     counters.Batch
 	plan     store.Plan
-	openedAt time.Time
+	dueAt    time.Time
 	datagram schema.Datagram
 
 	// pending is what is in the raw table and not yet in the rollups, on the days in pendingDays.
@@ -125,6 +125,7 @@ func (p *partition) setFailing(failing bool) {
 
 // consume stores batches until reading ends or fails, and leaves a checkpoint.
 func (p *partition) consume(reading, draining context.Context) error {
+	defer p.shard.rounds.forget(p)
 	for {
 		p.commit()
 		readErr := p.fill(reading)
@@ -156,7 +157,7 @@ func (p *partition) rollupIsDue() bool {
 func (p *partition) begin(offset int64) {
 	p.plan = store.Plan{
 		Position:   store.Position{Number: p.stored.Number + 1, ToOffset: offset, LastChecksum: p.stored.LastChecksum, LastUnixMs: p.stored.LastUnixMs},
-		FromOffset: offset, Version: versionOf(p.config.Counters),
+		FromOffset: offset, Version: p.version(),
 		MaxGapMs:  p.config.Counters.MaxGap.Milliseconds(),
 		MaxAgents: uint32(p.config.Counters.MaxAgents), MaxPorts: uint32(p.config.Counters.MaxPorts),
 	}
@@ -181,29 +182,49 @@ func (p *partition) fill(ctx context.Context) error {
 			return false
 		}
 		if p.plan.ToOffset == p.plan.FromOffset {
-			p.openedAt, p.plan.LastUnixMs = time.Now(), 0
+			p.dueAt, p.plan.LastUnixMs = p.nextDueTime(), 0
+			p.shard.rounds.expect(p)
 		}
 		p.plan.ToOffset, p.plan.LastChecksum = message.Offset+1, crc32.ChecksumIEEE(message.Value)
 		p.plan.LastUnixMs = max(p.plan.LastUnixMs, message.Time.UnixMilli())
 		p.metrics.countMessage(err)
 		return p.open.Len() < p.config.BatchRows
 	}
-	for wait := idleFetchWait; wait > 0 && p.open.Len() < p.config.BatchRows; {
+	for wait := idleFetchWait; ; wait = 0 {
 		before := p.plan.ToOffset
-		end, err := p.reader.Fetch(ctx, before, min(wait, idleFetchWait), take)
+		end, err := p.reader.Fetch(ctx, before, wait, take)
 		if err = errors.Join(err, held); err != nil {
 			return err
 		}
 		p.metrics.lag.WithLabelValues(p.label).Set(float64(max(0, end-p.plan.ToOffset)))
-		if p.plan.ToOffset == before && end > before {
-			timing.Sleep(ctx, min(wait, idleFetchWait)) // The broker sent no message although it has more, and may do so again at once.
-		}
-		if p.plan.ToOffset == p.plan.FromOffset {
+		switch {
+		case p.plan.ToOffset == p.plan.FromOffset:
+			if end > before {
+				timing.Sleep(ctx, idleFetchWait) // The broker sent no message although it has more, and may do so again at once.
+			}
 			return nil
+		case p.open.Len() >= p.config.BatchRows || !time.Now().Before(p.dueAt):
+			return nil
+		case p.plan.ToOffset >= end || p.plan.ToOffset == before:
+			timing.Sleep(ctx, p.untilNextFetch())
 		}
-		wait = p.config.BatchWait - time.Since(p.openedAt)
 	}
-	return nil
+}
+
+// nextDueTime is the same for all of a worker's partitions, so that their batches can be stored together.
+func (w *Worker) nextDueTime() time.Time {
+	return w.startedAt.Add(time.Since(w.startedAt).Truncate(w.config.BatchWait) + w.config.BatchWait)
+}
+
+// untilNextFetch lets messages gather, since a broker's work is mostly for each request.
+// One fetch comes shortly before the batch is due, which leaves little to read at that time.
+func (p *partition) untilNextFetch() time.Duration {
+	const longest, lead = 1500 * time.Millisecond, 200 * time.Millisecond
+	left := time.Until(p.dueAt)
+	if left > 2*lead {
+		return min(left-lead, longest)
+	}
+	return left
 }
 
 // observe adds a message to the open batch, or says why it cannot be read.
@@ -236,8 +257,8 @@ func (p *partition) checkpoint(ctx context.Context) {
 	if p.checkpointed == p.stored.Number || p.plan.Fresh {
 		return
 	}
-	p.memory.checkpointing.Lock()
-	defer p.memory.checkpointing.Unlock()
+	p.shard.checkpointing.Lock()
+	defer p.shard.checkpointing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	state, err := p.tracker.Checkpoint()

@@ -12,9 +12,17 @@ import (
 // planVersion is the version of the rules by which this worker turns messages into rows. Whoever takes
 // a partition over sends the last batch again under the same token, and must send the same rows.
 // So a change that gives other rows for the same plan raises this number, and keeps the earlier rules
-// for plans that have an earlier one. Version 1 is the first release's. Version 2 takes an impossible
-// difference for a break and a link's capacity from the poller, and notes in the rollups when a link was out.
-const planVersion, firstPlanVersion = 2, 1
+// for plans that have an earlier one.
+const planVersion = store.CompactVersion
+
+// The earlier versions.
+const (
+	// firstPlanVersion is the first release's.
+	firstPlanVersion = 1
+	// releasedTablesVersion takes an impossible difference for a break and a link's capacity from the poller, and notes
+	// in the rollups when a link was out. Later ones do too. It is the last that writes only the first release's tables.
+	releasedTablesVersion = 2
+)
 
 var errNewerPlan = errors.New("a newer worker planned a batch")
 
@@ -28,10 +36,13 @@ func checkVersions(plans []store.Plan) error {
 	return nil
 }
 
-// versionOf returns the version of the rules that a worker with these settings follows.
-func versionOf(settings counters.Settings) uint32 {
-	if settings.FirstRelease {
+// version returns the version for this worker's next plan.
+func (w *Worker) version() uint32 {
+	switch {
+	case w.config.Counters.FirstRelease:
 		return firstPlanVersion
+	case w.lacksGrants.Load():
+		return releasedTablesVersion
 	}
 	return planVersion
 }

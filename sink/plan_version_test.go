@@ -14,28 +14,28 @@ import (
 func TestABatchThatANewerWorkerPlannedIsLeftToOne(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, teststack.New(t))
-	mend := r.refuse("raw_samples")
+	mend := r.refuse("node_polls")
 	r.sendUntil(30)
 	first := r.StartWorker()
 	awaitFailures(t, first, 1)
 	teststack.Eventually(t, "both partitions have a plan", func() bool { return r.Query("SELECT uniqExact(partition) FROM batch_plans") == "2" })
 	first.Stop()
 	mend()
-	assert.Equal(t, "2", r.Query("SELECT DISTINCT version FROM batch_plans"))
+	assert.Equal(t, "3", r.Query("SELECT DISTINCT version FROM batch_plans"))
 	setVersion := func(version string) {
 		r.Query("ALTER TABLE batch_plans UPDATE version = " + version + " WHERE true SETTINGS mutations_sync = 1")
 	}
 
-	setVersion("3")
+	setVersion("4")
 	older := r.StartWorker()
 	requireIncident(t, older, "newer_plan")
 	teststack.Eventually(t, "both partitions are held", func() bool {
 		return teststack.Metric(t, older.Metrics, "ibscope_worker_incidents_total", "newer_plan") >= 2
 	})
 	older.Stop()
-	assert.Equal(t, "0", r.Query("SELECT count() FROM raw_samples"))
+	assert.Equal(t, "0", r.Query("SELECT count() FROM port_samples"))
 
-	setVersion("2")
+	setVersion("3")
 	r.StartWorker()
 	r.AwaitStored()
 	r.requireExact()
@@ -59,8 +59,6 @@ func TestABatchOfTheFirstReleaseIsFinishedByItsRules(t *testing.T) {
 	second := r.StartWorker()
 	r.storeUntil(30)
 	assert.Equal(t, "1", r.Query("SELECT countIf(over_capacity) FROM port_samples"), "only the batch that was begun believes its wrong reading")
-	for _, table := range []string{"rollup_minutes", "rollup_hours"} {
-		assert.Equal(t, r.Query("SELECT sum(tx_bytes + rx_bytes) FROM raw_samples"), r.Query("SELECT sum(bytes) FROM "+table), table)
-	}
+	r.requireMinutesMatchSamples()
 	assert.EqualValues(t, 1, teststack.Metric(t, second.Metrics, "ibscope_worker_samples_total", "impossible_difference"))
 }

@@ -81,7 +81,7 @@ func (p *partition) readLedger(ctx context.Context) (l ledgerContents, err error
 	if err != nil {
 		return l, err
 	}
-	p.memory = p.memories.of(shard)
+	p.shard = p.shards.of(shard)
 	if l.checkpoint, err = p.ledger.Checkpoint(ctx); err != nil {
 		return l, err
 	}

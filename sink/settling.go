@@ -27,6 +27,9 @@ func (w *Worker) settle(ctx context.Context) {
 	defer w.metrics.showBacklog(store.Backlog{})
 	settler := w.store.NewSettler(w.config.RollupWait + quietMargin)
 	for pause, afterFailure := settleEvery, settleEvery; timing.Sleep(ctx, pause); {
+		if w.lacksGrants.Load() {
+			continue
+		}
 		started := time.Now()
 		limited, cancel := context.WithTimeout(ctx, settleTimeout)
 		backlog, err := settler.SettleNewest(limited)

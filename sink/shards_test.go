@@ -15,7 +15,7 @@ import (
 
 func TestAStalledShardHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
-	const partitions, insertsAtOnce = 8, 3
+	const partitions = 8
 	healthy, stalling := teststack.StartClickHouse(t, ""), teststack.StartClickHouse(t, "")
 	var stalled atomic.Int32
 	resumed := make(chan struct{})
@@ -23,7 +23,7 @@ func TestAStalledShardHoldsUpNoOther(t *testing.T) {
 	defer resume()
 	stalling.Settings.Addresses[0] = teststack.StartProxy(t, stalling.Settings.Addresses[0], func() teststack.Tap {
 		return func(_ bool, chunk []byte) bool {
-			if bytes.Contains(chunk, []byte("INSERT INTO raw_samples_local")) {
+			if bytes.Contains(chunk, []byte("INSERT INTO node_polls_local")) {
 				stalled.Add(1)
 				<-resumed
 			}
@@ -38,7 +38,7 @@ func TestAStalledShardHoldsUpNoOther(t *testing.T) {
 	r := newRun(t, p)
 	w := r.StartWorker()
 	r.sendUntil(5)
-	teststack.Eventually(t, "the second shard holds up all the inserts that it can", func() bool { return stalled.Load() >= insertsAtOnce })
+	teststack.Eventually(t, "the second shard holds up an insert", func() bool { return stalled.Load() > 0 })
 
 	r.sendUntil(30)
 	teststack.Eventually(t, "the first shard has all of its partitions", func() bool {

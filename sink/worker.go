@@ -9,6 +9,7 @@ package sink
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,10 +25,10 @@ import (
 // Config is a Worker's settings.
 type Config struct {
 	Counters counters.Settings
-	// A partition's batch is stored when it has BatchRows rows, or is BatchWait old.
+	// A partition's batch is stored when it has BatchRows rows, or is at most BatchWait old.
 	BatchRows int
 	BatchWait time.Duration
-	// RollupWait is how long a busy partition adds up minutes and hours before it stores them.
+	// RollupWait is how long a busy partition adds up minutes before it stores them.
 	// Storing them with every batch would cost several times what the raw rows do.
 	RollupWait time.Duration
 	// CheckpointEvery bounds how much a new owner of a partition has to read again.
@@ -51,14 +52,20 @@ func (c Config) check() error {
 
 // Worker is one member of the consumer group.
 type Worker struct {
-	config   Config
-	kafka    *clients.KafkaClient
-	store    *store.Store
-	catalog  *catalog
-	memories shardMemories
-	metrics  *metrics
-	log      *zap.Logger
-	joined   atomic.Bool
+	config  Config
+	kafka   *clients.KafkaClient
+	store   *store.Store
+	catalog *catalog
+	shards  shards
+	metrics *metrics
+	log     *zap.Logger
+	// Batches are due at whole multiples of BatchWait after startedAt.
+	startedAt time.Time
+	joined    atomic.Bool
+	// lacksGrants keeps it to the first release's tables.
+	lacksGrants atomic.Bool
+	// settlesFromS is the first hour whose minutes are kept for long enough to settle it, in Unix seconds.
+	settlesFromS atomic.Int64
 	// failingPartitions counts those whose last attempt to resume or to store failed.
 	failingPartitions atomic.Int32
 }
@@ -68,7 +75,7 @@ func NewWorker(config Config, client *clients.KafkaClient, db *store.Store, log 
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	return &Worker{config: config, kafka: client, store: db, catalog: newCatalog(db, log), metrics: newMetrics(registry), log: log}, nil
+	return &Worker{config: config, kafka: client, store: db, catalog: newCatalog(db, log), metrics: newMetrics(registry), log: log, startedAt: time.Now()}, nil
 }
 
 // Ready reports whether the worker can store rows: it is in its group, and none of its partitions is failing.
@@ -84,6 +91,9 @@ func (w *Worker) Run(ctx context.Context) error {
 	if err := w.store.CheckOwnWrites(ctx); err != nil && ctx.Err() == nil {
 		w.log.Warn("cannot rely on reading its own writes", zap.Error(err))
 	}
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() { w.watchTables(ctx) })
 	for backoff := (timing.Backoff{}); ctx.Err() == nil; {
 		err := w.workInGroup(ctx)
 		if w.joined.Load() {
@@ -102,6 +112,9 @@ func (w *Worker) Run(ctx context.Context) error {
 func (w *Worker) awaitSchema(ctx context.Context) error {
 	for backoff := (timing.Backoff{}); ; {
 		err := w.store.CheckSchema(ctx)
+		if err == nil {
+			err = w.checkTables(ctx)
+		}
 		if err == nil || errors.Is(err, store.ErrSchemaTooNew) {
 			return err
 		}

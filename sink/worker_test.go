@@ -59,9 +59,12 @@ func (r run) requireShortByAtMost(lost time.Duration) {
 			require.InDelta(r.t, truth, got[key], float64(allowance[key]+4), "%s %s", place, key)
 		}
 	}
-	for _, table := range []string{"rollup_minutes", "rollup_hours"} {
-		assert.Equal(r.t, r.Query("SELECT sum(tx_bytes + rx_bytes) FROM raw_samples"), r.Query("SELECT sum(bytes) FROM "+table), table)
-	}
+	r.requireMinutesMatchSamples()
+}
+
+func (r run) requireMinutesMatchSamples() {
+	r.t.Helper()
+	require.Equal(r.t, r.Query("SELECT sum(tx_bytes + rx_bytes) FROM port_samples"), r.Query("SELECT sum(bytes) FROM rollup_minutes"))
 }
 
 // requireIncident waits for an incident's metric, and requires its log line.
@@ -134,7 +137,7 @@ func awaitFailures(t *testing.T, w *teststack.Worker, count float64) {
 
 func TestAWorkerStopsReadingWhileItCannotStore(t *testing.T) {
 	r := newRun(t, teststack.New(t))
-	mend := r.refuse("raw_samples")
+	mend := r.refuse("node_polls")
 	r.sendUntil(30)
 	w := r.StartWorker(func(c *sink.Config) { c.BatchRows = 100 })
 	awaitFailures(t, w, 6)
@@ -174,7 +177,7 @@ func TestARetryKeepsItsSettingsAndItsSnapshot(t *testing.T) {
 func TestARetryOlderThanTheWindowIsLoudAndDoublesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, teststack.New(t))
-	r.Query("ALTER TABLE raw_samples MODIFY SETTING non_replicated_deduplication_window = 0")
+	r.Query("ALTER TABLE node_polls MODIFY SETTING non_replicated_deduplication_window = 0")
 	mend := r.refuse("rollup_minutes")
 	r.sendUntil(30)
 	// Another topic's batches seem to have pushed every token out.

@@ -75,7 +75,7 @@ func TestUpKeepsWhatItsBrokerAcknowledgedThroughKill9(t *testing.T) {
 			teststack.Eventually(t, "all is stored", func() bool { return f.query("SELECT count() FROM port_samples") == fmt.Sprint(64*21) })
 			teststack.RequireSame(t, traffic.truth(), teststack.Numbers[uint64](t, f.query(teststack.TotalsSQL["port_samples, sent"])), "raw rows")
 			teststack.Eventually(t, "the rollups are whole", func() bool {
-				return f.query("SELECT sum(bytes) FROM rollup_hours") == f.query("SELECT sum(tx_bytes + rx_bytes) FROM raw_samples")
+				return f.query("SELECT sum(bytes) FROM rollup_minutes") == f.query("SELECT sum(tx_bytes + rx_bytes) FROM port_samples")
 			})
 		})
 	}

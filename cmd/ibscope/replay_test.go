@@ -67,7 +67,7 @@ func TestReplayKilledAtAnyMomentEndsExact(t *testing.T) {
 
 	// The server refuses rows from a time on, so that no machine is quick enough to finish before its kill.
 	refuseFrom := func(limit time.Time) {
-		f.query(fmt.Sprintf("ALTER TABLE raw_samples DROP CONSTRAINT IF EXISTS limited, ADD CONSTRAINT limited CHECK time < %d", limit.Unix()))
+		f.query(fmt.Sprintf("ALTER TABLE node_polls DROP CONSTRAINT IF EXISTS limited, ADD CONSTRAINT limited CHECK time < %d", limit.Unix()))
 	}
 	up := f.up()
 	refuseFrom(s.Config.Start)
@@ -80,14 +80,14 @@ func TestReplayKilledAtAnyMomentEndsExact(t *testing.T) {
 		replay.Await("snapshot")
 		refuseFrom(from.Add(stage))
 		teststack.Eventually(t, "the replay stores new rows", func() bool {
-			return f.query(fmt.Sprintf("SELECT count() FROM raw_samples WHERE time >= %d", from.Unix())) != "0"
+			return f.query(fmt.Sprintf("SELECT count() FROM port_samples WHERE time >= %d", from.Unix())) != "0"
 		})
 		kill(replay, 50*time.Millisecond, attempt%2 == 0)
 		sentAtKills = append(sentAtKills, f.bookmarked())
 	}
 	last := f.ibscope(arguments...).Launch()
 	last.Await("snapshot")
-	f.query("ALTER TABLE raw_samples DROP CONSTRAINT limited")
+	f.query("ALTER TABLE node_polls DROP CONSTRAINT limited")
 	last.Succeeds()
 	assert.Less(t, sentAtKills[1], f.bookmarked(), "a kill of each kind must come while the capture is being sent")
 
@@ -97,10 +97,8 @@ func TestReplayKilledAtAnyMomentEndsExact(t *testing.T) {
 	messages := teststack.Numbers[int64](t, f.query("SELECT sum(read) FROM (SELECT max(to_offset) AS read FROM batch_plans GROUP BY partition)"))[""]
 	assert.LessOrEqual(t, messages, f.bookmarked(), "datagrams were sent twice")
 	teststack.RequireSame(t, s.Truth(), teststack.Numbers[uint64](t, f.query(teststack.TotalsSQL["port_samples, sent"])), "raw rows")
-	for _, table := range []string{"rollup_minutes", "rollup_hours"} {
-		query := fmt.Sprintf("SELECT src_guid, src_port, sum(bytes) FROM %s WHERE source = 'agent_rx' GROUP BY ALL", table)
-		teststack.RequireSame(t, s.Truth(), teststack.Numbers[uint64](t, f.query(query)), table)
-	}
+	const receivedSQL = "SELECT src_guid, src_port, sum(bytes) FROM rollup_minutes WHERE source = 'agent_rx' GROUP BY ALL"
+	teststack.RequireSame(t, s.Truth(), teststack.Numbers[uint64](t, f.query(receivedSQL)), "minutes")
 	assert.Equal(t, "1", f.query("SELECT max(seconds) <= 60 FROM link_usage"))
 }
 

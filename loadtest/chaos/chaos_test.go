@@ -53,7 +53,7 @@ func run(t *testing.T, startBrokers brokerStarter, seed uint64, planned []fault,
 	}
 	r := newRig(t, startBrokers, seed, workerFlags...)
 	if !deduplicate {
-		for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
+		for _, table := range []string{"node_polls", "rollup_minutes", "raw_packets", "raw_errors"} {
 			r.Query("ALTER TABLE " + table + " MODIFY SETTING non_replicated_deduplication_window = 0")
 		}
 	}
@@ -76,7 +76,7 @@ func run(t *testing.T, startBrokers brokerStarter, seed uint64, planned []fault,
 	require.Positive(t, want.dropped, "no sample came twice or late")
 	differences := want.compare(r)
 	t.Logf("seed %d: %d faults, %d messages, %d repeated or late samples, %d raw rows, %d differences; slowest recovery from a killed worker %.1f s",
-		seed, len(planned), want.messages, want.dropped, len(want.tables["raw_samples"])/2, len(differences), r.slowestRecovery.Seconds())
+		seed, len(planned), want.messages, want.dropped, len(want.tables["port_samples"])/2, len(differences), r.slowestRecovery.Seconds())
 	if *recovery > 0 {
 		assert.LessOrEqual(t, r.slowestRecovery, *recovery)
 	}
@@ -115,7 +115,7 @@ func TestWithoutDeduplicationTheCheckFails(t *testing.T) {
 	t.Parallel()
 	// Not every batch with errors has packets.
 	differences := strings.Join(run(t, startEmbedded, 1, []fault{loseReply("raw_errors"), loseReply("raw_packets")}, false), "\n")
-	for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours", "raw_packets", "raw_errors"} {
+	for _, table := range []string{"port_samples", "rollup_minutes", "link_usage", "raw_packets", "raw_errors"} {
 		// The GUID keeps a difference in capacity from standing in for one in bytes.
 		assert.Regexp(t, "(?m)^"+table+" 0x", differences)
 	}

@@ -34,17 +34,16 @@ type lastSample struct {
 	uptimeMs, endMs int64
 }
 
-// A rollup's rows are keyed here by the port that measured them.
-const rollupSQL = `SELECT if(source = 'agent_tx', src_guid, dst_guid), if(source = 'agent_tx', src_port, dst_port), toUnixTimestamp(time),
-	replaceOne(toString(source), 'agent_', ''), sum(bytes) FROM %s GROUP BY ALL`
+// minutesSQL keys a minute by the port that measured it. It takes the column that names the source, and a table or view.
+const minutesSQL = `SELECT if(%[1]s = 'agent_tx', src_guid, dst_guid), if(%[1]s = 'agent_tx', src_port, dst_port), toUnixTimestamp(time),
+	replaceOne(toString(%[1]s), 'agent_', ''), sum(bytes) FROM %s GROUP BY ALL`
 
 var storedSQL = map[string]string{
-	"raw_samples": `SELECT guid, port, toUnixTimestamp64Milli(time), side, sum(if(side = 'tx', tx_bytes, rx_bytes) + 1)
-		FROM raw_samples ARRAY JOIN ['tx', 'rx'] AS side GROUP BY ALL`,
+	"port_samples": `SELECT guid, port, toUnixTimestamp64Milli(time), side, sum(if(side = 'tx', tx_bytes, rx_bytes) + 1)
+		FROM port_samples ARRAY JOIN ['tx', 'rx'] AS side GROUP BY ALL`,
 	"raw_errors":     "SELECT guid, port, toUnixTimestamp64Milli(time), sum(increase) FROM raw_errors GROUP BY ALL",
 	"raw_packets":    "SELECT guid, port, toUnixTimestamp64Milli(time), sum(bytes) FROM raw_packets GROUP BY ALL",
-	"rollup_minutes": fmt.Sprintf(rollupSQL, "rollup_minutes"),
-	"rollup_hours":   fmt.Sprintf(rollupSQL, "rollup_hours"),
+	"rollup_minutes": fmt.Sprintf(minutesSQL, "source", "rollup_minutes"),
 }
 
 func expect(t *testing.T, r *rig) *expectation {
@@ -103,15 +102,14 @@ func (e *expectation) add(d *schema.Datagram) {
 
 func (e *expectation) addRow(port, side string, startMs, endMs int64, bytes uint64) {
 	// The extra 1 shows a doubled row of an idle port.
-	e.tables["raw_samples"][fmt.Sprintf("%s %d %s", port, endMs, side)] = bytes + 1
+	e.tables["port_samples"][fmt.Sprintf("%s %d %s", port, endMs, side)] = bytes + 1
 	sentBy := func(ms int64) uint64 {
 		share := new(big.Int).Mul(new(big.Int).SetUint64(bytes), big.NewInt(min(max(ms, startMs), endMs)-startMs))
 		return share.Div(share, big.NewInt(endMs-startMs)).Uint64()
 	}
-	for table, length := range map[string]int64{"rollup_minutes": 60_000, "rollup_hours": 3_600_000} {
-		for from := startMs - startMs%length; from < endMs; from += length {
-			e.tables[table][fmt.Sprintf("%s %d %s", port, from/1000, side)] += sentBy(from+length) - sentBy(from)
-		}
+	const minuteMs = 60_000
+	for from := startMs - startMs%minuteMs; from < endMs; from += minuteMs {
+		e.tables["rollup_minutes"][fmt.Sprintf("%s %d %s", port, from/1000, side)] += sentBy(from+minuteMs) - sentBy(from)
 	}
 }
 
@@ -128,9 +126,17 @@ func (e *expectation) compare(r *rig) []string {
 		note(table, e.tables[table], numbers(query))
 	}
 	// A batch that reached two tables under two snapshots has the same bytes, and other capacities.
-	gigabits := numbers("SELECT guid, port, sum(intDiv(capacity_bps, 1000000000) * duration_ms) FROM raw_samples GROUP BY ALL")
-	for _, table := range []string{"rollup_minutes", "rollup_hours"} {
-		note(table+" capacity", gigabits, numbers("SELECT src_guid, src_port, toUInt64(round(sum(capacity_bits) / 1e6)) FROM "+table+" WHERE source = 'agent_tx' GROUP BY ALL"))
+	note("capacity", numbers("SELECT guid, port, sum(intDiv(capacity_bps, 1000000000) * toUInt64(round(seconds * 1000))) FROM port_samples GROUP BY ALL"),
+		numbers("SELECT src_guid, src_port, toUInt64(round(sum(capacity_bits) / 1e6)) FROM rollup_minutes WHERE source = 'agent_tx' GROUP BY ALL"))
+
+	// The usage views must show each minute once, with all the bytes of the end that they name, however settling was disturbed.
+	shown, wanted := numbers(fmt.Sprintf(minutesSQL, "measured_by", "link_usage")), map[string]uint64{}
+	for key := range shown {
+		wanted[key] = e.tables["rollup_minutes"][key]
 	}
+	note("link_usage", wanted, shown)
+	note("link_usage rows", numbers("SELECT src_guid, src_port, uniqExact(time) FROM rollup_minutes GROUP BY ALL"), numbers("SELECT src_guid, src_port, count() FROM link_usage GROUP BY ALL"))
+	const hoursSQL = "SELECT src_guid, src_port, toUnixTimestamp(toStartOfHour(time)), sum(bytes) FROM %s GROUP BY ALL"
+	note("link_usage_hourly", numbers(fmt.Sprintf(hoursSQL, "link_usage")), numbers(fmt.Sprintf(hoursSQL, "link_usage_hourly")))
 	return all
 }

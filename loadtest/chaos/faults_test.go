@@ -17,12 +17,12 @@ type fault struct {
 var faults = []fault{
 	{"kill a worker", func(r *rig) { r.pause(); r.killWorker(r.anyWorker()); r.timeRecovery() }},
 	killWorkerAt("batch_plans", true, "between its plan and its insert"),
-	killWorkerAt("rollup_hours", false, "between two tables"),
+	killWorkerAt("rollup_minutes", false, "between two tables"),
 	killWorkerAt("raw_errors", true, "between its insert and its commit"),
 	{"kill a receiver", killReceiver},
 	{"kill Kafka, and keep it away", killKafka},
 	{"kill ClickHouse during an insert, and keep it away", killClickHouse},
-	loseReply("batch_plans"), loseReply("raw_samples"), loseReply("rollup_minutes"), loseReply("checkpoints"),
+	loseReply("batch_plans"), loseReply("node_polls"), loseReply("rollup_minutes"), loseReply("checkpoints"),
 	loseReply(offsetCommit), loseReply(produce),
 	{"kill a worker, and give its heirs empty fetches", emptyFetches},
 	{"show a new worker an old end of the log", showOldEnd},
@@ -109,7 +109,7 @@ func showOldEnd(r *rig) {
 }
 
 func killClickHouse(r *rig) {
-	r.trap.spring(r.t, "raw_samples", false, func(int) bool { return true })
+	r.trap.spring(r.t, "node_polls", false, func(int) bool { return true })
 	time.Sleep(time.Duration(r.random.IntN(15_000)) * time.Microsecond)
 	r.clickHouse.Kill()
 	r.waitOut("clickhouse")
@@ -122,7 +122,7 @@ func loseReply(request string) fault {
 }
 
 func freezeWorker(r *rig) {
-	table := []string{"batch_plans", "raw_samples", "rollup_minutes", "checkpoints"}[r.random.IntN(4)]
+	table := []string{"batch_plans", "node_polls", "rollup_minutes", "checkpoints"}[r.random.IntN(4)]
 	r.trap.spring(r.t, table, false, func(worker int) bool {
 		r.workers[worker].Signal(syscall.SIGSTOP)
 		r.awaitFlow()
@@ -133,7 +133,7 @@ func freezeWorker(r *rig) {
 
 // whileARollupFails calls meanwhile when a batch is in the raw table and the server refuses its rollup.
 func (r *rig) whileARollupFails(meanwhile func()) {
-	table := []string{"rollup_minutes", "rollup_hours"}[r.random.IntN(2)]
+	const table = "rollup_minutes"
 	r.Query("ALTER TABLE " + table + " ADD CONSTRAINT fails CHECK src_port = 0")
 	r.trap.spring(r.t, table, false, func(int) bool { return true })
 	r.pause()
@@ -153,7 +153,7 @@ func (r *rig) changeSettings() {
 // migrate does what an additive upgrade would.
 func (r *rig) migrate() {
 	r.changes++
-	for _, table := range []string{"raw_samples", "rollup_minutes", "rollup_hours"} {
+	for _, table := range []string{"node_polls", "port_series", "rollup_minutes"} {
 		r.Query(fmt.Sprintf("ALTER TABLE %s ADD COLUMN added%d UInt8", table, r.changes))
 	}
 	r.Query("TRUNCATE TABLE schema_migrations")

@@ -91,7 +91,7 @@ func TestTwoShardsGiveWhatOneServerDoes(t *testing.T) {
 	single.AwaitStored()
 
 	stored := func(p *teststack.Pipeline) uint64 {
-		return teststack.Numbers[uint64](t, p.Query("SELECT count() FROM raw_samples"))[""]
+		return teststack.Numbers[uint64](t, p.Query("SELECT count() FROM port_samples"))[""]
 	}
 	all := stored(single)
 	for _, server := range servers[:2] {
@@ -130,7 +130,7 @@ func TestTwoShardsGiveWhatOneServerDoes(t *testing.T) {
 	// A producer takes a moment to hear of new partitions.
 	teststack.Eventually(t, "the new shard has rows", func() bool {
 		single.Send("later", stranger(s), s.End)
-		return sharded.Query("SELECT max(_shard_num) FROM raw_samples") == "3"
+		return sharded.Query("SELECT max(_shard_num) FROM node_polls") == "3"
 	})
 	assert.Equal(t, "0\t[1]\n1\t[2]\n2\t[1]\n3\t[2]", sharded.Query("SELECT partition, groupUniqArray(_shard_num) FROM batch_plans WHERE partition < 4 GROUP BY partition ORDER BY partition"))
 	sharded.ClickHouseSettings.Addresses = servers[2].Settings.Addresses

@@ -101,7 +101,7 @@ func (h *host) age(today time.Time) {
 	behind := uint32(time.Since(today) / day)
 	_, err := h.Store.Migrate(h.TB.Context(), schema.Cluster{}, store.Retention{RawDays: behind + rawDays, MinuteDays: behind + minuteDays})
 	require.NoError(h.TB, err)
-	for table, days := range map[string]time.Duration{"raw_samples": rawDays, "rollup_minutes": minuteDays} {
+	for table, days := range map[string]time.Duration{"node_polls": rawDays, "rollup_minutes": minuteDays} {
 		teststack.Eventually(h.TB, "old days have left "+table, func() bool {
 			return h.Query(fmt.Sprintf("SELECT count() FROM %s WHERE time < toDateTime(%d)", table, today.Add(-days*day).Unix())) == "0"
 		})

@@ -1,4 +1,5 @@
--- revision: 1
+-- revision: 2
+-- The join names guid as well as series, so that a filter on guid reaches both tables' indexes.
 CREATE OR REPLACE VIEW {db}.port_samples
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -35,6 +36,30 @@ SELECT
     nullIf(r.capacity_bps, 0) AS capacity_bps,
     toBool(r.capacity_bps > 0 AND greatest(r.tx_bytes, r.rx_bytes) * 8.0 > r.capacity_bps * seconds) AS over_capacity,
     snapshot
-FROM {db}.raw_samples AS r
+FROM
+(
+    SELECT
+        fabric, time, duration_ms, polled, agent, sub_agent, ifindex, guid, port, name, peer_guid, peer_port, peer_name,
+        known, tx_bytes, rx_bytes, tx_packets, rx_packets, xmit_wait_ticks, capacity_bps, snapshot
+    FROM {db}.raw_samples
+    UNION ALL
+    SELECT
+        fabric, time, duration_ms, polled, agent, sub_agent, ifindex, s.guid AS guid, port, name, peer_guid, peer_port, peer_name,
+        known, tx_bytes, rx_bytes,
+        if(tx_size = 0, tx_rest, toUInt64(intDiv(tx_bytes, greatest(tx_size, 1)) - tx_rest)) AS tx_packets,
+        if(rx_size = 0, rx_rest, toUInt64(intDiv(rx_bytes, greatest(rx_size, 1)) - rx_rest)) AS rx_packets,
+        xmit_wait_ticks, capacity_bps, snapshot
+    FROM
+    (
+        SELECT fabric, time, guid, polled, snapshot, series, port, duration_ms, known, tx_bytes, rx_bytes, tx_size, rx_size, tx_rest, rx_rest, xmit_wait_ticks
+        FROM {db}.node_polls
+        ARRAY JOIN
+            `ports.series` AS series, `ports.port` AS port, `ports.duration_ms` AS duration_ms, `ports.known` AS known,
+            `ports.tx_bytes` AS tx_bytes, `ports.rx_bytes` AS rx_bytes, `ports.tx_packet_size` AS tx_size, `ports.rx_packet_size` AS rx_size,
+            `ports.tx_packet_rest` AS tx_rest, `ports.rx_packet_rest` AS rx_rest, `ports.xmit_wait_ticks` AS xmit_wait_ticks
+    ) AS s
+    ANY LEFT JOIN (SELECT guid, series, agent, sub_agent, ifindex, name, peer_guid, peer_port, peer_name, capacity_bps FROM {db}.port_series) AS d
+        ON s.guid = d.guid AND s.series = d.series
+) AS r
 )
 COMMENT 'A port between two samples, mapped or not. Both ends of a link have rows'

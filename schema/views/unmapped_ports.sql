@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- An idle port with no cable is normal, and is left out.
 -- last_period comes from the index alone, and spares max(time) a scan of the whole table.
 CREATE OR REPLACE VIEW {db}.unmapped_ports
@@ -15,14 +15,17 @@ CREATE OR REPLACE VIEW {db}.unmapped_ports
 )
 AS (
 WITH
-    (SELECT max(toStartOfTenMinutes(time)) FROM {db}.raw_samples) AS last_period,
-    (SELECT least(max(time), now64(3)) - INTERVAL 20 MINUTE FROM {db}.raw_samples WHERE time >= last_period) AS since,
-    mapping != 'link' AND (mapping != 'no_link' OR tx_bytes + rx_bytes > 0) AS needs_mapping
+    greatest((SELECT max(toStartOfTenMinutes(time)) FROM {db}.raw_samples), (SELECT max(toStartOfTenMinutes(time)) FROM {db}.node_polls)) AS last_period,
+    (
+        SELECT least(max(time), now64(3)) - INTERVAL 20 MINUTE
+        FROM (SELECT time FROM {db}.raw_samples WHERE time >= last_period UNION ALL SELECT time FROM {db}.node_polls WHERE time >= last_period)
+    ) AS since,
+    mapping != 'link' AND (mapping != 'no_link' OR carried > 0) AS needs_mapping
 SELECT
     fabric, agent, sub_agent, ifindex,
     argMax(r.agent_host, time) AS agent_host,
     max(time) AS last_seen,
-    sum(if(needs_mapping AND bitAnd(known, 3) > 0, tx_bytes + rx_bytes, NULL)) AS bytes,
+    sum(if(needs_mapping AND has_bytes, carried, NULL)) AS bytes,
     toString(argMax(mapping, time)) AS reason,
     CASE reason
         WHEN 'no_snapshot' THEN 'Load a dump for this fabric with "ibscope topology load", or correct the receiver''s fabric name'
@@ -32,8 +35,23 @@ SELECT
         WHEN 'no_such_port' THEN 'If this is an InfiniBand port, set ifindex_offset, or ifindex and port, in the agent map'
         ELSE 'The port carries traffic but has no cable in the dump. Load a newer dump, or correct ifindex_offset'
     END AS remedy
-FROM {db}.raw_samples AS r
-WHERE time >= since AND (fabric, agent) GLOBAL IN (SELECT fabric, agent FROM {db}.raw_samples WHERE time >= since AND needs_mapping)
+FROM
+(
+    SELECT fabric, agent, sub_agent, ifindex, agent_host, polled, mapping, time, tx_bytes + rx_bytes AS carried, bitAnd(known, 3) > 0 AS has_bytes
+    FROM {db}.raw_samples
+    WHERE time >= since
+    UNION ALL
+    SELECT fabric, agent, sub_agent, ifindex, agent_host, polled, mapping, latest AS time, carried, has_bytes
+    FROM
+    (
+        SELECT fabric, polled, series, max(time) AS latest, sum(tx_bytes + rx_bytes) AS carried, max(bitAnd(known, 3) > 0) AS has_bytes
+        FROM {db}.node_polls
+        ARRAY JOIN `ports.series` AS series, `ports.tx_bytes` AS tx_bytes, `ports.rx_bytes` AS rx_bytes, `ports.known` AS known
+        WHERE time >= since
+        GROUP BY fabric, polled, series
+    ) AS s
+    ANY LEFT JOIN (SELECT series, agent, sub_agent, ifindex, agent_host, mapping FROM {db}.port_series) AS d USING series
+) AS r
 GROUP BY fabric, agent, sub_agent, ifindex
 HAVING reason != 'link' AND countIf(needs_mapping) > 0
 )

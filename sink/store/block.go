@@ -75,6 +75,8 @@ func (s *Store) insertInto(ctx context.Context, table, token string, columns []c
 	return nil
 }
 
+func claimToken(token string, round int) string { return fmt.Sprintf("%s/%d", token, round) }
+
 // claim inserts a row under a token that every rival uses too, so that only the first one's stays.
 // It returns what the query then finds, which is the winner's row.
 func claim[Row any](ctx context.Context, s *Store, partition int, table, token string, columns []column, query string, params Params) (rows []Row, err error) {
@@ -82,7 +84,7 @@ func claim[Row any](ctx context.Context, s *Store, partition int, table, token s
 		// A server that died after noting a token and before keeping its row ignores that token from then on.
 		// No row shows, so all rivals move on to the same next token.
 		for round := range tokensToTry {
-			if err := server.insert(ctx, table, fmt.Sprintf("%s/%d", token, round), columns); err != nil {
+			if err := server.insert(ctx, table, claimToken(token, round), columns); err != nil {
 				return err
 			}
 			if rows, err = selectOwn[Row](ctx, server, table, query, params); err != nil || len(rows) > 0 {

@@ -1,11 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"slices"
 	"sync"
 
@@ -80,26 +80,36 @@ func texts[Row any](name string, rows []Row, value func(*Row) string) column {
 	})
 }
 
-// encodedColumn hands the library a column in the Native format, as if a server had sent it.
-// Its own way, a value at a time, costs several times the rest of the worker.
+// encodedColumn hands the library a column in the Native format, as if a server had sent it. That is its only
+// way to take a whole column: Append goes a value at a time, which costs several times the rest of the worker.
 func encodedColumn(name string, rows int, encode func(driver.Interface, *encoder)) column {
 	return column{name, func(to driver.Interface) error {
 		e := encoders.Get().(*encoder)
 		e.Reset()
 		encode(to, e)
-		e.source.Reset(e.Buf)
-		err := to.Decode(e.reader, rows)
-		if _, end := e.reader.Byte(); err != nil || !errors.Is(end, io.EOF) {
-			return errors.Join(fmt.Errorf("the table has it as %s, which this ibscope does not expect", to.Type()), err)
-		}
-		encoders.Put(e)
-		return nil
+		return e.handOver(to, rows, e.Buf)
 	}}
+}
+
+// nativeColumn is encodedColumn for a column that is in the Native format already, in one or more runs of bytes.
+func nativeColumn(name string, rows int, runs ...[]byte) column {
+	return column{name, func(to driver.Interface) error { return encoders.Get().(*encoder).handOver(to, rows, runs...) }}
+}
+
+// handOver gives the encoder back to the pool, unless an error has left some of the column unread in it.
+func (e *encoder) handOver(to driver.Interface, rows int, runs ...[]byte) error {
+	e.source = slices.Clone(runs)
+	err := to.Decode(e.reader, rows)
+	if _, end := e.reader.Byte(); err != nil || !errors.Is(end, io.EOF) {
+		return errors.Join(fmt.Errorf("the table has it as %s, which this ibscope does not expect", to.Type()), err)
+	}
+	encoders.Put(e)
+	return nil
 }
 
 type encoder struct {
 	proto.Buffer
-	source bytes.Reader
+	source net.Buffers
 	reader *proto.Reader
 
 	dictionary proto.Buffer

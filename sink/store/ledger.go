@@ -25,6 +25,7 @@ type Position struct {
 // Plan is everything that a batch's rows depend on, besides the batches before it.
 type Plan struct {
 	Position
+	// Token may be shared with other partitions' batches that are inserted together with this one.
 	Token      uint64 `ch:"token"`
 	FromOffset int64  `ch:"from_offset"`
 	// Fresh marks a batch that starts with no baselines.
@@ -52,11 +53,12 @@ type Ledger struct {
 	store     *Store
 	topic     string
 	partition int
+	described *describedSeries
 }
 
-// Ledger returns a partition's ledger.
+// Ledger returns a partition's ledger. It remembers which ports it has described, so keep it from batch to batch.
 func (s *Store) Ledger(topic string, partition int) Ledger {
-	return Ledger{s, topic, partition}
+	return Ledger{s, topic, partition, &describedSeries{}}
 }
 
 // id is never 0. It is stored, so it must never change.
@@ -87,17 +89,24 @@ func (l Ledger) positionColumns(p Position) []column {
 // Claim makes plan the only plan with its number, or returns ErrSuperseded.
 // The batch before it must be wholly stored. It is safe to repeat.
 func (l Ledger) Claim(ctx context.Context, plan Plan) error {
-	columns := append(l.positionColumns(plan.Position),
-		cell("token", plan.Token), cell("from_offset", plan.FromOffset), cell("fresh", plan.Fresh), cell("rolls_up", plan.RollsUp),
-		cell("max_gap_ms", plan.MaxGapMs), cell("max_agents", plan.MaxAgents), cell("max_ports", plan.MaxPorts),
-		cell("last_snapshot", plan.LastSnapshot), cell("parts", plan.Parts), cell("version", max(1, plan.Version)),
-	)
-	token := fmt.Sprintf("%s/%d/%d", l.topic, l.partition, plan.Number)
-	plans, err := claim[Plan](ctx, l.store, l.partition, "batch_plans", token, columns, sql("plans"), l.params(plan.Number))
+	plans, err := claim[Plan](ctx, l.store, l.partition, "batch_plans", l.planToken(plan), l.planColumns(plan), sql("plans"), l.params(plan.Number))
 	if err == nil && (len(plans) > 1 || plans[0].Token != plan.Token) {
 		return ErrSuperseded
 	}
 	return err
+}
+
+// planToken is the same for all rivals.
+func (l Ledger) planToken(plan Plan) string {
+	return fmt.Sprintf("%s/%d/%d", l.topic, l.partition, plan.Number)
+}
+
+func (l Ledger) planColumns(plan Plan) []column {
+	return append(l.positionColumns(plan.Position),
+		cell("token", plan.Token), cell("from_offset", plan.FromOffset), cell("fresh", plan.Fresh), cell("rolls_up", plan.RollsUp),
+		cell("max_gap_ms", plan.MaxGapMs), cell("max_agents", plan.MaxAgents), cell("max_ports", plan.MaxPorts),
+		cell("last_snapshot", plan.LastSnapshot), cell("parts", plan.Parts), cell("version", max(1, plan.Version)),
+	)
 }
 
 // PlansFrom returns the plans with that number and above, in order.

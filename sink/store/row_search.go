@@ -11,21 +11,30 @@ import (
 type RowSearch struct {
 	ledger Ledger
 	after  uint64
-	ended  map[string]bool
+	// compact says that the user may read node_polls, so that batches may have gone there.
+	compact bool
+	ended   map[string]bool
 }
 
 // coarser names the tables that need no search once another has shown a row. They were written later,
 // and cannot tell the messages of one minute or hour apart. They serve where the finer rows have expired.
-var coarser = map[string][]string{"raw_samples": {"rollup_minutes", "rollup_hours"}, "rollup_minutes": {"rollup_hours"}}
+var coarser = map[string][]string{
+	"node_polls": {"rollup_minutes", "rollup_hours"}, "raw_samples": {"rollup_minutes", "rollup_hours"}, "rollup_minutes": {"rollup_hours"},
+}
 
-// SearchAfter starts a search for the rows of the batches after the one with that number.
-func (l Ledger) SearchAfter(number uint64) *RowSearch {
-	return &RowSearch{ledger: l, after: number, ended: map[string]bool{}}
+// SearchAfter starts a search for the rows of the batches after the one with that number, whose plans had at most that version.
+func (l Ledger) SearchAfter(number uint64, version uint32) *RowSearch {
+	return &RowSearch{ledger: l, after: number, compact: version >= CompactVersion, ended: map[string]bool{}}
 }
 
 // Finds reports whether any table shows the next message's rows.
 func (s *RowSearch) Finds(ctx context.Context, rows *schema.Rows) (found bool, err error) {
-	for _, p := range s.ledger.pieces(Plan{Position: Position{Number: s.after + 1}}, rows) {
+	pieces := newInsertion(Batch{s.ledger, Plan{Position: Position{Number: s.after + 1}}, rows}).pieces
+	if s.compact {
+		polls := newInsertion(Batch{s.ledger, Plan{Version: CompactVersion}, &schema.Rows{Samples: rows.Samples}})
+		pieces = append(polls.pieces, pieces...)
+	}
+	for _, p := range pieces {
 		if s.ended[p.table] {
 			continue
 		}
@@ -47,6 +56,9 @@ func (s *RowSearch) Finds(ctx context.Context, rows *schema.Rows) (found bool, e
 
 // IsOver reports whether no later message can have a row in any table. It stays false while a table has had nothing to look for.
 func (s *RowSearch) IsOver() bool {
-	const tablesOfABatch = 5
-	return len(s.ended) == tablesOfABatch
+	const releasedTables = 5
+	if s.compact {
+		return len(s.ended) == releasedTables+1
+	}
+	return len(s.ended) == releasedTables
 }

@@ -18,26 +18,22 @@ func originColumns[Row any](rows []Row, origin func(*Row) *schema.Origin) []colu
 	}
 }
 
-func sampleColumns(rows []schema.PortSample) []column {
-	type row = schema.PortSample
-	return append(originColumns(rows, func(r *row) *schema.Origin { return &r.Origin }),
-		numbers("time", rows, func(r *row) int64 { return r.EndMs }),
-		numbers("duration_ms", rows, func(r *row) uint32 { return r.DurationMs }),
-		texts("agent_host", rows, func(r *row) string { return r.Agent.HostName }),
-		numbers("snapshot", rows, func(r *row) uint32 { return r.Snapshot }),
-		numbers("mapping", rows, func(r *row) int8 { return int8(r.Mapping) }),
-		numbers("known", rows, func(r *row) uint8 { return uint8(r.Known) }),
-		numbers("tx_bytes", rows, func(r *row) uint64 { return r.TxBytes }),
-		numbers("rx_bytes", rows, func(r *row) uint64 { return r.RxBytes }),
-		numbers("tx_packets", rows, func(r *row) uint64 { return r.TxPackets }),
-		numbers("rx_packets", rows, func(r *row) uint64 { return r.RxPackets }),
-		numbers("xmit_wait_ticks", rows, func(r *row) uint64 { return r.XmitWaitTicks }),
-		numbers("capacity_bps", rows, func(r *row) uint64 { return r.CapacityBps }),
-	)
+// usageRow is a rollup's row with the batch that adds it. Batch numbers mean something only within one ledger,
+// and a port moves to another when partitions are added.
+type usageRow struct {
+	*schema.LinkUsage
+	ledger uint32
+	batch  uint64
 }
 
-func usageColumns(rows []schema.LinkUsage, ledger uint32, batch uint64) []column {
-	type row = schema.LinkUsage
+// packetRow is a sampled packet with its batch's number. A port's packets of one millisecond may lie in two batches.
+type packetRow struct {
+	*schema.PacketRow
+	batch uint64
+}
+
+func usageColumns(rows []usageRow) []column {
+	type row = usageRow
 	return []column{
 		texts("fabric", rows, func(r *row) string { return r.Fabric }),
 		numbers("time", rows, func(r *row) uint32 { return uint32(r.StartS) }),
@@ -65,8 +61,8 @@ func usageColumns(rows []schema.LinkUsage, ledger uint32, batch uint64) []column
 		numbers("waited_ns", rows, func(r *row) uint64 { return r.WaitedNs }),
 		numbers("timed_wait_ms", rows, func(r *row) uint64 { return uint64(r.TimedWaitMs) }),
 		numbers("absent_ms", rows, func(r *row) uint64 { return uint64(r.AbsentMs) }),
-		numbers("ledger", rows, func(*row) uint32 { return ledger }),
-		numbers("last_batch", rows, func(*row) uint64 { return batch }),
+		numbers("ledger", rows, func(r *row) uint32 { return r.ledger }),
+		numbers("last_batch", rows, func(r *row) uint64 { return r.batch }),
 	}
 }
 
@@ -107,8 +103,8 @@ func stateColumns(rows []schema.PortStateRow) []column {
 	}
 }
 
-func packetColumns(rows []schema.PacketRow, batch uint64) []column {
-	type row = schema.PacketRow
+func packetColumns(rows []packetRow) []column {
+	type row = packetRow
 	return append(originColumns(rows, func(r *row) *schema.Origin { return &r.Origin }),
 		numbers("time", rows, func(r *row) int64 { return r.TimeMs }),
 		numbers("outbound", rows, func(r *row) bool { return r.Outbound }),
@@ -122,6 +118,6 @@ func packetColumns(rows []schema.PacketRow, batch uint64) []column {
 		numbers("queue_pair", rows, func(r *row) uint32 { return r.QueuePair }),
 		numbers("bytes", rows, func(r *row) uint32 { return r.Bytes }),
 		numbers("sampling_rate", rows, func(r *row) uint32 { return r.Rate }),
-		numbers("batch", rows, func(*row) uint64 { return batch }),
+		numbers("batch", rows, func(r *row) uint64 { return r.batch }),
 	)
 }

@@ -40,7 +40,7 @@ func (p unsettledPeriod) hourStartS() int64 { return p.StartS - p.StartS%hourS }
 // SettleNewest settles what is ready in one hour: the newest that has any such work, so that live data goes before a rebuild.
 // It returns what is still ready, which after an error is all that it knew of.
 func (t *Settler) SettleNewest(ctx context.Context) (Backlog, error) {
-	fromS, err := t.store.oldestHourToSettle(ctx)
+	fromS, err := t.store.OldestHourToSettle(ctx)
 	if err == nil {
 		err = t.unnoted.searchIfDue(ctx, t.store, fromS)
 	}
@@ -94,8 +94,8 @@ func (t *Settler) readyPeriods(ctx context.Context, fromS int64) (minutes, hours
 	return minutes, hours, nil
 }
 
-// oldestHourToSettle returns the start of the first hour that no table of minutes is about to drop, in Unix seconds.
-func (s *Store) oldestHourToSettle(ctx context.Context) (int64, error) {
+// OldestHourToSettle returns the start of the first hour that no table of minutes is about to drop, in Unix seconds.
+func (s *Store) OldestHourToSettle(ctx context.Context) (int64, error) {
 	tables, err := s.TableRetentions(ctx)
 	var oldest time.Time
 	for _, table := range tables {

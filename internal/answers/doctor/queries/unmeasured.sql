@@ -1,8 +1,8 @@
 -- A row from either end measures both directions of a link.
 WITH measured AS
 (
-    SELECT DISTINCT toString(fabric), toString(guid), port FROM raw_samples
-    WHERE time >= now() - INTERVAL 20 MINUTE AND fabric IN @fabrics AND mapping = 'link' AND bitAnd(known, 3) = 3
+    SELECT DISTINCT toString(fabric), toString(guid), port FROM port_samples
+    WHERE time >= now() - INTERVAL 20 MINUTE AND fabric IN @fabrics AND peer_guid != '' AND tx_bytes IS NOT NULL AND rx_bytes IS NOT NULL
 )
 SELECT
     fabric, count() AS links, countIf(unmeasured) AS unmeasured_links,

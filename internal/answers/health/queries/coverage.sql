@@ -3,10 +3,10 @@ WITH
     watch != 'watched' AND node_kind != 'aggregation' AND missing_since IS NULL AS is_unheard,
     measured_by = 'poller' AND state = 'Active' AND node_kind != 'aggregation' AND (fabric, guid, port) GLOBAL NOT IN
     (
-        SELECT toString(fabric), toString(guid), port FROM raw_samples
-        WHERE polled AND time >= now() - INTERVAL 10 MINUTE AND (@fabric = '' OR fabric = @fabric)
+        SELECT toString(fabric), toString(guid), port FROM port_samples AS s
+        WHERE s.measured_by = 'poller' AND time >= now() - INTERVAL 10 MINUTE AND (@fabric = '' OR fabric = @fabric)
         GROUP BY fabric, guid, port
-        HAVING bitAnd(argMax(known, time), 16) != 0
+        HAVING argMax(xmit_wait_ticks IS NOT NULL, time)
     ) AS lacks_waits,
     concat(name, ' [', toString(port), ']') AS place
 SELECT

@@ -1,0 +1,58 @@
+package sink_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibscope/ibscope/internal/base/clients"
+	"github.com/ibscope/ibscope/internal/testkit/teststack"
+	"github.com/ibscope/ibscope/sink/store"
+)
+
+// releasedGrants are those that the first release's manual gives a worker.
+func releasedGrants(database string) (grants []string) {
+	for _, table := range []string{"schema_migrations", "cluster_layout", "snapshots"} {
+		grants = append(grants, fmt.Sprintf("GRANT SELECT ON %s.%s", database, table))
+	}
+	for _, table := range []string{"raw_samples", "raw_errors", "raw_packets", "rollup_minutes", "rollup_hours", "port_states", "batch_plans", "checkpoints"} {
+		grants = append(grants, fmt.Sprintf("GRANT SELECT, INSERT ON %s.%s", database, table))
+	}
+	return grants
+}
+
+func TestAWorkerWithTheReleasedGrantsWritesTheReleasedTablesUntilItGetsMore(t *testing.T) {
+	t.Parallel()
+	server := teststack.StartClickHouse(t, "")
+	r := newRun(t, teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, server.Settings).Migrate(2))
+	grant := func(grants []string) {
+		server.AddUsers("<clickhouse><users><worker><password>works</password><grants><query>" +
+			strings.Join(grants, "</query><query>") + "</query></grants></worker></users></clickhouse>")
+	}
+	grants := releasedGrants(r.Store.Database())
+	grant(grants)
+	asWorker := *r.Pipeline
+	asWorker.ClickHouseSettings.Credentials = clients.Credentials{User: "worker", Password: "works"}
+	var err error
+	asWorker.Store, err = store.Open(asWorker.ClickHouseSettings)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, asWorker.Store.Close()) })
+
+	w := asWorker.StartWorker()
+	r.storeUntil(15)
+	const layoutSQL = "SELECT (SELECT count() > 0 FROM raw_samples), (SELECT count() > 0 FROM node_polls), sum(bytes) = (SELECT sum(bytes) FROM rollup_minutes) FROM rollup_hours"
+	assert.Equal(t, "1\t0\t1", r.Query(layoutSQL))
+	assert.Zero(t, teststack.Metric(t, w.Metrics, "ibscope_worker_insert_errors_total"))
+	advice := w.Log.FilterFieldKey("grants").All()
+	require.Len(t, advice, 1)
+
+	// The statements in the log must be all that it needs. A users file names no grantee.
+	grant(append(grants, strings.Split(strings.ReplaceAll(fmt.Sprint(advice[0].ContextMap()["grants"]), " TO `worker`", ""), "; ")...))
+	awaitLog(t, w, "the missing grants were given; writing the compact tables", 1)
+	r.storeUntil(30)
+	assert.Equal(t, "1\t1\t0", r.Query(layoutSQL))
+	r.requireExact()
+}
