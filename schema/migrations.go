@@ -83,7 +83,7 @@ func (server Server) mayLack(s *step, table string) bool {
 // complete adds to a table's definition what follows from its declaration.
 func (server Server) complete(table Table, d *tableDefinition) {
 	if table.Retention != KeepFixed {
-		d.keys += "\n" + TTL(cmp.Or(server.KeepDays[table.Retention], defaultDays[table.Retention]))
+		d.keys += "\n" + table.TTL(cmp.Or(server.KeepDays[table.Retention], defaultDays[table.Retention]))
 	}
 	if table.NoStatistics && server.HasStatistics {
 		d.settings = append(d.settings, StatisticsOff)

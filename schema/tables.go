@@ -14,6 +14,8 @@ type Table struct {
 	NoStatistics bool
 	// TakesTokens marks a table that must drop an insert whose token is among its last DeduplicationWindow.
 	TakesTokens bool
+	// Recompresses marks a table whose rows get a stronger codec once they are seldom merged. It must be in a retention class.
+	Recompresses bool
 	// Optional marks a table that a site may have given no grant on. Only the feature that needs it is then off.
 	Optional bool
 }
@@ -57,6 +59,14 @@ func TTL(days uint32) string {
 	return fmt.Sprintf("TTL toDate(time) + toIntervalDay(1) + toIntervalDay(%d)", days)
 }
 
+// TTL returns the table's whole clause, which may do more than keep rows for so many days.
+func (t Table) TTL(days uint32) string {
+	if t.Recompresses {
+		return TTL(days) + ", toDateTime(time) + toIntervalHour(3) RECOMPRESS CODEC(ZSTD(1))"
+	}
+	return TTL(days)
+}
+
 // Role is a set of commands that a site gives one database user for.
 type Role string
 
@@ -77,7 +87,7 @@ func Tables() []Table {
 		{Name: "cluster_layout", Placement: OnEachServer, Retention: KeepFixed, Writer: RoleMigrate},
 
 		{Name: "raw_samples", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
-		{Name: "node_polls", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, NoStatistics: true, TakesTokens: true, Optional: true},
+		{Name: "node_polls", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, NoStatistics: true, TakesTokens: true, Recompresses: true, Optional: true},
 		{Name: "port_series", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, NoStatistics: true, Optional: true},
 		{Name: "raw_packets", Placement: OnPartitionShard, Retention: KeepRaw, Writer: RoleWorker, TakesTokens: true},
 		{Name: "raw_errors", Placement: OnPartitionShard, Retention: KeepErrors, Writer: RoleWorker, TakesTokens: true},

@@ -2,6 +2,7 @@ package counters
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ibscope/ibscope/schema"
 )
@@ -40,8 +41,24 @@ func (b *errorBaseline) restart(sample *schema.CounterSample) {
 	b.set(sample)
 }
 
+// staysAtZero is a short cut for the usual sample, which changes nothing.
+func (b *errorBaseline) staysAtZero(sample *schema.CounterSample) bool {
+	if !sample.HasInfiniband || len(sample.Errors) != schema.StandardErrorCounters || b.stuck != 0 || sample.WideErrors && !b.wide {
+		return false
+	}
+	var bits uint64
+	for i, now := range sample.Errors {
+		bits |= now | b.values[i]
+	}
+	// The counters that the sample lacks keep their values, and one that has a value may be stuck.
+	return bits == 0 && !slices.ContainsFunc(b.values[schema.StandardErrorCounters:], func(value uint64) bool { return value != schema.Unknown })
+}
+
 // advance adds to the batch each counter that rose or is stuck in its last interval.
 func (b *errorBaseline) advance(sample *schema.CounterSample, doubts doubts, batch *Batch) {
+	if b.staysAtZero(sample) {
+		return
+	}
 	earlier, wasWide := b.values, b.wide
 	b.set(sample)
 	interval := &batch.Intervals[len(batch.Intervals)-1]

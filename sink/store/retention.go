@@ -45,7 +45,7 @@ func (r *Retention) statements(database string, cluster schema.Cluster, present 
 		alter := fmt.Sprintf("ALTER TABLE `%s`.%s MODIFY ", database, cluster.StoredIn(table.Name))
 		// Only the parts' expiry dates are worked out again. No data is rewritten.
 		settings = append(settings, alter+"SETTING materialize_ttl_recalculate_only = 1")
-		ttls = append(ttls, alter+schema.TTL(*days))
+		ttls = append(ttls, alter+table.TTL(*days))
 	}
 	return settings, ttls
 }

@@ -14,7 +14,7 @@ import (
 // ErrSentAlone means that one of the batches was also sent by itself, and may have used up the token that they share.
 var ErrSentAlone = errors.New("another worker has sent one of these batches")
 
-// ClaimTogether is Ledger.Claim for several batches, and returns whether each was won. For one that was not, Claim says why.
+// ClaimTogether is Ledger.Claim for several batches, and returns whether each was won. For one that was not, Claim has the last word.
 func (s *Store) ClaimTogether(ctx context.Context, batches []Batch) (won []bool, err error) {
 	type storedPlan struct {
 		Partition uint32 `ch:"partition"`

@@ -43,11 +43,11 @@ func (c ClickHouse) options() (*clickhouse.Options, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Counters hardly compress, and trying takes a tenth of a worker's CPU, so connections do not.
 	return &clickhouse.Options{
 		Addr:         addresses,
 		Auth:         clickhouse.Auth{Database: c.Database, Username: c.User, Password: password},
 		TLS:          tlsConfig,
-		Compression:  &clickhouse.Compression{Method: clickhouse.CompressionLZ4},
 		DialTimeout:  10 * time.Second,
 		MaxOpenConns: 64,
 		MaxIdleConns: 8,
