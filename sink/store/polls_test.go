@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,6 +75,21 @@ func TestAPortIsDescribedOnceADayAndOutlivesItsSamples(t *testing.T) {
 	assert.Equal(t, "4\t8", p.Query("SELECT uniqExact(time), count() FROM node_polls"), "a row for each poll of each node")
 	assert.Equal(t, "100\t50", p.Query("SELECT count(), uniqExact(series) FROM port_series"))
 	assert.Equal(t, "1", p.Query("SELECT min(toDate(time)) > (SELECT max(day) FROM node_polls) FROM port_series FINAL"))
+}
+
+func TestPollsGetAStrongerCodecOnceTheyAreOldWhateverTheirRetention(t *testing.T) {
+	p := teststack.New(t)
+	_, err := p.Store.Migrate(t.Context(), schema.Cluster{}, store.Retention{RawDays: 30})
+	require.NoError(t, err)
+	for i, at := range []time.Time{time.Now().Add(-24 * time.Hour), time.Now()} {
+		require.NoError(t, p.Store.Ledger("topic", 0).InsertRows(t.Context(), compactPlan(1, uint64(i)), &schema.Rows{Samples: madeRows(40, at).Samples}))
+	}
+	teststack.Eventually(t, "the older part is recompressed", func() bool {
+		return p.Query("SELECT default_compression_codec FROM system.parts WHERE active AND database = currentDatabase() AND table = 'node_polls' ORDER BY partition") == "ZSTD(1)\nLZ4"
+	})
+	tables, err := p.Store.TableRetentions(t.Context())
+	require.NoError(t, err)
+	assert.EqualValues(t, 30, tables[slices.IndexFunc(tables, func(table store.TableRetention) bool { return table.Name == "node_polls" })].Days())
 }
 
 func TestAPortIsDescribedAgainIfThatFailed(t *testing.T) {
