@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	storageCheckEvery   = 5 * time.Second
+	storageCheckEvery   = 15 * time.Second
 	storageCheckTimeout = 30 * time.Second
 	diskForecastEvery   = time.Hour
 )
