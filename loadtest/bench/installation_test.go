@@ -79,7 +79,7 @@ func (i installation) startWorker() *teststack.Process {
 }
 
 // fillTopic leaves a backlog in Kafka, which a Feeder will not do.
-func (i installation) fillTopic(source *simulator.Simulator, until time.Time) {
+func (i installation) fillTopic(source *simulator.Simulator, until time.Time, edits ...func(*schema.Datagram)) {
 	producer, batch := ingest.NewProducer(i.Kafka), &ingest.Batch{}
 	flush := func() {
 		require.Zero(i.TB, producer.Send(i.TB.Context(), batch, func(err error) { require.NoError(i.TB, err) }))
@@ -89,6 +89,9 @@ func (i installation) fillTopic(source *simulator.Simulator, until time.Time) {
 	var d schema.Datagram
 	require.NoError(i.TB, source.Advance(until, func(sent simulator.Datagram) error {
 		decoder.Decode(sent.Payload, sent.Agent, &d)
+		for _, edit := range edits {
+			edit(&d)
+		}
 		if d.Fabric, d.ReceivedUnixMs = fabric, sent.Arrival.UnixMilli(); !batch.HasRoomFor(&d) {
 			flush()
 		}
