@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// expiryMargin is how long before its minutes expire an hour is last settled. A settlement takes far less.
-const expiryMargin = time.Hour
+const (
+	// expiryMargin is how long before its minutes expire an hour is last settled. A settlement takes far less.
+	expiryMargin = time.Hour
+	// retentionEvery is how often the retention is read, which costs more than all the rest of an idle round.
+	retentionEvery = 10 * time.Minute
+)
 
 // Settler stores each minute with its source chosen, and each hour as the sum of its minutes. The views give the same
 // answers without it, but more slowly, and only for as long as the minutes are kept.
@@ -20,6 +24,9 @@ type Settler struct {
 	store   *Store
 	quiet   time.Duration
 	unnoted unnotedSearch
+	// fromS is the start of the oldest hour that may be settled, as of fromReadAt.
+	fromS      int64
+	fromReadAt time.Time
 }
 
 // NewSettler returns a Settler that takes a period once it is over, and has not changed for the time quiet.
@@ -40,14 +47,17 @@ func (p unsettledPeriod) hourStartS() int64 { return p.StartS - p.StartS%hourS }
 // SettleNewest settles what is ready in one hour: the newest that has any such work, so that live data goes before a rebuild.
 // It returns what is still ready, which after an error is all that it knew of.
 func (t *Settler) SettleNewest(ctx context.Context) (Backlog, error) {
-	fromS, err := t.store.OldestHourToSettle(ctx)
-	if err == nil {
-		err = t.unnoted.searchIfDue(ctx, t.store, fromS)
+	if time.Since(t.fromReadAt) > retentionEvery {
+		fromS, err := t.store.OldestHourToSettle(ctx)
+		if err != nil {
+			return Backlog{}, err
+		}
+		t.fromS, t.fromReadAt = fromS, time.Now()
 	}
-	if err != nil {
+	if err := t.unnoted.searchIfDue(ctx, t.store, t.fromS); err != nil {
 		return Backlog{}, err
 	}
-	minutes, hours, err := t.readyPeriods(ctx, fromS)
+	minutes, hours, err := t.readyPeriods(ctx)
 	backlog := Backlog{len(minutes), len(hours)}
 	if err != nil || backlog == (Backlog{}) {
 		return backlog, err
@@ -72,9 +82,9 @@ func (t *Settler) SettleNewest(ctx context.Context) (Backlog, error) {
 func hourName(startS int64) string { return time.Unix(startS, 0).UTC().Format("2006-01-02 15:04 UTC") }
 
 // readyPeriods leaves out an hour that has a minute which is not ready.
-func (t *Settler) readyPeriods(ctx context.Context, fromS int64) (minutes, hours []unsettledPeriod, err error) {
+func (t *Settler) readyPeriods(ctx context.Context) (minutes, hours []unsettledPeriod, err error) {
 	read := func(table string, periodS int) ([]unsettledPeriod, error) {
-		params := Params{"from": fromS, "period": periodS, "quiet": int64(t.quiet.Seconds())}
+		params := Params{"from": t.fromS, "period": periodS, "quiet": int64(t.quiet.Seconds())}
 		return selectOnShard[unsettledPeriod](ctx, t.store, home, table, sql("unsettled_periods"), params)
 	}
 	if hours, err = read("hour_states", hourS); err != nil {
