@@ -95,6 +95,9 @@ func (s site) runCommands(t *testing.T, p *teststack.Pipeline) {
 	worker := p.StartWorker()
 	p.AwaitStored()
 	worker.Stop()
+	// One minute and its hour are left unsettled, so that the views read each of their tables.
+	p.Settle()
+	require.NoError(t, p.Store.NoteChanges(t.Context(), []int64{s.Now.Unix() - 600}))
 
 	fabric, until := "--fabric="+crashedFabric, "--until="+s.Now.Format(time.RFC3339)
 	for _, args := range [][]string{

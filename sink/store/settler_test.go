@@ -206,7 +206,7 @@ func TestChangesWithoutNotesAreFound(t *testing.T) {
 	assert.Equal(t, "10 2 = 12", r.shown())
 }
 
-func TestAnHourOfManyRowsIsSettledInRanges(t *testing.T) {
+func TestAnHourOfManyRowsIsSettledInRangesAndReadByTheIndex(t *testing.T) {
 	r := newRollups(t)
 	r.Query("SYSTEM STOP MERGES link_minutes")
 	r.Query(fmt.Sprintf(`INSERT INTO rollup_minutes (time, src_guid, source, byte_ms, bytes)
@@ -214,6 +214,12 @@ func TestAnHourOfManyRowsIsSettledInRanges(t *testing.T) {
 	r.NoteAllMinutes()
 	r.Settle()
 	assert.Equal(t, "2", r.Query("SELECT uniqExact(_part) FROM link_minutes"))
+	rowsRead := func(query string) uint64 {
+		return teststack.Numbers[uint64](t, r.Query("SELECT sum(rows) FROM (EXPLAIN ESTIMATE "+query+")"))[""]
+	}
+	assert.Less(t, rowsRead("SELECT * FROM link_usage"), uint64(650_000), "the index should skip a settled hour's rollups")
+	assert.Less(t, rowsRead("SELECT * FROM link_usage WHERE src_guid = '5000' AND src_port = 0"), uint64(50_000))
+	assert.Less(t, rowsRead("SELECT * FROM link_usage_hourly"), uint64(50_000))
 	r.Query("TRUNCATE TABLE rollup_minutes")
 	assert.Equal(t, "600000\t179999700000", r.Query("SELECT count(), sum(bytes) FROM link_usage"))
 	assert.Equal(t, "10000\t179999700000", r.Query("SELECT count(), sum(bytes) FROM link_usage_hourly"))

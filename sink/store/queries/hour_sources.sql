@@ -1,7 +1,7 @@
 SELECT minute_ids, unsettled_minutes, earlier_id, minutes_ms, most_minutes_ms
 FROM
 (
-    SELECT groupArray(settled.2) AS minute_ids, countIf(changes > settled.1) AS unsettled_minutes
+    SELECT arraySort(groupArray(settled.2)) AS minute_ids, countIf(changes > settled.1) AS unsettled_minutes
     FROM minute_states FINAL
     WHERE toStartOfHour(time) = toDateTime(@start)
 ) AS minutes
