@@ -1,4 +1,4 @@
--- revision: 2
+-- revision: 3
 -- This is a Go template. It takes what is known from health/facts, and what is wrong from health/rules.
 -- All rules about the same rows are tried in one pass, since ClickHouse works a WITH query out again for each use.
 CREATE OR REPLACE VIEW {db}.link_health
@@ -77,7 +77,7 @@ WITH
                         {{indent 24 .NextStep}})
                     {{- end}}
                 ], 'Array(Tuple(finding String, about String, severity String, subject String, since Nullable(DateTime64(3)), evidence Nullable(String), next_step String))') AS outcomes
-            SELECT fabric, guid, port, label, name, peer_guid, peer_port, peer_label, peer_name, outcomes[rule + 1] AS outcome
+            SELECT fabric, (guid, port, label, name, peer_guid, peer_port, peer_label, peer_name) AS place, outcomes[rule + 1] AS outcome
             FROM
             (
                 {{facts .Rows | indent 16}}
@@ -90,17 +90,20 @@ WITH
         )
     {{- end}}
     ),
+    -- ClickHouse works this array out first, as a query of its own. Otherwise it would walk over all the facts at each use of
+    -- a column below, and would run them with the reader's settings and not those at the end of this file.
+    (SELECT groupArray((fabric, place, outcome)) FROM matches) AS match_list,
     -- Matches with one key become one finding, at the first of their ports. In its evidence, {n} is how many they were.
     findings AS
     (
         SELECT
             fabric, m.outcome.finding AS finding, m.outcome.about AS about, m.outcome.subject AS subject,
             max(CAST(m.outcome.severity, 'Enum8(\'info\' = 0, \'unknown\' = 1, \'warning\' = 2, \'critical\' = 3)')) AS severity,
-            min((m.guid, m.port, m.label, m.name, m.peer_guid, m.peer_port, m.peer_label, m.peer_name)) AS place,
+            min(m.place) AS place,
             min(m.outcome.since) AS since,
-            replaceOne(coalesce(argMin(m.outcome.evidence, (m.guid, m.port)), ''), '{n}', toString(count())) AS evidence,
-            argMin(m.outcome.next_step, (m.guid, m.port)) AS next_step
-        FROM matches AS m
+            replaceOne(coalesce(argMin(m.outcome.evidence, m.place), ''), '{n}', toString(count())) AS evidence,
+            argMin(m.outcome.next_step, m.place) AS next_step
+        FROM (SELECT match.1 AS fabric, match.2 AS place, match.3 AS outcome FROM system.one ARRAY JOIN match_list AS match) AS m
         GROUP BY fabric, finding, about, subject
     ),
     with_mutes AS

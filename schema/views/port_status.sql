@@ -1,4 +1,4 @@
--- revision: 2
+-- revision: 3
 CREATE OR REPLACE VIEW {db}.port_status
 (
     fabric String COMMENT 'The fabric''s name',
@@ -41,7 +41,7 @@ CREATE OR REPLACE VIEW {db}.port_status
 )
 AS (
 WITH
-    (SELECT value FROM {db}.health_thresholds WHERE name = 'silent_seconds') AS silent_seconds,
+    assumeNotNull((SELECT value FROM {db}.health_thresholds WHERE name = 'silent_seconds')) AS silent_seconds,
     ['SDR', 'DDR', 'QDR', 'FDR10', 'FDR', 'EDR', 'HDR', 'NDR', 'XDR'] AS speed_names,
     ['Sleep', 'Polling', 'Disabled', 'Training', 'LinkUp', 'LinkErrorRecovery', 'PhyTest'] AS physical_names,
     link_end AS
@@ -58,21 +58,25 @@ WITH
         )
         ARRAY JOIN [(a, b), (b, a)] AS e
     ),
-    -- Of the sources that are still heard from, the poller knows more. A time ahead is a wrong clock's.
+    -- Each port's latest stretch. Of the sources that are still heard from, the poller knows more. A time ahead is a wrong clock's.
+    -- The order is packed into one number, since sorting every stretch that is kept would take several times as long.
     latest AS
     (
-        SELECT *
-        FROM
-        (
-            SELECT
-                toString(s.fabric) AS fabric, toString(s.guid) AS guid, s.* EXCEPT (fabric, guid),
-                now64(3) - time < greatest(silent_seconds, 60 + 3 * if(period_ms = 0, 300, period_ms / 1000)) AS fresh,
-                min(s.since) OVER (PARTITION BY s.fabric, s.guid, s.port) AS earliest
-            FROM {db}.port_states AS s FINAL
-            WHERE time < now() + 300
-        )
-        ORDER BY fresh DESC, fresh AND polled DESC, time DESC, since DESC
-        LIMIT 1 BY fabric, guid, port
+        WITH
+            now64(3) - p.time < greatest(silent_seconds, 60 + 3 * if(period_ms = 0, 300, period_ms / 1000)) AS is_fresh,
+            bitShiftLeft(toUInt128(is_fresh + (is_fresh AND p.polled)), 96)
+                + bitShiftLeft(toUInt128(toUnixTimestamp64Milli(p.time)), 48) + toUInt64(toUnixTimestamp64Milli(p.since)) AS rank
+        SELECT
+            toString(p.fabric) AS fabric, toString(p.guid) AS guid, port, max(is_fresh) AS fresh, min(p.since) AS earliest,
+            argMax(p.time, rank) AS time, argMax(p.since, rank) AS since, argMax(p.polled, rank) AS polled, argMax(p.name, rank) AS name,
+            argMax(p.state, rank) AS state, argMax(p.physical_state, rank) AS physical_state, argMax(p.link_down_default, rank) AS link_down_default,
+            argMax(p.mtu, rank) AS mtu, argMax(p.mtu_cap, rank) AS mtu_cap,
+            argMax(p.width, rank) AS width, argMax(p.widths_enabled, rank) AS widths_enabled, argMax(p.widths_supported, rank) AS widths_supported,
+            argMax(p.speed, rank) AS speed, argMax(p.speeds_enabled, rank) AS speeds_enabled, argMax(p.speeds_supported, rank) AS speeds_supported,
+            argMax(p.speed_bps, rank) AS speed_bps
+        FROM {db}.port_states AS p FINAL
+        WHERE p.time < now() + 300
+        GROUP BY p.fabric, p.guid, port
     )
 SELECT
     fabric, guid, port, near.3 AS label, if(l.kind = '', toString(s.name), near.4) AS name, near.5 AS host, near.6 AS node_kind, near.7 AS tier,

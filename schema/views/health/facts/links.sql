@@ -1,18 +1,18 @@
--- revision: 3
+-- revision: 4
 -- Each row of port_status, with its errors, its usage, and what follows from both ends of its link together.
+-- As window functions, minIf and maxIf of a time that can be NULL take ten times as long as min(if()) and max(if()).
 SELECT
     *,
-    if(peer_guid = '', (guid, port), least((guid, port), (peer_guid, peer_port))) AS link_key,
     -- A host's link is judged from its switch, and any other from its first end.
     if(kind = 'host' AND tier != peer_tier, tier > 0, (guid, port) = link_key) AS speaks_for_link,
     countIf(state IN ('Init', 'Armed', 'Active')) OVER link > (state IN ('Init', 'Armed', 'Active')) AS peer_says_up,
-    maxIf(last_seen, state != 'Down') OVER link AS seen_up_at,
-    minIf(since, state = 'Down') OVER link AS down_since,
-    (down_since IS NOT NULL AND coalesce(maxIf(last_seen, state = 'Down') OVER link >= maxIf(since, state NOT IN ('Down', 'unknown')) OVER link, true))
-        OR (missing_since IS NOT NULL AND coalesce(maxIf(last_seen, state = 'Active') OVER link < missing_since + 120, true)) AS link_out,
+    max(if(state != 'Down', last_seen, NULL)) OVER link AS seen_up_at,
+    min(if(state = 'Down', since, NULL)) OVER link AS down_since,
+    (down_since IS NOT NULL AND coalesce(max(if(state = 'Down', last_seen, NULL)) OVER link >= max(if(state NOT IN ('Down', 'unknown'), since, NULL)) OVER link, true))
+        OR (missing_since IS NOT NULL AND coalesce(max(if(state = 'Active', last_seen, NULL)) OVER link < missing_since + 120, true)) AS link_out,
     coalesce(least(down_since, missing_since), down_since, missing_since) AS out_since,
     max(physical_state = 'Disabled') OVER link AS link_disabled,
-    minIf(since, state IN ('Init', 'Armed')) OVER link AS not_active_since,
+    min(if(state IN ('Init', 'Armed'), since, NULL)) OVER link AS not_active_since,
     max(downs) OVER link AS link_downs, minIf(downs_since, downs > 0) OVER link AS link_downs_since,
     argMax(down_list, (downs, tier)) OVER link AS link_down_list,
     if((guid, port) = link_key, argMax(down_list, (guid, port)) OVER link, argMin(down_list, (guid, port)) OVER link) AS peer_down_list,
@@ -27,10 +27,16 @@ SELECT
     coalesce(min(speed_bps) OVER link, capacity_bps) AS link_bps,
     countIf(notEmpty(lanes_enabled)) OVER link = 2 AS both_ends_told,
     arrayMax(groupArrayIntersect(lanes_enabled) OVER link) AS enabled_lanes,
-    arrayMax(arrayMap(s -> indexOf(speed_names, s), groupArrayIntersect(speeds_enabled) OVER link)) AS enabled_speed,
+    arrayMax(groupArrayIntersect(speed_numbers) OVER link) AS enabled_speed,
     enabled_lanes * lane_gbps[enabled_speed] * 1e9 AS enabled_bps,
     max(host) OVER link AS link_host
-FROM {db}.port_status AS p
-LEFT JOIN error_facts USING (fabric, guid, port)
-LEFT JOIN usage_facts USING (fabric, guid, port)
+FROM
+(
+    SELECT
+        *, if(peer_guid = '', (guid, port), least((guid, port), (peer_guid, peer_port))) AS link_key,
+        arrayMap(s -> indexOf(speed_names, s), speeds_enabled) AS speed_numbers
+    FROM {db}.port_status AS p
+    LEFT JOIN error_facts USING (fabric, guid, port)
+    LEFT JOIN usage_facts USING (fabric, guid, port)
+)
 WINDOW link AS (PARTITION BY fabric, link_key)

@@ -1,4 +1,4 @@
--- revision: 3
+-- revision: 4
 -- Adds to each port what follows from all the links of its node, host, segment and fabric.
 SELECT
     *,
@@ -19,7 +19,7 @@ SELECT
     countIf(kind != '') OVER node AS node_links,
     countIf(speaks_for_link) OVER whole_host AS host_links,
     link_host != '' AND host_links > 1 AND min(link_out) OVER whole_host AS host_out,
-    groupArrayIf(link_down_list, speaks_for_link AND link_host != '') OVER whole_host AS host_down_lists,
+    groupArrayIf(link_down_list, speaks_for_link AND link_host != '' AND notEmpty(link_down_list)) OVER whole_host AS host_down_lists,
     maxIf(link_bps, NOT link_out) OVER segment AS segment_bps,
     countIf(load IS NOT NULL AND NOT link_out) OVER segment AS segment_links,
     (sumIf(load, NOT link_out) OVER segment - load) / (segment_links - 1) AS segment_others,
