@@ -76,7 +76,7 @@ func (server Server) mayLack(s *step, table string) bool {
 		return server.Columns == nil
 	}
 	added := s.addedColumns()
-	// A step with no columns adds an index, and indexes are not known.
+	// A step with no columns adds an index or a projection, and those are not known.
 	return len(added) == 0 || slices.ContainsFunc(added, func(name string) bool { return !slices.Contains(columns, name) })
 }
 
@@ -191,7 +191,7 @@ func withoutComments(sql string) string {
 	}), "")
 }
 
-// createWithAdditions has each table created with the columns, indexes and keys that later migrations add.
+// createWithAdditions has each table created with the columns, indexes, projections and keys that later migrations add.
 // Keeper refuses a new replica whose definition differs from the present one of the other replicas.
 func createWithAdditions(files []migrationFile) {
 	created := map[string]*tableDefinition{}

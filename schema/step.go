@@ -127,7 +127,7 @@ func (s step) addedColumns() (names []string) {
 	return names
 }
 
-// addition returns the columns or the index that the step adds, as CREATE TABLE would list it.
+// addition returns the columns, the index or the projection that the step adds, as CREATE TABLE would list it.
 func (s step) addition() (string, bool) {
 	switch {
 	case s.hasAction("ADD COLUMN IF NOT EXISTS "):
@@ -135,6 +135,8 @@ func (s step) addition() (string, bool) {
 		return strings.ReplaceAll(columns, "\nADD COLUMN IF NOT EXISTS ", "\n    "), true
 	case s.hasAction("ADD INDEX IF NOT EXISTS "):
 		return "INDEX " + strings.TrimPrefix(s.rest, "ADD INDEX IF NOT EXISTS "), true
+	case s.hasAction("ADD PROJECTION IF NOT EXISTS "):
+		return "PROJECTION " + strings.TrimPrefix(s.rest, "ADD PROJECTION IF NOT EXISTS "), true
 	}
 	return "", false
 }

@@ -34,13 +34,25 @@ ORDER BY (toStartOfHour(time), src_guid, src_port, time)
 SETTINGS ttl_only_drop_parts = 1, merge_selector_base = 20
 COMMENT 'Link directions by the minute, each from one source. Superseded rows stay, so query link_usage';
 
+-- A query for a few links over months reads a piece of every day, so the pieces are small.
 CREATE TABLE IF NOT EXISTS {db}.link_hours AS {db}.link_minutes
 ENGINE = MergeTree
 PARTITION BY toYYYYMM(time)
 PRIMARY KEY (toStartOfDay(time), src_guid, src_port)
 ORDER BY (toStartOfDay(time), src_guid, src_port, time)
-SETTINGS ttl_only_drop_parts = 1, merge_selector_base = 10
+SETTINGS ttl_only_drop_parts = 1, merge_selector_base = 10, index_granularity = 512, min_compress_block_size = 8192,
+    lightweight_mutation_projection_mode = 'rebuild'
 COMMENT 'Link directions by the hour, each the sum of its minutes. Superseded rows stay, so query link_usage_hourly';
+
+-- The dashboards rank all links over months from these sums, which are a 24th of the rows.
+ALTER TABLE {db}.link_hours ADD PROJECTION IF NOT EXISTS by_day
+(
+    SELECT toStartOfDay(time), fabric, src_guid, src_port, dst_guid, kind, sum(ifNull(bytes, 0)), sum(ifNull(capacity_bps, 0) * (measured_ms / 1000))
+    GROUP BY toStartOfDay(time), fabric, src_guid, src_port, dst_guid, kind
+);
+
+-- A day's sums include its superseded rows. This tells which days have any.
+ALTER TABLE {db}.link_hours ADD PROJECTION IF NOT EXISTS by_settlement (SELECT time, settlement, count() GROUP BY time, settlement);
 
 -- Every query on a usage view reads all the states, so they are kept in few parts. They expire row by row, and
 -- promptly: a state that outlived its rows would hide the rollups, which a site may keep for longer.
