@@ -115,6 +115,8 @@ func Tables() []Table {
 		{Name: "link_user_minutes", Placement: OnFirstShard, Retention: KeepMinutes, Writer: RoleAttribute},
 		{Name: "attributed_minutes", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleAttribute},
 		{Name: "tier_minutes", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleAttribute},
+		{Name: "link_user_hours", Placement: OnFirstShard, Retention: KeepMinutes, Writer: RoleAttribute, Optional: true},
+		{Name: "summed_hours", Placement: OnFirstShard, Retention: KeepMinutes, Writer: RoleAttribute, Optional: true},
 	}
 }
 

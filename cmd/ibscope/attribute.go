@@ -73,8 +73,11 @@ func (p *process) attributeRange(ctx context.Context, config attributionloop.Con
 		return 0, err
 	}
 	stale, err := attributor.Stale(ctx, span.From, span.Until)
-	if len(stale) == 0 {
-		return 0, err
+	if len(stale) > 0 {
+		err = attributor.AttributeAll(ctx, stale, messages)
 	}
-	return len(stale), attributor.AttributeAll(ctx, stale, messages)
+	if err != nil {
+		return len(stale), err
+	}
+	return len(stale), attributor.SumHours(ctx, span.From, time.Now(), func() bool { return true })
 }

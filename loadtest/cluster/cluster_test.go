@@ -42,6 +42,7 @@ func complete(p *teststack.Pipeline, s *teststack.Scenario, at time.Time) {
 	p.LoadJobs(strings.ReplaceAll(s.Sacct(), "Unknown", fmt.Sprint(at.Unix())))
 	require.NoError(p.TB, p.Store.SetMutes(p.TB.Context(), []store.Mute{{Fabric: "default", Finding: "discards", Until: at.Add(time.Hour), Reason: "known"}}))
 	p.Attribute("", at.Add(-8*time.Minute), at)
+	p.SumHours()
 }
 
 func rows(p *teststack.Pipeline, view string) string { return p.Query("SELECT * FROM " + view) }

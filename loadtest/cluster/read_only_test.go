@@ -38,6 +38,7 @@ func fill(t *testing.T, p *teststack.Pipeline) {
 	running.Stop()
 	as(t, p, "jobs").LoadJobs(strings.ReplaceAll(s.Sacct(), "Unknown", fmt.Sprint(now.Unix())))
 	require.Positive(t, as(t, p, "attribute").Attribute("", now.Add(-3*time.Minute), now))
+	require.Positive(t, as(t, p, "attribute").SumHours())
 	require.NoError(t, as(t, p, "operator").Store.SetThreshold(t.Context(), "silent_seconds", nil))
 }
 

@@ -50,6 +50,7 @@ func play(t *testing.T, seed uint64, edits ...func(*sink.Config)) *run {
 	r.Attribute(fabricName, r.span.From, r.sentUntil)
 	// The rest comes late for the last of these minutes.
 	r.Settle()
+	r.SumHours()
 	first.Stop()
 	r.StartWorker(edits...)
 	r.storeUntil(time.Now())

@@ -91,6 +91,15 @@ func (r *run) compareLinkUsers() {
 	r.expectOnlyRunningUsers("link_users")
 }
 
+// compareUsersByHour holds the hours to their minutes while a sum is out of date, and after it has been made again.
+func (r *run) compareUsersByHour() {
+	const sums = "SELECT src_guid, src_port, toStartOfHour(time), from_host, to_host, job, method, sum(bytes), sum(samples) FROM %s GROUP BY ALL"
+	want := r.rows(fmt.Sprintf(sums, "link_users"))
+	r.expectSame("link_users_hourly", want, r.rows(fmt.Sprintf(sums, "link_users_hourly")))
+	r.SumHours()
+	r.expectSame("link_users_hourly, once summed", want, r.rows(fmt.Sprintf(sums, "link_users_hourly")))
+}
+
 func (r *run) expectOnlyRunningUsers(view string) {
 	for _, row := range r.rows("SELECT DISTINCT arrayJoin(splitByChar(',', user)), toUnixTimestamp(time) FROM " + view + " WHERE job != ''") {
 		var user string

@@ -46,6 +46,7 @@ func (r *run) compareViews() {
 		"jobs":                 r.compareJobs,
 		"job_usage":            r.compareJobUsage,
 		"link_users":           r.compareLinkUsers,
+		"link_users_hourly":    r.compareUsersByHour,
 		"host_traffic":         r.compareHostTraffic,
 		"packet_samples":       r.comparePacketSamples,
 		"unmapped_ports":       func() { r.expectSame("unmapped_ports", nil, r.rows("SELECT agent FROM unmapped_ports")) },

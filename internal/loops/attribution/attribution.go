@@ -58,6 +58,8 @@ type Attributor struct {
 	store    *store.Store
 	log      *zap.Logger
 	networks *snapshotcache.Cache[*routing.Network]
+	// deniedAt is when summing an hour last failed for want of a grant.
+	deniedAt time.Time
 
 	done, failures   prometheus.Counter
 	backlog, seconds prometheus.Gauge
@@ -194,7 +196,7 @@ func notAmong(waiting, found []Minute) []Minute {
 	return slices.DeleteFunc(slices.Clone(found), func(m Minute) bool { return known[m.inputs] })
 }
 
-// Run attributes each minute soon after it ends, and works off any backlog in between, until ctx ends.
+// Run attributes each minute soon after it ends, and in between works off any backlog and then sums the hours, until ctx ends.
 func (a *Attributor) Run(ctx context.Context) error {
 	var backlog []Minute
 	var lastRound, lastDeep time.Time
@@ -220,6 +222,9 @@ func (a *Attributor) Run(ctx context.Context) error {
 				backlog = backlog[1:]
 			}
 			a.backlog.Set(float64(len(backlog)))
+		}
+		if err == nil && len(backlog) == 0 {
+			err = a.SumHours(ctx, time.Unix(0, 0), now, func() bool { return time.Now().Before(next) })
 		}
 		if err != nil && ctx.Err() == nil {
 			a.failures.Inc()

@@ -35,3 +35,14 @@ func (p *Pipeline) Attribute(fabric string, from, until time.Time) int {
 	require.NoError(p.TB, attributor.AttributeAll(p.TB.Context(), stale, io.Discard))
 	return len(stale)
 }
+
+// SumHours sums the users of every hour that is out of date, whether or not it is over, and returns how many were.
+func (p *Pipeline) SumHours() int {
+	p.TB.Helper()
+	hours, err := p.Store.UnsummedHours(p.TB.Context(), "", time.Unix(0, 0), time.Now().Add(2*time.Hour))
+	require.NoError(p.TB, err)
+	for _, hour := range hours {
+		require.NoError(p.TB, p.Store.SumUsers(p.TB.Context(), hour))
+	}
+	return len(hours)
+}
