@@ -23,12 +23,11 @@ GROUP BY time, band
 ORDER BY time, band
 
 -- name: busiest_segments
--- The rollups, with every source taken together, are quick to rank. The view then gives the figures.
 SELECT
     src_guid, dst_guid, argMax(src_name, time) AS "from", argMax(dst_name, time) AS "to",
     {segment_mean_utilization} AS utilization, {segment_mean_rate} AS rate, max(peak_utilization) AS peak, max(links) AS links
 FROM {segment_usage} AS u
-WHERE (src_guid, dst_guid) IN (SELECT src_guid, dst_guid FROM {rollups} WHERE kind = 'switch' GROUP BY src_guid, dst_guid ORDER BY {rank} DESC LIMIT 30)
+WHERE (src_guid, dst_guid) IN ({candidates|dst_guid|kind = 'switch'})
 GROUP BY src_guid, dst_guid
 ORDER BY utilization DESC NULLS LAST
 LIMIT 20
@@ -39,7 +38,7 @@ SELECT
     argMax(concat(dst_name, ' [', toString(dst_port), ']'), time) AS "to",
     {mean_utilization} AS utilization, {mean_rate} AS rate, max(peak_utilization) AS peak
 FROM {link_usage} AS u
-WHERE (src_guid, src_port) IN (SELECT src_guid, src_port FROM {rollups} GROUP BY src_guid, src_port ORDER BY {rank} DESC LIMIT 30)
+WHERE (src_guid, src_port) IN ({candidates|src_port|true})
 GROUP BY src_guid, src_port
 ORDER BY utilization DESC NULLS LAST
 LIMIT 20

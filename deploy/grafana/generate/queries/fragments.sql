@@ -22,8 +22,11 @@ ${job:singlequote}
 -- name: in_minutes
 NOT {by_hours} AND {fabric} AND $__timeFilter(time)
 
+-- name: hour_range
+{by_hours} AND time >= toStartOfHour($__fromTime) AND time <= $__toTime
+
 -- name: in_hours
-{by_hours} AND {fabric} AND time >= toStartOfHour($__fromTime) AND time <= $__toTime
+{fabric} AND {hour_range}
 
 -- name: link_usage
 (SELECT * FROM link_usage WHERE {in_minutes} UNION ALL SELECT * FROM link_usage_hourly WHERE {in_hours})
@@ -31,11 +34,8 @@ NOT {by_hours} AND {fabric} AND $__timeFilter(time)
 -- name: segment_usage
 (SELECT * FROM segment_usage WHERE {in_minutes} UNION ALL SELECT * FROM segment_usage_hourly WHERE {in_hours})
 
--- name: rollups
-(SELECT * FROM rollup_minutes WHERE {in_minutes} UNION ALL SELECT * FROM rollup_hours WHERE {in_hours})
-
--- name: rank
-sum(bytes) / nullIf(sum(capacity_bits), 0)
+-- name: link_users
+(SELECT * FROM link_users WHERE {in_minutes} UNION ALL SELECT * FROM link_users_hourly WHERE {in_hours})
 
 -- name: step
 toStartOfInterval(u.time, toIntervalSecond(greatest($__interval_s, 60)))

@@ -20,15 +20,15 @@ GROUP BY time, counter_at
 ORDER BY time, counter_at
 
 -- name: link_users
-SELECT {users_table} FROM link_users AS u WHERE {fabric} AND $__timeFilter(time) AND src_guid = {src} AND src_port = {port} {users_order}
+SELECT {users_table} FROM {link_users} AS u WHERE src_guid = {src} AND src_port = {port} {users_order}
 
 -- name: link_jobs
-SELECT {jobs_series} FROM link_users WHERE {fabric} AND $__timeFilter(time) AND src_guid = {src} AND src_port = {port} {jobs_series_end}
+SELECT {jobs_series} FROM {link_users} WHERE src_guid = {src} AND src_port = {port} {jobs_series_end}
 
 -- name: link_pairs
 SELECT from_host, to_host, job, cluster, method, sum(u.bytes) AS bytes, 1.96 / sqrt(sum(samples)) AS margin
-FROM link_users AS u
-WHERE {fabric} AND $__timeFilter(time) AND src_guid = {src} AND src_port = {port} AND from_host != ''
+FROM {link_users} AS u
+WHERE src_guid = {src} AND src_port = {port} AND from_host != ''
 GROUP BY from_host, to_host, job, cluster, method
 ORDER BY bytes DESC
 LIMIT 50

@@ -16,12 +16,25 @@ ORDER BY time, port
 SELECT
     p.guid AS src_guid, p.port AS src_port, concat(name, ' [', toString(p.port), ']') AS "from", label AS panel,
     if(peer_guid = '', 'no cable', concat(peer_name, ' [', toString(peer_port), ']')) AS "to",
-    state, coalesce(speed_bps, capacity_bps) AS capacity, tx.rate AS sent, rx.rate AS received, watch
+    state, coalesce(speed_bps, capacity_bps) AS capacity, sent, received, watch
 FROM port_status AS p
-LEFT JOIN (SELECT toString(src_guid) AS guid, src_port AS port, {mean_rate} AS rate FROM {link_usage} AS u WHERE src_guid IN {nodes} GROUP BY guid, port) AS tx
-    ON tx.guid = p.guid AND tx.port = p.port
-LEFT JOIN (SELECT toString(dst_guid) AS guid, dst_port AS port, {mean_rate} AS rate FROM {link_usage} AS u WHERE (src_guid, src_port) IN {far_ends} GROUP BY guid, port) AS rx
-    ON rx.guid = p.guid AND rx.port = p.port
+LEFT JOIN
+(
+    -- Each row counts for the port that sent it and for the one that received it, so that the usage is read once.
+    SELECT
+        e.1 AS guid, e.2 AS port,
+        sumIf(bytes, e.3) * 8 / sumIf(seconds, e.3 AND bytes IS NOT NULL) AS sent,
+        sumIf(bytes, NOT e.3) * 8 / sumIf(seconds, NOT e.3 AND bytes IS NOT NULL) AS received
+    FROM
+    (
+        SELECT src_guid, src_port, dst_guid, dst_port, sum(u.bytes) AS bytes, sumIf(u.seconds, u.bytes IS NOT NULL) AS seconds
+        FROM {link_usage} AS u
+        WHERE src_guid IN {nodes} OR (src_guid, src_port) IN {far_ends}
+        GROUP BY src_guid, src_port, dst_guid, dst_port
+    )
+    ARRAY JOIN [(toString(src_guid), src_port, true), (toString(dst_guid), dst_port, false)] AS e
+    GROUP BY guid, port
+) AS rates ON rates.guid = p.guid AND rates.port = p.port
 WHERE {fabric} AND p.guid IN {nodes}
 ORDER BY name, p.port
 

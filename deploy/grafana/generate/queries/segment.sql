@@ -24,7 +24,7 @@ GROUP BY src_guid, src_port
 ORDER BY src_guid != {src}, src_port
 
 -- name: segment_users
-SELECT {users_table} FROM link_users AS u WHERE {fabric} AND $__timeFilter(time) AND {segment_ports} {users_order}
+SELECT {users_table} FROM {link_users} AS u WHERE {segment_ports} {users_order}
 
 -- name: segment_jobs
-SELECT {jobs_series} FROM link_users WHERE {fabric} AND $__timeFilter(time) AND {segment_ports} {jobs_series_end}
+SELECT {jobs_series} FROM {link_users} WHERE {segment_ports} {jobs_series_end}
