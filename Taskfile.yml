@@ -40,7 +40,7 @@ tasks:
       - go build ./...
       - go vet ./...
       # The files for other systems, without compiling every library again.
-      - for: [ingest, internal/testkit/teststack]
+      - for: [ingest, loadtest/load, internal/testkit/teststack]
         cmd: cd {{.ITEM}} && go vet $(GOOS=darwin go list -f '{{`{{join .GoFiles " "}}`}}')
       - "{{.BIN}}/golangci-lint run"
       - cd internal/ui && npm ci --silent --no-audit --no-fund && npm run --silent check

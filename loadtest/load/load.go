@@ -4,6 +4,7 @@ package load
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
@@ -19,6 +20,8 @@ var pod = simulator.FatTree{Leaves: 42, Spines: 14, HostsPerLeaf: 14, Cables: 2,
 // quietPolls pass with no traffic at each end of a run, so that samples cover all of it.
 const quietPolls = 2
 
+var anyStart = time.Unix(1e9, 0)
+
 // Config describes a load.
 type Config struct {
 	// Ports is rounded up to whole pods.
@@ -32,11 +35,9 @@ type Load struct {
 	tree   simulator.FatTree
 	dump   *topology.Dump
 	fabric *topology.Fabric
-	// These are set by Begin.
-	source *simulator.Simulator
+	// agents start at anyStart. Their datagrams hold no time of day, so they serve a run that starts at any other.
+	agents func() *simulator.Simulator
 	start  time.Time
-	// recorded is set by Record.
-	recorded []timedDatagram
 }
 
 // New makes the fabric.
@@ -53,11 +54,13 @@ func New(config Config) (*Load, error) {
 		return nil, err
 	}
 	fabric, problems := dump.Build(nil, nil)
-	return &Load{Config: config, tree: tree, dump: dump, fabric: fabric}, topology.Refusal(problems)
+	l := &Load{Config: config, tree: tree, dump: dump, fabric: fabric}
+	l.agents = sync.OnceValue(func() *simulator.Simulator { return l.simulate(anyStart) })
+	return l, topology.Refusal(problems)
 }
 
 // Files returns the dump and the agent map, as "ibscope topology load" takes them.
-func (l *Load) Files() (dump, agents string) { return l.tree.Dump(), l.Begin(time.Now()).AgentMap() }
+func (l *Load) Files() (dump, agents string) { return l.tree.Dump(), l.agents().AgentMap() }
 
 // Rate returns the samples a second.
 func (l *Load) Rate() float64 { return float64(l.Ports) / l.Every.Seconds() }
@@ -71,21 +74,30 @@ func (l *Load) Samples() uint64 { return uint64(l.Ports) * uint64(l.Duration/l.E
 // Begin sets when the agents first poll, and returns them. The same start gives the same datagrams.
 func (l *Load) Begin(start time.Time) *simulator.Simulator {
 	l.start = start.Truncate(time.Millisecond)
-	config := simulator.Config{
-		Fabric: l.fabric, Seed: 1, Start: l.start, Poll: l.Every, Restless: true, SwitchesOnly: true,
-		TrafficFrom: l.start.Add(quietPolls * l.Every), TrafficUntil: l.end().Add(-quietPolls * l.Every),
-	}
-	for i := 0; i < len(l.fabric.Links); i += 1000 {
-		config.Faults.Errors = append(config.Faults.Errors, simulator.Errors{Port: l.fabric.Links[i].A.Port, Counter: schema.SymbolErrorCounter, From: l.start, PerSecond: 0.1})
-	}
-	l.source = simulator.New(config)
-	return l.source
+	return l.simulate(l.start)
 }
 
-// BeginSoon is Begin with a start that leaves time to build the agents.
+// BeginSoon is Begin with a start that leaves Send time to get ready.
 func (l *Load) BeginSoon() {
-	const perPort = 8 * time.Microsecond
-	l.Begin(time.Now().Add(200*time.Millisecond + time.Duration(l.Ports)*perPort))
+	const perPort = 500 * time.Nanosecond
+	l.agents()
+	l.start = time.Now().Add(200*time.Millisecond + time.Duration(l.Ports)*perPort).Truncate(time.Millisecond)
+}
+
+func (l *Load) simulate(start time.Time) *simulator.Simulator {
+	config := simulator.Config{
+		Fabric: l.fabric, Seed: 1, Start: start, Poll: l.Every, Restless: true, SwitchesOnly: true,
+		TrafficFrom: start.Add(quietPolls * l.Every), TrafficUntil: start.Add(l.Duration - quietPolls*l.Every),
+	}
+	for i := 0; i < len(l.fabric.Links); i += 1000 {
+		config.Faults.Errors = append(config.Faults.Errors, simulator.Errors{Port: l.fabric.Links[i].A.Port, Counter: schema.SymbolErrorCounter, From: start, PerSecond: 0.1})
+	}
+	return simulator.New(config)
+}
+
+// trueBytes returns what a port sends in the whole run.
+func (l *Load) trueBytes(port topology.Port) uint64 {
+	return l.agents().Bytes(port, anyStart, anyStart.Add(l.Duration))
 }
 
 func (l *Load) end() time.Time { return l.start.Add(l.Duration) }

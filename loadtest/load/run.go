@@ -52,7 +52,7 @@ type Result struct {
 
 // Prepare stores the topology under a fabric's name.
 func (l *Load) Prepare(ctx context.Context, db *store.Store, fabric string) error {
-	agents, err := topology.ReadAgentMap("agents", strings.NewReader(l.Begin(time.Now()).AgentMap()))
+	agents, err := topology.ReadAgentMap("agents", strings.NewReader(l.agents().AgentMap()))
 	if err == nil {
 		_, err = db.LoadTopology(ctx, topology.Update{FabricName: fabric, ValidFrom: time.Now(), Dump: l.dump, Agents: agents})
 	}
@@ -129,7 +129,7 @@ func (l *Load) Compare(ctx context.Context, db *store.Store, fabric string) (mis
 	// A port's first sample gives no row.
 	missingRows, wrongTotals = int64(l.Samples())-int64(l.Ports), places*l.Ports-int(hours[0].RightPorts)
 	for _, row := range rows {
-		if missingRows -= int64(row.Rows); row.Port != 0 && row.Bytes == l.source.Bytes(store.PortOf(row.GUID, row.Port), l.start, l.end()) {
+		if missingRows -= int64(row.Rows); row.Port != 0 && row.Bytes == l.trueBytes(store.PortOf(row.GUID, row.Port)) {
 			wrongTotals--
 		}
 	}

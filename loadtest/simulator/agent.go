@@ -89,11 +89,9 @@ func (s *Simulator) sample(port *agentPort, sequence uint32, now time.Time, samp
 	sample.OutPackets, sample.InPackets = uint64(uint32(sample.PortXmitPkts)), uint64(uint32(sample.PortRcvPkts))
 	sample.Errors = append(sample.Errors, make([]uint64, schema.StandardErrorCounters)...)
 	sample.Errors[schema.LinkDownedCounter] = port.out.timesDowned(port.errorsClearedAt, now)
-	for _, errors := range s.config.Faults.Errors {
-		if errors.Port == port.out.from {
-			count := &sample.Errors[errors.Counter]
-			*count = min(*count+errors.upTo(now)-errors.upTo(port.errorsClearedAt), errors.Counter.NarrowMax())
-		}
+	for _, errors := range port.out.errors {
+		count := &sample.Errors[errors.Counter]
+		*count = min(*count+errors.upTo(now)-errors.upTo(port.errorsClearedAt), errors.Counter.NarrowMax())
 	}
 }
 

@@ -34,6 +34,11 @@ func (s *Simulator) applyLinkFaults() {
 		outage.Until, outage.State = orNever(outage.Until), cmp.Or(outage.State, schema.Down)
 		links[outage.Port].outages = append(links[outage.Port].outages, outage)
 	}
+	for _, errors := range faults.Errors {
+		if d := links[errors.Port]; d != nil {
+			d.errors = append(d.errors, errors)
+		}
+	}
 	for port, utilization := range faults.Loads {
 		links[port].loadSteadily(utilization)
 	}

@@ -21,6 +21,8 @@ type direction struct {
 	flows     []*flow
 	restless  restless
 	takeovers []takeover
+	// errors are the sending port's.
+	errors []Errors
 	// lid is the sending port's.
 	lid uint16
 }

@@ -1,6 +1,9 @@
 package simulator
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // restless is a load whose rate is drawn anew each second, within 40% of its mean.
 type restless struct {
@@ -26,4 +29,10 @@ func (r restless) upTo(ms int64) uint64 {
 	second, part := r.seed+uint64(ms/1000), float64(ms%1000)/1000
 	ahead := (1-part)*unit(second) + part*unit(second+1) - unit(r.seed)
 	return uint64(r.bytesPerMs*(float64(ms)+400*ahead)) &^ 3
+}
+
+// lateness returns how long after its time a poll is made, which is at most a fiftieth of the interval. Polls count from 0 over all agents.
+func (s *Simulator) lateness(poll int) time.Duration {
+	limit := min(s.config.Poll/50, s.config.Poll-s.agents[poll%len(s.agents)].phase)
+	return time.Duration(unit(mix(s.config.Seed)+uint64(poll))*float64(limit.Milliseconds())) * time.Millisecond
 }

@@ -145,7 +145,7 @@ func (s *Simulator) Advance(until time.Time, emit func(Datagram) error) error {
 			break
 		}
 		if s.config.Restless {
-			now = now.Add(s.upTo(min(s.config.Poll/50, s.config.Poll-a.phase)))
+			now = now.Add(s.lateness(s.polls))
 		}
 		for _, payload := range s.poll(a, now) {
 			s.send(a, payload, now)
