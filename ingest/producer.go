@@ -2,11 +2,8 @@
 package ingest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
-	"io"
 	"sync"
 	"time"
 
@@ -120,7 +117,8 @@ func (p *Producer) writeTo(ctx context.Context, partition int, messages []messag
 		for ; count < len(messages) && size < maxBytes; count++ {
 			size += len(messages[count].key) + len(messages[count].value)
 		}
-		err := p.request(ctx, partition, messages[:count])
+		// The broker gets half of the time to wait for its replicas, and the network the rest.
+		err := p.request(ctx, p.client.Timeout/2, share{partition, messages[:count]})[0]
 		if isTooLarge(err) && count > 1 {
 			maxBytes = max(1, min(maxBytes, size)/2)
 			continue
@@ -134,42 +132,4 @@ func (p *Producer) writeTo(ctx context.Context, partition int, messages []messag
 		messages = messages[count:]
 	}
 	return result
-}
-
-func (p *Producer) request(ctx context.Context, partition int, messages []message) error {
-	response, err := p.client.Produce(ctx, &kafka.ProduceRequest{
-		Topic: p.client.Topic, Partition: partition, RequiredAcks: kafka.RequireAll, Compression: kafka.Snappy,
-		Records: &records{rest: messages, time: p.now()},
-	})
-	if err == nil {
-		// Over a quota, the broker reads no request for this long. One that timed out meanwhile would be written twice.
-		timing.Sleep(ctx, response.Throttle)
-		err = response.Error
-	}
-	if err != nil {
-		return fmt.Errorf("writing to partition %d: %w", partition, err)
-	}
-	return nil
-}
-
-// records is a kafka.RecordReader that allocates nothing.
-type records struct {
-	rest       []message
-	time       time.Time
-	record     kafka.Record
-	key, value recordBytes
-}
-
-type recordBytes struct{ bytes.Reader }
-
-func (*recordBytes) Close() error { return nil }
-
-func (r *records) ReadRecord() (*kafka.Record, error) {
-	if len(r.rest) == 0 {
-		return nil, io.EOF
-	}
-	r.key.Reset(r.rest[0].key)
-	r.value.Reset(r.rest[0].value)
-	r.record, r.rest = kafka.Record{Time: r.time, Key: &r.key, Value: &r.value}, r.rest[1:]
-	return &r.record, nil
 }

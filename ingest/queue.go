@@ -8,10 +8,15 @@ import (
 	"github.com/ibscope/ibscope/schema"
 )
 
+// fullBatchBytes leaves room for one more datagram in a request, and keeps a batch's memory small enough to be used again.
+const fullBatchBytes = maxRequestBytes * 3 / 4
+
 // queue holds datagrams that wait for Kafka, up to a number of bytes. It has a lane for each partition,
 // so that one partition which takes no writes holds up no other.
 type queue struct {
 	limit int
+	// changed gets a token when a batch need not wait for the clock, and when the last one has gone.
+	changed chan struct{}
 
 	mu    sync.Mutex
 	lanes []*lane
@@ -24,16 +29,26 @@ type queue struct {
 
 // lane is one partition's batches, oldest first.
 type lane struct {
-	// filled gets a token when a batch is full, so that it need not wait for the clock.
-	filled  chan struct{}
 	batches []*Batch
 	bytes   int
+	// due says that the oldest batch should go as soon as the lane is not busy with the one before.
+	due, busy bool
+	// troubled says that the last write failed or was slow.
+	troubled bool
 	// spare is the memory of a batch that was sent, for the next one.
 	spare []byte
 }
 
+// parcel is a batch that is under way. It counts against the limit until it is released.
+type parcel struct {
+	batch     *Batch
+	partition int
+	// troubled is its lane's.
+	troubled bool
+}
+
 func newQueue(limit int) *queue {
-	q := &queue{limit: limit}
+	q := &queue{limit: limit, changed: make(chan struct{}, 1)}
 	q.divide(1)
 	return q
 }
@@ -76,14 +91,12 @@ func (q *queue) dropFromFullestLane() (dropped int) {
 
 func (q *queue) add(l *lane, d *schema.Datagram) {
 	// A batch that is being sent cannot be dropped, so none may take all the room.
-	if n := len(l.batches); n == 0 || !l.batches[n-1].HasRoomFor(d) || len(l.batches[n-1].encoded) > q.halfShare() {
+	if n := len(l.batches); n == 0 || !l.batches[n-1].HasRoomFor(d) || len(l.batches[n-1].encoded) > min(fullBatchBytes, q.halfShare()) {
 		q.count(l, cap(l.spare))
 		l.batches, l.spare = append(l.batches, &Batch{encoded: l.spare}), nil
 		if n > 0 {
-			select {
-			case l.filled <- struct{}{}:
-			default:
-			}
+			l.due = true
+			q.signal()
 		}
 	}
 	batch := l.batches[len(l.batches)-1]
@@ -92,27 +105,28 @@ func (q *queue) add(l *lane, d *schema.Datagram) {
 	q.count(l, cap(batch.encoded)-before)
 }
 
+func (q *queue) signal() {
+	select {
+	case q.changed <- struct{}{}:
+	default:
+	}
+}
+
 func (q *queue) count(l *lane, bytes int) {
 	l.bytes += bytes
 	q.bytes += bytes
 }
 
-// divide sorts what waits into so many partitions, and returns every lane that there has been, in a fixed order.
-func (q *queue) divide(partitions int) []*lane {
+// divide sorts what waits into so many partitions.
+func (q *queue) divide(partitions int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if partitions == len(q.partitions) {
-		return q.lanes
+		return
 	}
-	var waiting []*Batch
-	for _, l := range q.lanes {
-		for _, batch := range l.batches {
-			q.count(l, -cap(batch.encoded))
-		}
-		waiting, l.batches = append(waiting, l.batches...), nil
-	}
+	waiting := q.removeWaiting()
 	for q.partitions = partitionNumbers(partitions); len(q.lanes) < partitions; {
-		q.lanes = append(q.lanes, &lane{filled: make(chan struct{}, 1)})
+		q.lanes = append(q.lanes, &lane{})
 	}
 	var d schema.Datagram
 	for i, batch := range waiting {
@@ -122,29 +136,62 @@ func (q *queue) divide(partitions int) []*lane {
 		}
 		waiting[i] = nil
 	}
-	return q.lanes
 }
 
-// take removes the lane's oldest batch, or returns nil. It reports whether more are waiting.
-// The batch counts against the limit until it is released.
-func (q *queue) take(l *lane) (*Batch, bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if len(l.batches) == 0 {
-		return nil, false
+func (q *queue) removeWaiting() (waiting []*Batch) {
+	for _, l := range q.lanes {
+		for _, batch := range l.batches {
+			q.count(l, -cap(batch.encoded))
+		}
+		waiting, l.batches = append(waiting, l.batches...), nil
 	}
-	batch := l.batches[0]
-	l.batches[0], l.batches = nil, l.batches[1:]
-	return batch, len(l.batches) > 0
+	return waiting
 }
 
-// release takes a batch off the count, and reuses its memory if nobody else may read that.
-func (q *queue) release(l *lane, batch *Batch, reusable bool) {
+// discard drops all that waits, and returns how many datagrams that was.
+func (q *queue) discard() (datagrams int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.count(l, -cap(batch.encoded))
-	if reusable && cap(batch.encoded) <= q.limit/8/len(q.partitions) {
-		l.spare = batch.encoded[:0]
+	for _, batch := range q.removeWaiting() {
+		datagrams += batch.Len()
+	}
+	return datagrams
+}
+
+// makeAllDue ends the wait of batches that are not full.
+func (q *queue) makeAllDue() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, l := range q.lanes {
+		l.due = len(l.batches) > 0
+	}
+}
+
+// take removes a partition's oldest batch, if that is due and no other is under way.
+func (q *queue) take(partition int) (p parcel, isDue bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	l := q.lanes[partition]
+	if !l.due || l.busy || len(l.batches) == 0 {
+		return p, false
+	}
+	p = parcel{l.batches[0], partition, l.troubled}
+	l.batches[0], l.batches = nil, l.batches[1:]
+	l.due, l.busy = len(l.batches) > 0, true
+	return p, true
+}
+
+// release takes a batch off the count. Its memory is used again only if all went well, since a failed attempt may still read it.
+func (q *queue) release(p parcel, wentWell bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	l := q.lanes[p.partition]
+	q.count(l, -cap(p.batch.encoded))
+	if wentWell && cap(p.batch.encoded) <= q.limit/8/len(q.partitions) {
+		l.spare = p.batch.encoded[:0]
+	}
+	if l.busy, l.troubled = false, !wentWell; l.due || q.bytes == 0 {
+		q.signal()
 	}
 }
 

@@ -55,8 +55,8 @@ func (r *Receiver) Listen(ctx context.Context) ([]net.Addr, error) {
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("listening for sFlow: %w", err), r.closeSockets())
 		}
-		addresses = append(addresses, sockets[0].conn.LocalAddr())
-		r.log.Info("listening for sFlow", zap.Stringer("address", sockets[0].conn.LocalAddr()), zap.String("fabric", listener.Fabric))
+		addresses = append(addresses, sockets[0].address)
+		r.log.Info("listening for sFlow", zap.Stringer("address", sockets[0].address), zap.String("fabric", listener.Fabric))
 	}
 	granted := r.sockets[0].bufferBytes
 	r.metrics.socketBuffer.Set(float64(granted))
@@ -70,8 +70,8 @@ func (r *Receiver) Listen(ctx context.Context) ([]net.Addr, error) {
 // Run receives until ctx ends, then hands Kafka what the sockets and the queue still hold.
 func (r *Receiver) Run(ctx context.Context) error {
 	readers, ctx := errgroup.WithContext(ctx)
-	for _, socket := range r.sockets {
-		readers.Go(func() error { return r.read(ctx, socket) })
+	if len(r.sockets) > 0 {
+		readers.Go(func() error { return readSockets(ctx, r.sockets, r.handlerFor) })
 	}
 	readers.Go(func() error {
 		for timing.Sleep(ctx, time.Second) {
@@ -97,7 +97,7 @@ func (r *Receiver) Run(ctx context.Context) error {
 func (r *Receiver) closeSockets() error {
 	var errs []error
 	for _, socket := range r.sockets {
-		errs = append(errs, socket.conn.Close())
+		errs = append(errs, socket.close())
 	}
 	return errors.Join(errs...)
 }
@@ -108,10 +108,10 @@ func (r *Receiver) countKernelDrops() {
 	}
 }
 
-func (r *Receiver) read(ctx context.Context, socket *socket) error {
+func (r *Receiver) handlerFor(socket *socket) datagramHandler {
 	decoder := sflow.Decoder{Enterprise: r.config.Enterprise}
 	var datagram schema.Datagram
-	return socket.read(ctx, func(payload []byte, sender netip.Addr, receivedMs int64) {
+	return func(payload []byte, sender netip.Addr, receivedMs int64) {
 		r.metrics.received.Inc()
 		if !r.config.allows(sender) {
 			r.metrics.notAllowed.Inc()
@@ -129,7 +129,7 @@ func (r *Receiver) read(ctx context.Context, socket *socket) error {
 			}
 			r.forward(&datagram)
 		}
-	})
+	}
 }
 
 func (r *Receiver) report(stats *sflow.Stats, sender netip.Addr, nowMs int64) {

@@ -6,91 +6,139 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/segmentio/kafka-go"
 	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/internal/base/timing"
 )
 
-// linger is how long a batch that is not full waits for more. Fewer requests save Kafka's time too.
-const linger = 200 * time.Millisecond
+const (
+	// linger is how long a batch that is not full waits for more. Fewer requests save Kafka's time too.
+	linger = 200 * time.Millisecond
+	// maxSharedBytes bounds a request that several partitions share.
+	maxSharedBytes = 4 << 20
+)
 
-// send empties the queue into Kafka, until reading has ended and all is sent, or ctx ends.
+// sender empties a receiver's queue into Kafka. Each partition has one batch under way at a time, which keeps each
+// agent's datagrams in order. Those of one broker share a request, because requests are most of what Kafka costs.
+type sender struct {
+	*Receiver
+	writes sync.WaitGroup
+	// lost counts the datagrams that were still unsent at the end.
+	lost atomic.Int64
+}
+
+// send runs until reading has ended and all is sent, or ctx ends.
 func (r *Receiver) send(ctx, reading context.Context) {
-	var senders sync.WaitGroup
-	var lost atomic.Int64
-	// A lane's sender is told to finish only after the last division, which may still move datagrams to it.
-	finish := make(chan struct{})
-	started := 0
-	startSenders := func(partitions int) {
-		for lanes := r.queue.divide(partitions); started < len(lanes); started++ {
-			l := lanes[started]
-			senders.Go(func() { lost.Add(int64(r.sendLane(ctx, l, finish))) })
-		}
-	}
-	r.followPartitions(reading, startSenders)
-	if started == 0 {
-		startSenders(1) // Kafka was never reached. This tries until ctx ends, and counts what is left.
-	}
-	close(finish)
-	senders.Wait()
-	if lost.Load() > 0 {
-		r.log.Error("stopping with datagrams that Kafka did not take", zap.Int64("datagrams", lost.Load()))
+	s := &sender{Receiver: r}
+	s.dispatchWhile(ctx, reading, func() bool { return true })
+	s.dispatchWhile(ctx, ctx, func() bool { return r.queue.size() > 0 })
+	s.writes.Wait()
+	s.countLost(r.queue.discard())
+	if s.lost.Load() > 0 {
+		r.log.Error("stopping with datagrams that Kafka did not take", zap.Int64("datagrams", s.lost.Load()))
 	}
 }
 
-// followPartitions calls found with the topic's number of partitions, over and over, until ctx ends.
-func (r *Receiver) followPartitions(ctx context.Context, found func(partitions int)) {
-	for backoff := (timing.Backoff{}); ctx.Err() == nil; {
-		switch partitions, err := r.producer.client.Partitions(ctx); {
-		case err == nil:
-			found(partitions)
-			timing.Sleep(ctx, time.Second)
-		case ctx.Err() == nil:
-			r.reportFailure(err)
-			backoff.Wait(ctx)
-		}
-	}
-}
-
-// sendLane writes one batch at a time, which keeps each agent's datagrams in order.
-// It returns how many were still unsent when ctx ended.
-func (r *Receiver) sendLane(ctx context.Context, l *lane, finish <-chan struct{}) (lost int) {
+// dispatchWhile starts writes for as long as there may be more and waiting has not ended. They go on until ctx ends.
+func (s *sender) dispatchWhile(ctx, waiting context.Context, mayBeMore func() bool) {
 	ticker := time.NewTicker(linger)
 	defer ticker.Stop()
-	for last := false; !last; {
-		select {
-		case <-finish:
-			last = true
-		case <-l.filled:
-		case <-ticker.C:
-		}
-		for more := true; more; {
-			var batch *Batch
-			if batch, more = r.queue.take(l); batch != nil {
-				lost += r.sendBatch(ctx, l, batch)
+	s.queue.makeAllDue()
+	for backoff := (timing.Backoff{}); waiting.Err() == nil && mayBeMore(); {
+		// The answer is from kafka-go's memory, which it refreshes by itself.
+		partitions, err := s.producer.client.Placement(waiting)
+		if err != nil {
+			if waiting.Err() == nil {
+				s.reportFailure(err)
 			}
+			backoff.Wait(waiting)
+			continue
+		}
+		backoff = timing.Backoff{}
+		s.dispatch(ctx, partitions)
+		select {
+		case <-waiting.Done():
+		case <-s.queue.changed:
+		case <-ticker.C:
+			s.queue.makeAllDue()
 		}
 	}
-	return lost
 }
 
-func (r *Receiver) sendBatch(ctx context.Context, l *lane, batch *Batch) (lost int) {
-	hasFailed := false
-	result := r.producer.deliver(ctx, batch, func(err error) {
-		hasFailed = true
-		r.reportFailure(err)
-	})
-	r.queue.release(l, batch, !hasFailed && len(result.unsent)+result.refused == 0)
-	r.metrics.sent.Add(float64(batch.Len() - len(result.unsent) - result.refused))
-	r.metrics.shutdown.Add(float64(len(result.unsent)))
-	r.metrics.refused.Add(float64(result.refused))
-	if result.refused > 0 && r.brokerRefusals.allow(time.Now().UnixMilli()) {
-		r.log.Error("dropping datagrams that Kafka refuses", zap.Error(result.refusal))
+// dispatch starts a write of every batch that is due.
+func (s *sender) dispatch(ctx context.Context, partitions []kafka.Partition) {
+	s.queue.divide(len(partitions))
+	byLeader := map[int][]parcel{}
+	for number, partition := range partitions {
+		p, isDue := s.queue.take(number)
+		switch {
+		case !isDue:
+		case p.troubled || partition.Leader.Host == "":
+			s.writes.Go(func() { s.sendAlone(ctx, p, false) })
+		default:
+			byLeader[partition.Leader.ID] = append(byLeader[partition.Leader.ID], p)
+		}
 	}
-	return len(result.unsent)
+	for _, parcels := range byLeader {
+		for len(parcels) > 0 {
+			count := 0
+			for size := 0; count < len(parcels) && size < maxSharedBytes; count++ {
+				size += len(parcels[count].batch.encoded)
+			}
+			sharing := parcels[:count]
+			s.writes.Go(func() { s.sendTogether(ctx, sharing) })
+			parcels = parcels[count:]
+		}
+	}
 }
 
-func (r *Receiver) reportFailure(err error) {
-	r.metrics.kafkaErrors.Inc()
-	r.log.Warn("cannot write to Kafka; will retry", zap.Error(err))
+// sendTogether makes one attempt. A partition for which that fails goes on alone, and so holds up no other.
+func (s *sender) sendTogether(ctx context.Context, parcels []parcel) {
+	if len(parcels) == 1 {
+		s.sendAlone(ctx, parcels[0], false)
+		return
+	}
+	shares := make([]share, len(parcels))
+	for i, p := range parcels {
+		shares[i] = share{p.partition, p.batch.messages()}
+	}
+	for i, err := range s.producer.request(ctx, sharedPatience, shares...) {
+		p := parcels[i]
+		if err == nil {
+			s.metrics.sent.Add(float64(p.batch.Len()))
+			s.queue.release(p, true)
+			continue
+		}
+		if ctx.Err() == nil && asRefusal(err) == nil {
+			s.reportFailure(err)
+		}
+		s.writes.Go(func() { s.sendAlone(ctx, p, true) })
+	}
+}
+
+// sendAlone tries until Kafka has taken or refused the batch, or ctx ends.
+func (s *sender) sendAlone(ctx context.Context, p parcel, hasFailed bool) {
+	began := time.Now()
+	result := s.producer.deliver(ctx, p.batch, func(err error) {
+		hasFailed = true
+		s.reportFailure(err)
+	})
+	s.metrics.sent.Add(float64(p.batch.Len() - len(result.unsent) - result.refused))
+	s.metrics.refused.Add(float64(result.refused))
+	s.countLost(len(result.unsent))
+	if result.refused > 0 && s.brokerRefusals.allow(time.Now().UnixMilli()) {
+		s.log.Error("dropping datagrams that Kafka refuses", zap.Error(result.refusal))
+	}
+	s.queue.release(p, !hasFailed && len(result.unsent)+result.refused == 0 && time.Since(began) < sharedPatience/2)
+}
+
+func (s *sender) countLost(datagrams int) {
+	s.metrics.shutdown.Add(float64(datagrams))
+	s.lost.Add(int64(datagrams))
+}
+
+func (s *sender) reportFailure(err error) {
+	s.metrics.kafkaErrors.Inc()
+	s.log.Warn("cannot write to Kafka; will retry", zap.Error(err))
 }

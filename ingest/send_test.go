@@ -3,6 +3,8 @@ package ingest_test
 import (
 	"crypto/rand"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -95,6 +97,54 @@ func TestAPartitionThatTakesNoWritesCostsTheOthersNothing(t *testing.T) {
 	stop()
 	assert.Equal(t, agents*int(rounds), r.count("sent_datagrams_total")+r.count("dropped_datagrams_total", "queue_full"))
 	assert.Zero(t, r.count("queue_bytes"))
+}
+
+func TestPartitionsShareARequestExceptOneWhoseReplicasHang(t *testing.T) {
+	t.Parallel()
+	var hanging atomic.Bool
+	var withAll, withTheOthers, heldUp atomic.Int32
+	recovered := make(chan struct{})
+	endHang := sync.OnceFunc(func() {
+		hanging.Store(false)
+		close(recovered)
+	})
+	defer endHang()
+	address := teststack.FreeAddress(t)
+	proxy := teststack.StartKafkaProxy(t, address, func(reply *teststack.KafkaReply) bool {
+		switch partitions := reply.WrittenPartitions(); {
+		case hanging.Load() && slices.Equal(partitions, []int32{1}):
+			<-recovered
+		case hanging.Load() && slices.Contains(partitions, 1):
+			heldUp.Add(1)
+			reply.FailWritesTo(1, kafka.RequestTimedOut)
+		case slices.Equal(partitions, []int32{0, 2}):
+			withTheOthers.Add(1)
+		case slices.Equal(partitions, []int32{0, 1, 2}):
+			withAll.Add(1)
+		}
+		return true
+	})
+	p := teststack.Open(t, teststack.StartEmbeddedBroker(t, address, proxy.Address).Settings, teststack.Unmigrated(t).ClickHouseSettings)
+	p.CreateTopic(3)
+	r := listen(t, p.Kafka, func(*ingest.Config) {})
+	stop, rounds := r.run(), 0
+	sendUntilMore := func(what string, requests *atomic.Int32, more int32) {
+		goal := requests.Load() + more
+		teststack.Eventually(t, what, func() bool {
+			r.sendRound(uint32(rounds))
+			rounds++
+			return requests.Load() >= goal
+		})
+	}
+
+	sendUntilMore("all share a request", &withAll, 1)
+	hanging.Store(true)
+	sendUntilMore("the others go on together", &withTheOthers, 5)
+	assert.LessOrEqual(t, heldUp.Load(), int32(1), "how often the others waited for it")
+	endHang()
+	sendUntilMore("all share a request again", &withAll, 1)
+	stop()
+	assert.Equal(t, agents*rounds, r.count("sent_datagrams_total"))
 }
 
 func TestWhatApacheKafkaRefuses(t *testing.T) {

@@ -1,19 +1,23 @@
 package ingest
 
 import (
-	"encoding/binary"
 	"errors"
+	"net"
 	"syscall"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-const (
-	canSharePort = true
-	controlBytes = 64
-)
+const canSharePort = true
+
+// systemSocket is a bare descriptor. Go watches every socket of its own, and wakes a thread for each datagram
+// that comes, even while nobody reads.
+type systemSocket struct {
+	fd int
+	// drops is the kernel's count at the last look.
+	drops uint32
+}
 
 func prepareSocket(_, _ string, raw syscall.RawConn) error {
 	var optionErr error
@@ -26,43 +30,39 @@ func prepareSocket(_, _ string, raw syscall.RawConn) error {
 	return errors.Join(err, optionErr)
 }
 
-func (s *socket) control(use func(fd int)) {
-	if raw, err := s.conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
+// takeOver keeps a copy of the connection's descriptor, and closes the connection.
+func (s *socket) takeOver(conn *net.UDPConn, bufferBytes int) error {
+	defer func() { _ = conn.Close() }()
+	_ = conn.SetReadBuffer(bufferBytes) // What counts is what we read back.
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
 	}
+	var copyErr error
+	err = raw.Control(func(fd uintptr) {
+		doubled, _ := unix.GetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUF)
+		s.bufferBytes = doubled / 2
+		s.fd, copyErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)
+	})
+	return errors.Join(err, copyErr)
 }
 
-func (s *socket) growBuffer(bytes int) {
-	_ = s.conn.SetReadBuffer(bytes) // What counts is what we read back.
-	s.control(func(fd int) {
-		doubled, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF)
-		s.bufferBytes = doubled / 2
-	})
+// close forgets the descriptor's number, which the next file to be opened will get.
+func (s *socket) close() error {
+	fd := s.fd
+	s.fd = -1
+	return unix.Close(fd)
 }
 
 // newDrops returns how many datagrams the kernel has dropped since the last call.
 func (s *socket) newDrops() uint32 {
 	before := s.drops
-	s.control(func(fd int) {
-		var info [unix.SK_MEMINFO_VARS]uint32
-		size := uint32(unsafe.Sizeof(info))
-		_, _, errno := unix.Syscall6(unix.SYS_GETSOCKOPT, uintptr(fd), unix.SOL_SOCKET, unix.SO_MEMINFO,
-			uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0)
-		if errno == 0 {
-			s.drops = info[unix.SK_MEMINFO_DROPS]
-		}
-	})
-	return s.drops - before
-}
-
-// arrivalMs returns the kernel's stamp, which time spent in the socket's buffer does not move.
-func arrivalMs(control []byte) int64 {
-	const timevalBytes = 16
-	if len(control) >= unix.CmsgLen(timevalBytes) {
-		header, data, _, err := unix.ParseOneSocketControlMessage(control)
-		if err == nil && header.Type == unix.SO_TIMESTAMP && len(data) == timevalBytes {
-			return int64(binary.NativeEndian.Uint64(data)*1000 + binary.NativeEndian.Uint64(data[8:])/1000)
-		}
+	var info [unix.SK_MEMINFO_VARS]uint32
+	size := uint32(unsafe.Sizeof(info))
+	_, _, errno := unix.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(s.fd), unix.SOL_SOCKET, unix.SO_MEMINFO,
+		uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0)
+	if errno == 0 {
+		s.drops = info[unix.SK_MEMINFO_DROPS]
 	}
-	return time.Now().UnixMilli()
+	return s.drops - before
 }

@@ -14,11 +14,11 @@ func TestDatagramsArriveApartAndInOrderHoweverTheyAreWritten(t *testing.T) {
 	for _, oneByOne := range []bool{false, true} {
 		collector, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		require.NoError(t, err)
-		defer collector.Close()
+		t.Cleanup(func() { _ = collector.Close() })
 		o := outlet{oneByOne: oneByOne}
 		o.conn, err = net.DialUDP("udp", nil, collector.LocalAddr().(*net.UDPAddr))
 		require.NoError(t, err)
-		defer o.conn.Close()
+		t.Cleanup(func() { _ = o.conn.Close() })
 		for number := range byte(count) {
 			o.add(bytes.Repeat([]byte{number}, size))
 		}

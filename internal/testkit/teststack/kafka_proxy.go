@@ -89,13 +89,29 @@ func (r *KafkaReply) ShowOldEnd(messages int64) bool {
 	return true
 }
 
+// WrittenPartitions returns those that a reply to a write is about, in rising order. Any other reply has none.
+func (r *KafkaReply) WrittenPartitions() (partitions []int32) {
+	if produce := (kmsg.ProduceResponse{}); r.decode(&produce) {
+		for _, answer := range produce.Topics[0].Partitions {
+			partitions = append(partitions, answer.Partition)
+		}
+	}
+	slices.Sort(partitions)
+	return partitions
+}
+
 // FailWritesTo puts an error in the reply to a write to that partition.
 func (r *KafkaReply) FailWritesTo(partition int32, failure kafka.Error) {
 	var produce kmsg.ProduceResponse
-	if r.decode(&produce) && produce.Topics[0].Partitions[0].Partition == partition {
-		produce.Topics[0].Partitions[0].ErrorCode = int16(failure)
-		r.replaceWith(&produce)
+	if !r.decode(&produce) {
+		return
 	}
+	for i := range produce.Topics[0].Partitions {
+		if answer := &produce.Topics[0].Partitions[i]; answer.Partition == partition {
+			answer.ErrorCode = int16(failure)
+		}
+	}
+	r.replaceWith(&produce)
 }
 
 func (r *KafkaReply) replaceWith(response kmsg.Response) {
