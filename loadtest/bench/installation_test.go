@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -32,17 +33,30 @@ func bothBuilds(turn int) []build {
 // label names one of the build's figures.
 func (of build) label(measure string) string { return of.name + ", " + measure }
 
-func (of build) command(tb testing.TB, args ...string) *teststack.Process {
+func (of build) program(tb testing.TB) string {
 	tb.Helper()
 	if of == released {
-		// "task tools:released" builds it.
-		return teststack.Command(tb, testfiles.Tool(tb, "ibscope-009bff8"), args...)
+		return testfiles.Tool(tb, "ibscope-009bff8") // "task tools:released" builds it.
 	}
-	return teststack.Ibscope(tb, args...)
+	return teststack.Binary(tb)
+}
+
+func (of build) command(tb testing.TB, args ...string) *teststack.Process {
+	tb.Helper()
+	return teststack.Command(tb, of.program(tb), args...)
+}
+
+// service is a command whose memory is measured. It runs from a new copy of the program, because Linux counts
+// some megabytes more for a file that the linker has just written than for the same bytes in a copy.
+func (of build) service(tb testing.TB, args ...string) *teststack.Process {
+	tb.Helper()
+	copied := filepath.Join(tb.TempDir(), "ibscope")
+	teststack.Command(tb, "cp", of.program(tb), copied).Succeeds()
+	return teststack.Command(tb, copied, args...)
 }
 
 func (of build) startReceiver(p *teststack.Pipeline) *teststack.Process {
-	receiver := of.command(p.TB, "ingest", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--fabric", fabric).With(p.Flags("kafka")...).Launch()
+	receiver := of.service(p.TB, "ingest", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--fabric", fabric).With(p.Flags("kafka")...).Launch()
 	receiver.HTTPAddress()
 	return receiver
 }
@@ -73,7 +87,7 @@ func (i installation) loadTopology(dump, agents string) {
 
 // startWorker raises --max-ports, by which eight partitions would follow only 800,000.
 func (i installation) startWorker() *teststack.Process {
-	worker := i.build.command(i.TB, "worker", "--http=127.0.0.1:0", "--max-ports=200000").With(i.Flags("kafka", "clickhouse")...).Launch()
+	worker := i.build.service(i.TB, "worker", "--http=127.0.0.1:0", "--max-ports=200000").With(i.Flags("kafka", "clickhouse")...).Launch()
 	worker.Await("joined the consumer group")
 	return worker
 }
