@@ -150,7 +150,8 @@ func (s *lockedSite) requireMissingRightsNamed() {
 		for n, grant := range role.Grants {
 			check := s.ibscope("doctor", "--as", role.Name).With(s.databaseAs(roleLess(role, n))...)
 			run := check.Fails
-			if grant.Table == "job_rounds" { // A site that gave only the first release's grants must pass.
+			// A site that gave only the first release's grants must pass.
+			if slices.ContainsFunc(schema.Tables(), func(table schema.Table) bool { return table.Name == grant.Table && table.Optional }) {
 				run = check.Succeeds
 			}
 			assert.Regexp(s.t, "(?m)→ GRANT "+regexp.QuoteMeta(grant.On(schema.DefaultDatabase))+"$", run())
