@@ -41,8 +41,8 @@ func addWorkerFlags(cmd *cobra.Command, batchWait time.Duration) *sink.Config {
 	flags.IntVar(&c.Counters.MaxAgents, "max-agents", c.Counters.MaxAgents, "the most agents to follow in one partition")
 	flags.IntVar(&c.Counters.MaxPorts, "max-ports", c.Counters.MaxPorts, "the most ports to follow in one partition")
 	flags.IntVar(&c.BatchRows, "batch-rows", c.BatchRows, "store a partition's batch at this many rows")
-	flags.DurationVar(&c.BatchWait, "batch-wait", batchWait, "store a partition's batch at this age")
-	flags.DurationVar(&c.RollupWait, "rollup-wait", c.RollupWait, "store a busy partition's minutes and hours this often")
+	flags.DurationVar(&c.BatchWait, "batch-wait", batchWait, "store a partition's batch at this age at the latest")
+	flags.DurationVar(&c.RollupWait, "rollup-wait", c.RollupWait, "store a busy partition's minutes this often")
 	flags.DurationVar(&c.CheckpointEvery, "checkpoint-every", c.CheckpointEvery, "how often to save a partition's baselines")
 	return &c
 }
