@@ -2,6 +2,7 @@ package enrich
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/ibscope/ibscope/enrich/counters"
 	"github.com/ibscope/ibscope/schema"
@@ -17,7 +18,7 @@ type RowBuilder struct{ rows schema.Rows }
 // Build returns the batch's rows, all but the rollups. They are valid until the next call,
 // and depend on the batch and the history alone.
 func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies Topologies) (*schema.Rows, error) {
-	b.rows.Samples, b.rows.Errors, b.rows.States = b.rows.Samples[:0], b.rows.Errors[:0], b.rows.States[:0]
+	b.rows.Samples, b.rows.Errors, b.rows.States = slices.Grow(b.rows.Samples[:0], len(batch.Intervals)), b.rows.Errors[:0], b.rows.States[:0]
 	b.rows.Packets, b.rows.Minutes, b.rows.Hours = b.rows.Packets[:0], nil, nil
 
 	finder := mapperFinder{history: history, topologies: topologies}

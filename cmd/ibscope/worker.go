@@ -58,7 +58,7 @@ func (f *processFlags) newWorkerProcess(cmd *cobra.Command, s servers, config si
 	}
 	// A worker's heap is mostly baselines that stay, so the default would double its size for nothing.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(40)
 	}
 	p.stages, p.ready = append(p.stages, worker.Run), append(p.ready, worker.Ready)
 	return p, nil

@@ -25,15 +25,16 @@ type seriesRow struct {
 
 // describedSeries is what a ledger has put in port_series. It is safe for concurrent use.
 type describedSeries struct {
-	mu    sync.Mutex
-	keys  map[seriesKey]struct{}
+	mu sync.Mutex
+	// days has the day for which each series was last written.
+	days  map[uint64]int64
 	since time.Time
 }
 
 func (d *describedSeries) add(key seriesKey) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.keys[key] = struct{}{}
+	d.days[key.series] = key.day
 }
 
 // forgetNowAndThen bounds the memory. It also mends port_series, should rows of it have been lost.
@@ -41,8 +42,8 @@ func (d *describedSeries) forgetNowAndThen() {
 	const longest, most = 6 * time.Hour, 250_000
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if time.Since(d.since) > longest || len(d.keys) > most {
-		d.keys, d.since = map[seriesKey]struct{}{}, time.Now()
+	if time.Since(d.since) > longest || len(d.days) > most {
+		d.days, d.since = map[uint64]int64{}, time.Now()
 	}
 }
 
@@ -74,10 +75,10 @@ func (f *seriesFinder) identify(p poll, undescribed []seriesRow) []seriesRow {
 		description := f.hash(node^numbers, sample.CapacityBps, peer.GUID, peer.Name)
 		p.series[i] = (agent>>32+uint64(sample.IfIndex))<<32 | description>>32
 
-		key := seriesKey{p.series[i], day}
-		if _, isDescribed := f.described.keys[key]; isDescribed {
+		if describedOn, isDescribed := f.described.days[p.series[i]]; isDescribed && describedOn == day {
 			continue
 		}
+		key := seriesKey{p.series[i], day}
 		if _, isListed := f.listed[key]; !isListed {
 			f.listed[key], undescribed = struct{}{}, append(undescribed, seriesRow{sample, key, f.described})
 		}

@@ -14,7 +14,7 @@ import (
 )
 
 // rowsAtOnce is about how many rows of rollup_minutes one INSERT reads, which bounds its memory.
-const rowsAtOnce = 500_000
+const rowsAtOnce = 100_000
 
 var settlingQueries = sync.OnceValues(schema.Settling)
 
