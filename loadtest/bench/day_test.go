@@ -58,7 +58,7 @@ func varyPacketSizes() func(*schema.Datagram) {
 	}
 	return func(d *schema.Datagram) {
 		for _, sample := range d.Counters {
-			port := fmt.Sprint(d.Agent, sample.Ifindex)
+			port := fmt.Sprint(d.Address(), " ", sample.Ifindex)
 			sample.PortXmitPkts, sample.PortRcvPkts = packets(port+"tx", sample.OutOctets), packets(port+"rx", sample.InOctets)
 		}
 	}
