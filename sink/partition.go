@@ -183,6 +183,7 @@ func (p *partition) fill(ctx context.Context) error {
 		}
 		if p.plan.ToOffset == p.plan.FromOffset {
 			p.dueAt, p.plan.LastUnixMs = p.nextDueTime(), 0
+			p.plan.Version = p.version() // The grants may have changed while the partition was idle.
 			p.shard.rounds.expect(p)
 		}
 		p.plan.ToOffset, p.plan.LastChecksum = message.Offset+1, crc32.ChecksumIEEE(message.Value)

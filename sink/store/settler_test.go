@@ -213,7 +213,7 @@ func TestAnHourOfManyRowsIsSettledInRangesAndReadByTheIndex(t *testing.T) {
 		SELECT %d + 60 * (number %% 60), toString(intDiv(number, 60)), 'agent_tx', 60000, number FROM numbers(600000)`, r.hour.Unix()))
 	r.NoteAllMinutes()
 	r.Settle()
-	assert.Equal(t, "2", r.Query("SELECT uniqExact(_part) FROM link_minutes"))
+	assert.Equal(t, "1", r.Query("SELECT max(rows) < 101000 FROM system.parts WHERE database = currentDatabase() AND table = 'link_minutes'"))
 	rowsRead := func(query string) uint64 {
 		return teststack.Numbers[uint64](t, r.Query("SELECT sum(rows) FROM (EXPLAIN ESTIMATE "+query+")"))[""]
 	}
