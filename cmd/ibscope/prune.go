@@ -15,6 +15,7 @@ func newPruneCommand() *cobra.Command {
 		Use:   "prune --data FOLDER",
 		Short: "Delete old rows at once, also on a full disk",
 		Long: "Delete old days of raw rows or minutes from a data folder at once. It works on a full disk, and while other commands run.\n" +
+			"Hours stay: any that are not stored yet are first added up from their minutes.\n" +
 			`It leaves the retention as it is: "ibscope migrate" changes that.`,
 		Example: "  ibscope prune --data /var/lib/ibscope --keep-raw 3d",
 		Args:    takes(0, 0),

@@ -110,6 +110,10 @@ func (c *replayCommand) runOn(s servers, capture *replay.Capture, update topolog
 	}
 
 	span := timerange.Range{From: run.Start(), Until: capture.Last.Add(run.Shift())}
+	// No worker may ever run on this folder again, and only a settled hour outlives its minutes.
+	if err := s.store.NewSettler(0).SettleRange(c.Context(), span.From, span.Until.Add(time.Minute)); err != nil {
+		return err
+	}
 	if err := c.attribute(p, update.FabricName, span, run.Shift()); err != nil {
 		return err
 	}

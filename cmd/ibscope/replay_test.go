@@ -100,6 +100,7 @@ func TestReplayKilledAtAnyMomentEndsExact(t *testing.T) {
 	const receivedSQL = "SELECT src_guid, src_port, sum(bytes) FROM rollup_minutes WHERE source = 'agent_rx' GROUP BY ALL"
 	teststack.RequireSame(t, s.Truth(), teststack.Numbers[uint64](t, f.query(receivedSQL)), "minutes")
 	assert.Equal(t, "1", f.query("SELECT max(seconds) <= 60 FROM link_usage"))
+	assert.Equal(t, "0", f.query("SELECT count() FROM hour_states FINAL WHERE changes > settled.1 AND time < now() - 7200"), "replay should leave its hours settled")
 }
 
 // The capture's totals are tshark's: 192.0.2.1 counts from 1e10 to 4e10, and 192.0.2.2 from 6e11 to 6.9e11.

@@ -76,7 +76,8 @@ CREATE TABLE IF NOT EXISTS {db}.hour_states
     changed_at SimpleAggregateFunction(max, DateTime('UTC')) DEFAULT now() COMMENT 'When they last did, UTC',
     settled SimpleAggregateFunction(max, Tuple(UInt64, UInt64)) COMMENT 'How many changes its best settlement saw, and that settlement''s id, or zeros',
     rollup_minutes_ms SimpleAggregateFunction(max, UInt64) COMMENT 'The most measured time that rollup_minutes has had for it. Less means that minutes are gone',
-    rollup_hours_ms SimpleAggregateFunction(max, UInt64) COMMENT 'The measured time that rollup_hours had for it. More means that a worker added rows and left no note'
+    rollup_hours_ms SimpleAggregateFunction(max, UInt64) COMMENT 'The measured time that rollup_hours had for it. More means that a worker added rows and left no note',
+    pruned SimpleAggregateFunction(max, Bool) COMMENT 'Whether its minutes were deleted early, so that any which it has now came later'
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toYear(time)

@@ -1,5 +1,5 @@
 -- revision: 3
--- An hour comes from link_hours if it is settled, or if it once was and its minutes are gone. Else it is the sum of its minutes.
+-- An hour comes from link_hours if it is settled, or if it once was and its minutes are gone or were pruned. Else it is the sum of its minutes.
 -- With neither, it comes from rollup_hours, which earlier releases wrote, and has one source for the whole hour.
 -- As in usage/minutes.sql, the states are read once, and before link_hours.
 CREATE OR REPLACE VIEW {db}.link_usage_hourly
@@ -18,18 +18,20 @@ FROM
                 SELECT toStartOfDay(time) AS day, groupArrayIf(id, is_settled) AS ids, groupArrayIf(time, NOT is_settled) AS unsettled, groupArray(time) AS starts
                 FROM
                 (
-                    SELECT time, max(settlement) AS id, id != 0 AND (max(is_current) OR NOT max(has_minutes)) AS is_settled
+                    WITH max(has_minutes) AND NOT max(pruned) AS has_all_minutes
+                    SELECT time, max(settlement) AS id, id != 0 AND (max(is_current) OR NOT has_all_minutes) AS is_settled
                     FROM
                     (
-                        SELECT time, settled.2 AS settlement, settled.1 >= changes AS is_current, false AS has_minutes
+                        SELECT time, settled.2 AS settlement, settled.1 >= changes AS is_current, false AS has_minutes, pruned
                         FROM {db}.hour_states FINAL
-                        WHERE settlement != 0
+                        WHERE settlement != 0 OR pruned
                         UNION ALL
                         -- ClickHouse knows each part's first and last time, so this reads no rows.
-                        SELECT arrayJoin(timeSlots(first, toUInt32(last - first), 3600)), 0, false, true
+                        SELECT arrayJoin(timeSlots(first, toUInt32(last - first), 3600)), 0, false, true, false
                         FROM (SELECT min(time) AS first, max(time) AS last FROM {db}.rollup_minutes GROUP BY toDate(time))
                     )
                     GROUP BY time
+                    HAVING id != 0 OR has_all_minutes
                 )
                 GROUP BY day
             )

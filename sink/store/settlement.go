@@ -47,8 +47,8 @@ func (s *Store) settleMinutes(ctx context.Context, minutes []unsettledPeriod) er
 	attempt := newSettlement()
 	for _, guids := range ranges {
 		params["first_guid"], params["last_guid"] = guids.First, guids.Last
-		const where = "time BETWEEN toDateTime(@first) AND toDateTime(@last) AND time IN @starts AND src_guid BETWEEN @first_guid AND @last_guid"
-		if err := s.insertSettled(ctx, "link_minutes", attempt, queries.Minutes, where, params); err != nil {
+		const inRange = "time BETWEEN toDateTime(@first) AND toDateTime(@last) AND time IN @starts AND src_guid BETWEEN @first_guid AND @last_guid"
+		if err := s.insertSettled(ctx, "link_minutes", attempt, where(queries.Minutes, inRange), params); err != nil {
 			return err
 		}
 	}
@@ -73,6 +73,8 @@ type hourSources struct {
 	// MinutesMs is the measured time in rollup_minutes, and MostMinutesMs what it was at any earlier settlement.
 	MinutesMs     uint64 `ch:"minutes_ms"`
 	MostMinutesMs uint64 `ch:"most_minutes_ms"`
+	// WasPruned says that minutes are gone, even if later data has made up for their time.
+	WasPruned bool `ch:"was_pruned"`
 }
 
 // settleHour does nothing if one of the hour's minutes has changed meanwhile. The hour's turn then comes again.
@@ -89,7 +91,7 @@ func (s *Store) settleHour(ctx context.Context, hour unsettledPeriod) error {
 	if err != nil {
 		return err
 	}
-	if err := s.CatchUp(ctx, "rollup_minutes", "link_minutes"); err != nil {
+	if err := s.CatchUp(ctx, "rollup_minutes", "link_minutes", "link_hours"); err != nil {
 		return err
 	}
 	found, err := selectToSettle[hourSources](ctx, s, sql("hour_sources"), Params{"start": hour.StartS})
@@ -97,28 +99,33 @@ func (s *Store) settleHour(ctx context.Context, hour unsettledPeriod) error {
 		return err
 	}
 	sources, attempt := found[0], newSettlement()
-	id, params := attempt.idFor(hour.StartS), Params{"start": hour.StartS, "ids": sources.MinuteIDs}
-	switch hasAllMinutes := sources.MinutesMs >= max(sources.MostMinutesMs, wholeHour[0].N); {
-	case hasAllMinutes:
-		err = s.insertSettled(ctx, "link_hours", attempt, queries.Hours, "toStartOfHour(time) = toDateTime(@start) AND settlement IN @ids", params)
-	case sources.EarlierID != 0:
-		id = sources.EarlierID
-	default:
-		err = s.insertSettled(ctx, "link_hours", attempt, queries.WholeHours, "time = toDateTime(@start)", params)
+	query := where(queries.Hours, "toStartOfHour(time) = toDateTime(@start) AND settlement IN @ids")
+	if sources.WasPruned || sources.MinutesMs < max(sources.MostMinutesMs, wholeHour[0].N) {
+		// Minutes are gone. Those that are left, or came late, must not replace a link's whole hour.
+		older := "SELECT * EXCEPT settlement FROM link_hours WHERE time = toDateTime(@start) AND settlement = @earlier"
+		if sources.EarlierID == 0 {
+			older = where(queries.WholeHours, "time = toDateTime(@start)")
+		}
+		query = strings.NewReplacer("{newer}", query, "{older}", older).Replace(sql("best_of_two_hours"))
 	}
-	if err != nil {
+	if err := s.insertSettled(ctx, "link_hours", attempt, query, Params{"start": hour.StartS, "ids": sources.MinuteIDs, "earlier": sources.EarlierID}); err != nil {
 		return err
 	}
 	if err := s.CatchUp(ctx, "link_hours"); err != nil {
 		return err
 	}
-	return s.insertBySQLAtHome(ctx, "hour_states", sql("record_hour"), Params{"start": hour.StartS, "changes": hour.Changes, "id": id, "minutes_ms": sources.MinutesMs})
+	return s.insertBySQLAtHome(ctx, "hour_states", sql("record_hour"), Params{
+		"start": hour.StartS, "changes": hour.Changes, "id": attempt.idFor(hour.StartS), "minutes_ms": sources.MinutesMs,
+	})
 }
 
-// insertSettled stores the rows of one of schema.SettlingQueries.
-func (s *Store) insertSettled(ctx context.Context, table string, attempt settlement, query, where string, params Params) error {
+// where gives one of schema.SettlingQueries its condition.
+func where(query, condition string) string { return strings.Replace(query, "{where}", condition, 1) }
+
+// insertSettled stores a query's rows under the attempt's ids.
+func (s *Store) insertSettled(ctx context.Context, table string, attempt settlement, query string, params Params) error {
 	params["settlement"] = uint64(attempt)
-	statement := strings.Replace(sql("insert_settled"), "{rows}", strings.Replace(query, "{where}", where, 1), 1)
+	statement := strings.Replace(sql("insert_settled"), "{rows}", query, 1)
 	return s.insertBySQLAtHome(ctx, table, statement, params)
 }
 

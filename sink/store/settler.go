@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -47,17 +48,32 @@ func (p unsettledPeriod) hourStartS() int64 { return p.StartS - p.StartS%hourS }
 // SettleNewest settles what is ready in one hour: the newest that has any such work, so that live data goes before a rebuild.
 // It returns what is still ready, which after an error is all that it knew of.
 func (t *Settler) SettleNewest(ctx context.Context) (Backlog, error) {
+	return t.settleNewestOf(ctx, 0, math.MaxUint32)
+}
+
+// SettleRange settles all that is ready in the hours that overlap a range.
+func (t *Settler) SettleRange(ctx context.Context, from, until time.Time) error {
+	for {
+		backlog, err := t.settleNewestOf(ctx, from.Truncate(time.Hour).Unix(), until.Unix())
+		if err != nil || backlog == (Backlog{}) {
+			return err
+		}
+	}
+}
+
+// settleNewestOf looks only at the hours that start in a range.
+func (t *Settler) settleNewestOf(ctx context.Context, fromS, untilS int64) (Backlog, error) {
 	if time.Since(t.fromReadAt) > retentionEvery {
-		fromS, err := t.store.OldestHourToSettle(ctx)
+		oldestS, err := t.store.OldestHourToSettle(ctx)
 		if err != nil {
 			return Backlog{}, err
 		}
-		t.fromS, t.fromReadAt = fromS, time.Now()
+		t.fromS, t.fromReadAt = oldestS, time.Now()
 	}
 	if err := t.unnoted.searchIfDue(ctx, t.store, t.fromS); err != nil {
 		return Backlog{}, err
 	}
-	minutes, hours, err := t.readyPeriods(ctx)
+	minutes, hours, err := t.readyPeriods(ctx, max(fromS, t.fromS), untilS)
 	backlog := Backlog{len(minutes), len(hours)}
 	if err != nil || backlog == (Backlog{}) {
 		return backlog, err
@@ -82,9 +98,9 @@ func (t *Settler) SettleNewest(ctx context.Context) (Backlog, error) {
 func hourName(startS int64) string { return time.Unix(startS, 0).UTC().Format("2006-01-02 15:04 UTC") }
 
 // readyPeriods leaves out an hour that has a minute which is not ready.
-func (t *Settler) readyPeriods(ctx context.Context) (minutes, hours []unsettledPeriod, err error) {
+func (t *Settler) readyPeriods(ctx context.Context, fromS, untilS int64) (minutes, hours []unsettledPeriod, err error) {
 	read := func(table string, periodS int) ([]unsettledPeriod, error) {
-		params := Params{"from": t.fromS, "period": periodS, "quiet": int64(t.quiet.Seconds())}
+		params := Params{"from": fromS, "until": untilS, "period": periodS, "quiet": int64(t.quiet.Seconds())}
 		return selectOnShard[unsettledPeriod](ctx, t.store, home, table, sql("unsettled_periods"), params)
 	}
 	if hours, err = read("hour_states", hourS); err != nil {

@@ -173,6 +173,53 @@ func TestASettledHourOutlivesItsMinutes(t *testing.T) {
 	assert.Equal(t, "40 = 3", r.shown(), "a late minute must not replace the whole hour")
 }
 
+func (r rollups) prune() error {
+	_, err := r.Store.DropOldDays(r.TB.Context(), store.Retention{MinuteDays: 1})
+	return err
+}
+
+func TestPruningSettlesHoursFirstOrKeepsTheirMinutes(t *testing.T) {
+	r := newRollups(t)
+	r.add(0, "agent_tx", 60, 50)
+	r.hour = r.hour.AddDate(0, 0, -4)
+	r.addAsFirstRelease(0, "agent_tx", 60, 1)
+	r.addAsFirstRelease(1, "agent_rx", 60, 2)
+	r.add(60, "agent_tx", 60, 7)
+
+	r.Query("ALTER TABLE link_hours ADD CONSTRAINT refuses CHECK time = 0")
+	require.ErrorContains(t, r.prune(), "their hours could not be stored first")
+	assert.Equal(t, "1 2 7 50 = 3 7 50", r.shown())
+
+	r.Query("ALTER TABLE link_hours DROP CONSTRAINT refuses")
+	for range 2 {
+		require.NoError(t, r.prune())
+		assert.Equal(t, "50 = 3 7 50", r.shown())
+		assert.Equal(t, "0\t2", r.stored(), "a day that stays is left to the workers")
+	}
+}
+
+func TestLateDataInAPrunedHourTakesNothingFromIt(t *testing.T) {
+	r := newRollups(t)
+	r.hour = r.hour.AddDate(0, 0, -4)
+	r.add(0, "agent_tx", 60, 1)
+	r.add(1, "agent_tx", 60, 2)
+	require.NoError(t, r.prune())
+	hours := func() string { return r.Query("SELECT fabric, bytes FROM link_usage_hourly ORDER BY fabric") }
+
+	// The other fabric brings more measured time than the hour ever had.
+	r.Query(fmt.Sprintf("INSERT INTO rollup_minutes (fabric, time, source, byte_ms, bytes) SELECT 'other', %d + 60 * number, 'agent_tx', 60000, 100 FROM numbers(5)", r.hour.Unix()))
+	r.add(0, "agent_rx", 60, 10)
+	r.NoteAllMinutes()
+	assert.Equal(t, "f\t3", hours())
+	r.Settle()
+	assert.Equal(t, "f\t3\nother\t500", hours())
+
+	r.add(1, "agent_rx", 60, 20)
+	r.add(2, "agent_rx", 60, 40)
+	r.Settle()
+	assert.Equal(t, "f\t70\nother\t500", hours(), "late minutes that cover more of the hour are the better figure")
+}
+
 // A site may keep rollup_minutes for longer than the other tables. Settled rows would then expire, and hide the rollups.
 func TestMinutesThatAnyTableWouldDropAreLeftAlone(t *testing.T) {
 	r := newRollups(t)

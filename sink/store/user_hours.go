@@ -46,9 +46,9 @@ func (s *Store) sumUsers(ctx context.Context, hour UnsummedHour) error {
 	if err := s.CatchUp(ctx, "link_user_minutes"); err != nil {
 		return err
 	}
-	const where = "fabric = @fabric AND time >= toDateTime(@start) AND time < toDateTime(@start + 3600)"
+	const inHour = "fabric = @fabric AND time >= toDateTime(@start) AND time < toDateTime(@start + 3600)"
 	id := 1 + rand.Uint64N(math.MaxUint64) // The view takes 0 for none.
-	statement := strings.Replace(sql("insert_user_hours"), "{rows}", strings.Replace(queries.UserHours, "{where}", where, 1), 1)
+	statement := strings.Replace(sql("insert_user_hours"), "{rows}", where(queries.UserHours, inHour), 1)
 	if err := s.insertBySQLAtHome(ctx, "link_user_hours", statement, Params{"fabric": hour.Fabric, "start": hour.StartS, "id": id}); err != nil {
 		return err
 	}

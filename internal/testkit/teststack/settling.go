@@ -1,6 +1,8 @@
 package teststack
 
 import (
+	"time"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibscope/ibscope/sink/store"
@@ -10,13 +12,7 @@ import (
 // that are in rollup_hours and have no note. For other rows that were put in by hand, call NoteAllMinutes first.
 func (p *Pipeline) Settle() {
 	p.TB.Helper()
-	for settler := p.Store.NewSettler(0); ; {
-		backlog, err := settler.SettleNewest(p.TB.Context())
-		require.NoError(p.TB, err)
-		if backlog == (store.Backlog{}) {
-			return
-		}
-	}
+	require.NoError(p.TB, p.Store.NewSettler(0).SettleRange(p.TB.Context(), time.Unix(0, 0), time.Now()))
 }
 
 // NoteAllMinutes notes a change in every minute that has rows or a state, so that the views read rollup_minutes again.
