@@ -63,6 +63,8 @@ type Server struct {
 	// Columns has the columns of each table that it has, or is nil if those are not known.
 	// If they are, a step that would add nothing is left out.
 	Columns map[string][]string
+	// Engines has each of those tables' ENGINE clause, with its settings. A table that has a setting keeps its value.
+	Engines map[string]string
 	// HasStatistics is true if its ClickHouse knows StatisticsOff.
 	HasStatistics bool
 	// KeepDays is the retention that tables are created with. A class that it leaves out gets its default.
@@ -74,6 +76,10 @@ func (server Server) mayLack(s *step, table string) bool {
 	columns, exists := server.Columns[table]
 	if !exists {
 		return server.Columns == nil
+	}
+	if setting, isSetting := s.setting(); isSetting {
+		name, _, _ := strings.Cut(setting, " ")
+		return strings.Contains(server.Engines[table], "MergeTree") && !strings.Contains(server.Engines[table], name)
 	}
 	added := s.addedColumns()
 	// A step with no columns adds an index or a projection, and those are not known.
@@ -100,7 +106,9 @@ func (c Cluster) Migrations(database string, server Server) ([]Migration, error)
 	for i, file := range files {
 		migrations[i] = file.Migration
 		for _, s := range file.steps {
-			if _, adds := s.addition(); adds && !server.mayLack(s, s.table) && !server.mayLack(s, c.StoredIn(s.table)) {
+			_, adds := s.addition()
+			mayLack := !file.creates(s.table) && (server.mayLack(s, s.table) || server.mayLack(s, c.StoredIn(s.table)))
+			if _, sets := s.setting(); (adds || sets) && !mayLack {
 				continue
 			}
 			if table, _ := findTable(s.table); s.verb == createTable {
@@ -115,6 +123,11 @@ func (c Cluster) Migrations(database string, server Server) ([]Migration, error)
 type migrationFile struct {
 	Migration
 	steps []*step
+}
+
+// creates reports whether a table is new in this migration. It then has all additions from the start.
+func (f migrationFile) creates(table string) bool {
+	return slices.ContainsFunc(f.steps, func(s *step) bool { return s.verb == createTable && s.table == table })
 }
 
 func readMigrations(from fs.FS, database string) ([]migrationFile, error) {
@@ -191,7 +204,7 @@ func withoutComments(sql string) string {
 	}), "")
 }
 
-// createWithAdditions has each table created with the columns, indexes, projections and keys that later migrations add.
+// createWithAdditions has each table created with the columns, indexes, projections, keys and settings that later migrations add.
 // Keeper refuses a new replica whose definition differs from the present one of the other replicas.
 func createWithAdditions(files []migrationFile) {
 	created := map[string]*tableDefinition{}
@@ -202,6 +215,9 @@ func createWithAdditions(files []migrationFile) {
 				if like := created[s.definition.like]; like != nil {
 					s.definition.columns, s.definition.like = like.columns, ""
 				}
+			}
+			if setting, sets := s.setting(); sets && created[s.table] != nil {
+				created[s.table].settings = append(created[s.table].settings, setting)
 			}
 			if addition, adds := s.addition(); adds && created[s.table] != nil {
 				created[s.table].columns += ",\n    " + addition

@@ -127,6 +127,12 @@ func (s step) addedColumns() (names []string) {
 	return names
 }
 
+// setting returns what follows MODIFY SETTING, such as "name = 1".
+func (s step) setting() (string, bool) {
+	setting, isSetting := strings.CutPrefix(s.rest, "MODIFY SETTING ")
+	return setting, isSetting && s.verb == alterTable
+}
+
 // addition returns the columns, the index or the projection that the step adds, as CREATE TABLE would list it.
 func (s step) addition() (string, bool) {
 	switch {

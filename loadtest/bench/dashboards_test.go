@@ -61,7 +61,7 @@ func storeSelene(b *testing.B, i installation) browsing {
 func (at browsing) timeQueries(b *testing.B, i installation, days int) (elapsed, cpu *figures) {
 	elapsed, cpu = &figures{values: map[string][]float64{}}, &figures{values: map[string][]float64{}}
 	queries := teststack.DashboardQueries(b)
-	for range *repeats {
+	for range queryRepeats() {
 		for _, name := range slices.Sorted(maps.Keys(queries)) {
 			shown := teststack.Dashboard{From: at.now.AddDate(0, 0, -days), Until: at.now, Variables: at.variables}
 			if strings.HasPrefix(name, "host.") {

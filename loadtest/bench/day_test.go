@@ -90,7 +90,7 @@ func BenchmarkDay(b *testing.B) {
 				i.weighRollups(f, samples/float64(length/every))
 			}
 			query := i.onePortsDay(length)
-			for range 1 + 2**repeats {
+			for range 3 * queryRepeats() {
 				f.add(of.label(at+"one port's day, s"), seconds(func() { rows[of] = strings.Count(i.Query(query), "\n") }))
 			}
 			i.clickHouse.Kill()

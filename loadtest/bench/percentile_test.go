@@ -57,7 +57,7 @@ func BenchmarkPercentile(b *testing.B) {
 		b.Run(of.name, func(b *testing.B) {
 			i := install(b, broker, of)
 			past := storeSeleneDay(b, i, teststack.HoursAgo(1))
-			for range *repeats {
+			for range queryRepeats() {
 				var rows string
 				cpuBefore := cpuSeconds(b, i.clickHouse.PID())
 				f.add(of.label(measure), seconds(func() { rows = i.Query(fmt.Sprintf(percentileSQL, past.from.Unix(), past.until.Unix())) }))

@@ -21,6 +21,9 @@ import (
 
 var repeats = flag.Int("repeats", 3, "how often to repeat each measurement")
 
+// queryRepeats is never under three, since a query takes little time beside the filling of its tables.
+func queryRepeats() int { return max(3, *repeats) }
+
 const partitions, fabric = 8, "loadtest"
 
 func TestMain(m *testing.M) { teststack.Main(m) }

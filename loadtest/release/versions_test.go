@@ -94,7 +94,7 @@ func runOn(t *testing.T, version string, statements []string) []statementResult 
 type answeredQuery struct{ text, answer string }
 
 var (
-	aboutTheServer = regexp.MustCompile(`system\.(tables|parts|merge_tree_settings)|schema_migrations`)
+	aboutTheServer = regexp.MustCompile(`system\.(tables|parts|merge_tree_settings)|schema_migrations|currentUser`)
 	// The usual engine's answers are written to files, which gives some of these columns their plain types.
 	aggregatedType = regexp.MustCompile(`SimpleAggregateFunction\(max, (\w+)\)`)
 	takesTheFirst  = regexp.MustCompile(`LIMIT \d{1,3}\b`)

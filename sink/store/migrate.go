@@ -64,6 +64,10 @@ func (s *Store) migrateServer(ctx context.Context, asked, elsewhere Retention) (
 	if err != nil {
 		return nil, err
 	}
+	server.Engines = map[string]string{}
+	for name, object := range stored.objects {
+		server.Engines[name] = object.Engine
+	}
 	all, err := s.memberOf.Migrations(s.Database(), server)
 	if err != nil {
 		return nil, err
