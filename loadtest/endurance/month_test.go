@@ -131,6 +131,7 @@ func BenchmarkMonth(b *testing.B) {
 				h.notePeaks(peaks[i])
 			}
 			h.AwaitStored()
+			h.Settle() // A day passes here in less time than a worker waits before it settles an hour.
 			h.notePeaks(peaks[i])
 			peaks[i]["tables"] = float64(teststack.Numbers[uint64](b, h.Query("SELECT 'all', intDiv(sum(bytes_on_disk), 1048576) FROM system.parts WHERE active"))["all"])
 			fmt.Printf("day %d: MiB %v\n", i+1, peaks[i]) // A benchmark's own log is cut after ten lines.
