@@ -1,12 +1,15 @@
 package bench_test
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibscope/ibscope/internal/answers/sql"
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
@@ -48,7 +51,11 @@ func storeSeleneDay(b *testing.B, i installation, start time.Time) history {
 	return past
 }
 
+// patience is how long a build gets for a day's percentiles. The release can take many minutes.
+const patience = time.Minute
+
 // BenchmarkPercentile asks each build for every link's 95th percentile over a day of Selene's minutes.
+// It compares their answers for one hour, which both give in time.
 func BenchmarkPercentile(b *testing.B) {
 	broker, f := startKafka(b), newFigures(b)
 	const measure = "a day's 95th percentiles, s"
@@ -57,18 +64,32 @@ func BenchmarkPercentile(b *testing.B) {
 		b.Run(of.name, func(b *testing.B) {
 			i := install(b, broker, of)
 			past := storeSeleneDay(b, i, teststack.HoursAgo(1))
-			for range queryRepeats() {
-				var rows string
-				cpuBefore := cpuSeconds(b, i.clickHouse.PID())
-				f.add(of.label(measure), seconds(func() { rows = i.Query(fmt.Sprintf(percentileSQL, past.from.Unix(), past.until.Unix())) }))
-				f.add(of.label("their CPU, s"), cpuSeconds(b, i.clickHouse.PID())-cpuBefore)
-				answers[of] = teststack.Numbers[float64](b, rows)
-			}
+			answers[of] = teststack.Numbers[float64](b, i.Query(fmt.Sprintf(percentileSQL, past.from.Unix(), past.from.Add(time.Hour).Unix())))
 			require.Len(b, answers[of], 2*int(i.number("SELECT count() FROM links")))
+			for range queryRepeats() {
+				took, answered := i.timeQuery(fmt.Sprintf(percentileSQL, past.from.Unix(), past.until.Unix()))
+				if f.add(of.label(measure), took); !answered {
+					require.Equal(b, released, of, "no answer within %s", patience)
+					fmt.Printf("The release gave no answer within %s, so its time and the ratio are lower bounds.\n", patience)
+					break
+				}
+			}
 		})
 	}
 	if len(answers) == 2 {
 		require.InDeltaMapValues(b, answers[released], answers[present], 1e-9)
 	}
 	f.addRatio("released over present, "+measure, released.label(measure), present.label(measure), target{atLeast: 3})
+}
+
+// timeQuery returns a query's seconds, and whether it ended within the patience.
+func (i installation) timeQuery(query string) (took float64, answered bool) {
+	ctx, cancel := context.WithTimeout(i.TB.Context(), patience)
+	defer cancel()
+	var err error
+	took = seconds(func() { err = i.Store.Query(ctx, query, sql.NewResultWriter(io.Discard, sql.AsTSV)) })
+	if took < patience.Seconds() {
+		require.NoError(i.TB, err)
+	}
+	return took, err == nil
 }
