@@ -38,9 +38,9 @@ func (r rollups) add(minute int, source string, seconds, bytes int) {
 	require.NoError(r.TB, r.Store.NoteChanges(r.TB.Context(), []int64{r.hour.Unix() + int64(60*minute)}))
 }
 
-func (r rollups) addAsFirstRelease(minute int, source string, seconds, bytes int) {
-	r.insert("rollup_minutes", minute, source, seconds, bytes)
-	r.insert("rollup_hours", 0, source, seconds, bytes)
+func (r rollups) addAsFirstRelease(minute int, source string, bytes int) {
+	r.insert("rollup_minutes", minute, source, 60, bytes)
+	r.insert("rollup_hours", 0, source, 60, bytes)
 }
 
 // shown returns the bytes of each minute, and then those of each hour.
@@ -182,8 +182,8 @@ func TestPruningSettlesHoursFirstOrKeepsTheirMinutes(t *testing.T) {
 	r := newRollups(t)
 	r.add(0, "agent_tx", 60, 50)
 	r.hour = r.hour.AddDate(0, 0, -4)
-	r.addAsFirstRelease(0, "agent_tx", 60, 1)
-	r.addAsFirstRelease(1, "agent_rx", 60, 2)
+	r.addAsFirstRelease(0, "agent_tx", 1)
+	r.addAsFirstRelease(1, "agent_rx", 2)
 	r.add(60, "agent_tx", 60, 7)
 
 	r.Query("ALTER TABLE link_hours ADD CONSTRAINT refuses CHECK time = 0")
@@ -234,8 +234,8 @@ func TestMinutesThatAnyTableWouldDropAreLeftAlone(t *testing.T) {
 
 func TestChangesWithoutNotesAreFound(t *testing.T) {
 	r := newRollups(t)
-	r.addAsFirstRelease(0, "agent_tx", 60, 1)
-	r.addAsFirstRelease(1, "agent_rx", 60, 2)
+	r.addAsFirstRelease(0, "agent_tx", 1)
+	r.addAsFirstRelease(1, "agent_rx", 2)
 	settler := r.Store.NewSettler(0)
 	settleUntil := func(stored string) {
 		teststack.Eventually(t, "the hour is settled", func() bool {
@@ -248,7 +248,7 @@ func TestChangesWithoutNotesAreFound(t *testing.T) {
 	assert.Equal(t, "1 2 = 3", r.shown())
 
 	r.Query("INSERT INTO batch_plans (version, rolls_up) VALUES (1, true)")
-	r.addAsFirstRelease(0, "poller_tx", 60, 10)
+	r.addAsFirstRelease(0, "poller_tx", 10)
 	settleUntil("4\t2")
 	assert.Equal(t, "10 2 = 12", r.shown())
 }
