@@ -99,7 +99,18 @@ func TestReleasedHoursWhoseMinutesAreGoneStayAsTheyWere(t *testing.T) {
 	p.Query("TRUNCATE TABLE rollup_minutes")
 	requireAsReleased("with no minutes")
 
-	p.Query("INSERT INTO rollup_minutes SELECT * FROM some_minutes")
+	const firstMinute = "(SELECT min(time) FROM some_minutes)"
+	p.Query("INSERT INTO rollup_minutes SELECT * FROM some_minutes WHERE time = " + firstMinute)
 	p.Settle()
 	requireAsReleased("settled with too few minutes")
+
+	// A link that has all its minutes is rebuilt, and the others stay.
+	const othersSQL = "SELECT * FROM link_usage_hourly WHERE src_port != 1"
+	others := p.Query(othersSQL)
+	p.Query("INSERT INTO rollup_minutes SELECT * FROM some_minutes WHERE time != " + firstMinute)
+	p.NoteAllMinutes()
+	p.Settle()
+	teststack.RequireSameRows(t, others, p.Query(othersSQL), "links with no minutes")
+	const bytesSQL = "SELECT fabric, src_guid, sum(bytes) FROM %s WHERE src_port = 1 GROUP BY ALL"
+	teststack.RequireSameRows(t, p.Query(fmt.Sprintf(bytesSQL, "link_usage")), p.Query(fmt.Sprintf(bytesSQL, "link_usage_hourly")), "links with minutes")
 }
