@@ -138,4 +138,6 @@ func (d *Datagram) AddCounters() *CounterSample {
 }
 
 // IsEmpty reports whether d holds nothing that a worker would use.
-func (d *Datagram) IsEmpty() bool { return len(d.Counters)+len(d.Packets) == 0 && d.HostName == "" }
+func (d *Datagram) IsEmpty() bool {
+	return len(d.Counters)+len(d.Packets)+len(d.Physical) == 0 && d.HostName == "" && d.Sensors == nil
+}

@@ -105,7 +105,10 @@ type Datagram struct {
 	Packets []*PacketSample `protobuf:"bytes,13,rep,name=packets,proto3" json:"packets,omitempty"`
 	// Set if the agent gave an address that cannot tell it from others, such as 0.0.0.0.
 	// This is that address, and the field agent holds the sender's.
-	StatedAgent   []byte `protobuf:"bytes,14,opt,name=stated_agent,json=statedAgent,proto3" json:"stated_agent,omitempty"`
+	StatedAgent []byte `protobuf:"bytes,14,opt,name=stated_agent,json=statedAgent,proto3" json:"stated_agent,omitempty"`
+	// Set only by the poller, every few minutes. A reader that does not know them loses nothing else.
+	Physical      []*PhysicalSample `protobuf:"bytes,15,rep,name=physical,proto3" json:"physical,omitempty"`
+	Sensors       *SensorSample     `protobuf:"bytes,16,opt,name=sensors,proto3" json:"sensors,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -234,6 +237,20 @@ func (x *Datagram) GetPackets() []*PacketSample {
 func (x *Datagram) GetStatedAgent() []byte {
 	if x != nil {
 		return x.StatedAgent
+	}
+	return nil
+}
+
+func (x *Datagram) GetPhysical() []*PhysicalSample {
+	if x != nil {
+		return x.Physical
+	}
+	return nil
+}
+
+func (x *Datagram) GetSensors() *SensorSample {
+	if x != nil {
+		return x.Sensors
 	}
 	return nil
 }
@@ -421,7 +438,9 @@ type CounterSample struct {
 	// Whether the twelve error counters have 64 bits.
 	WideErrors bool `protobuf:"varint,17,opt,name=wide_errors,json=wideErrors,proto3" json:"wide_errors,omitempty"`
 	// Empty, or the fields of the Go type PortInfo in their order.
-	PortInfo      []uint32 `protobuf:"varint,18,rep,packed,name=port_info,json=portInfo,proto3" json:"port_info,omitempty"`
+	PortInfo []uint32 `protobuf:"varint,18,rep,packed,name=port_info,json=portInfo,proto3" json:"port_info,omitempty"`
+	// The Tick of the switch's PortSamplesControl plus one, or 0 if it was not read. It gives the length of a tick of port_xmit_wait.
+	WaitTick      uint32 `protobuf:"varint,19,opt,name=wait_tick,json=waitTick,proto3" json:"wait_tick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -582,15 +601,22 @@ func (x *CounterSample) GetPortInfo() []uint32 {
 	return nil
 }
 
+func (x *CounterSample) GetWaitTick() uint32 {
+	if x != nil {
+		return x.WaitTick
+	}
+	return 0
+}
+
 var File_record_proto protoreflect.FileDescriptor
 
 const file_record_proto_rawDesc = "" +
 	"\n" +
 	"\frecord.proto\x12\n" +
-	"ibscope.v1\"8\n" +
+	"ibscope.v1\x1a\x0ephysical.proto\"8\n" +
 	"\bEnvelope\x12\x14\n" +
 	"\x05magic\x18\x01 \x01(\aR\x05magic\x12\x16\n" +
-	"\x06format\x18\x02 \x01(\rR\x06format\"\xc9\x03\n" +
+	"\x06format\x18\x02 \x01(\rR\x06format\"\xb5\x04\n" +
 	"\bDatagram\x12\x14\n" +
 	"\x05magic\x18\x01 \x01(\aR\x05magic\x12\x16\n" +
 	"\x06format\x18\x02 \x01(\rR\x06format\x12\x16\n" +
@@ -606,7 +632,9 @@ const file_record_proto_rawDesc = "" +
 	"\tnode_guid\x18\v \x01(\x06R\bnodeGuid\x12\x19\n" +
 	"\bsweep_ms\x18\f \x01(\rR\asweepMs\x122\n" +
 	"\apackets\x18\r \x03(\v2\x18.ibscope.v1.PacketSampleR\apackets\x12!\n" +
-	"\fstated_agent\x18\x0e \x01(\fR\vstatedAgent\"\xe8\x02\n" +
+	"\fstated_agent\x18\x0e \x01(\fR\vstatedAgent\x126\n" +
+	"\bphysical\x18\x0f \x03(\v2\x1a.ibscope.v1.PhysicalSampleR\bphysical\x122\n" +
+	"\asensors\x18\x10 \x01(\v2\x18.ibscope.v1.SensorSampleR\asensors\"\xe8\x02\n" +
 	"\fPacketSample\x12\x18\n" +
 	"\aifindex\x18\x01 \x01(\rR\aifindex\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\rR\bsequence\x12#\n" +
@@ -622,7 +650,7 @@ const file_record_proto_rawDesc = "" +
 	"\x04pkey\x18\v \x01(\rR\x04pkey\x12\x1d\n" +
 	"\n" +
 	"queue_pair\x18\f \x01(\rR\tqueuePair\x12\x12\n" +
-	"\x04dgid\x18\r \x01(\fR\x04dgid\"\xc6\x04\n" +
+	"\x04dgid\x18\r \x01(\fR\x04dgid\"\xe3\x04\n" +
 	"\rCounterSample\x12\x18\n" +
 	"\aifindex\x18\x01 \x01(\rR\aifindex\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\rR\bsequence\x12#\n" +
@@ -647,7 +675,8 @@ const file_record_proto_rawDesc = "" +
 	"\x0eport_xmit_wait\x18\x10 \x01(\x04R\fportXmitWait\x12\x1f\n" +
 	"\vwide_errors\x18\x11 \x01(\bR\n" +
 	"wideErrors\x12\x1b\n" +
-	"\tport_info\x18\x12 \x03(\rR\bportInfoB#Z!github.com/ibscope/ibscope/schemab\x06proto3"
+	"\tport_info\x18\x12 \x03(\rR\bportInfo\x12\x1b\n" +
+	"\twait_tick\x18\x13 \x01(\rR\bwaitTickB#Z!github.com/ibscope/ibscope/schemab\x06proto3"
 
 var (
 	file_record_proto_rawDescOnce sync.Once
@@ -663,19 +692,23 @@ func file_record_proto_rawDescGZIP() []byte {
 
 var file_record_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_record_proto_goTypes = []any{
-	(*Envelope)(nil),      // 0: ibscope.v1.Envelope
-	(*Datagram)(nil),      // 1: ibscope.v1.Datagram
-	(*PacketSample)(nil),  // 2: ibscope.v1.PacketSample
-	(*CounterSample)(nil), // 3: ibscope.v1.CounterSample
+	(*Envelope)(nil),       // 0: ibscope.v1.Envelope
+	(*Datagram)(nil),       // 1: ibscope.v1.Datagram
+	(*PacketSample)(nil),   // 2: ibscope.v1.PacketSample
+	(*CounterSample)(nil),  // 3: ibscope.v1.CounterSample
+	(*PhysicalSample)(nil), // 4: ibscope.v1.PhysicalSample
+	(*SensorSample)(nil),   // 5: ibscope.v1.SensorSample
 }
 var file_record_proto_depIdxs = []int32{
 	3, // 0: ibscope.v1.Datagram.counters:type_name -> ibscope.v1.CounterSample
 	2, // 1: ibscope.v1.Datagram.packets:type_name -> ibscope.v1.PacketSample
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	4, // 2: ibscope.v1.Datagram.physical:type_name -> ibscope.v1.PhysicalSample
+	5, // 3: ibscope.v1.Datagram.sensors:type_name -> ibscope.v1.SensorSample
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_record_proto_init() }
@@ -683,6 +716,7 @@ func file_record_proto_init() {
 	if File_record_proto != nil {
 		return
 	}
+	file_physical_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -94,6 +94,30 @@ func (m *Datagram) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Sensors != nil {
+		size, err := m.Sensors.MarshalToSizedBufferVT(dAtA[:i])
+		if err != nil {
+			return 0, err
+		}
+		i -= size
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0x82
+	}
+	if len(m.Physical) > 0 {
+		for iNdEx := len(m.Physical) - 1; iNdEx >= 0; iNdEx-- {
+			size, err := m.Physical[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
+			if err != nil {
+				return 0, err
+			}
+			i -= size
+			i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
+			i--
+			dAtA[i] = 0x7a
+		}
+	}
 	if len(m.StatedAgent) > 0 {
 		i -= len(m.StatedAgent)
 		copy(dAtA[i:], m.StatedAgent)
@@ -326,6 +350,13 @@ func (m *CounterSample) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.WaitTick != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.WaitTick))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0x98
+	}
 	if len(m.PortInfo) > 0 {
 		var pksize2 int
 		for _, num := range m.PortInfo {
@@ -495,11 +526,16 @@ func (m *Datagram) ResetVT() {
 		}
 		f2 := m.Packets[:0]
 		f3 := m.StatedAgent[:0]
+		for _, mm := range m.Physical {
+			mm.Reset()
+		}
+		f4 := m.Physical[:0]
 		m.Reset()
 		m.Agent = f0
 		m.Counters = f1
 		m.Packets = f2
 		m.StatedAgent = f3
+		m.Physical = f4
 	}
 }
 func (m *Datagram) ReturnToVTPool() {
@@ -633,6 +669,16 @@ func (m *Datagram) SizeVT() (n int) {
 	if l > 0 {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
+	if len(m.Physical) > 0 {
+		for _, e := range m.Physical {
+			l = e.SizeVT()
+			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+		}
+	}
+	if m.Sensors != nil {
+		l = m.Sensors.SizeVT()
+		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -754,6 +800,9 @@ func (m *CounterSample) SizeVT() (n int) {
 			l += protohelpers.SizeOfVarint(uint64(e))
 		}
 		n += 2 + protohelpers.SizeOfVarint(uint64(l)) + l
+	}
+	if m.WaitTick != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.WaitTick))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1214,6 +1263,83 @@ func (m *Datagram) UnmarshalVT(dAtA []byte) error {
 			m.StatedAgent = append(m.StatedAgent[:0], dAtA[iNdEx:postIndex]...)
 			if m.StatedAgent == nil {
 				m.StatedAgent = []byte{}
+			}
+			iNdEx = postIndex
+		case 15:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Physical", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			if len(m.Physical) == cap(m.Physical) {
+				m.Physical = append(m.Physical, &PhysicalSample{})
+			} else {
+				m.Physical = m.Physical[:len(m.Physical)+1]
+				if m.Physical[len(m.Physical)-1] == nil {
+					m.Physical[len(m.Physical)-1] = &PhysicalSample{}
+				}
+			}
+			if err := m.Physical[len(m.Physical)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
+			iNdEx = postIndex
+		case 16:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Sensors", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			if m.Sensors == nil {
+				m.Sensors = &SensorSample{}
+			}
+			if err := m.Sensors.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+				return err
 			}
 			iNdEx = postIndex
 		default:
@@ -1976,6 +2102,25 @@ func (m *CounterSample) UnmarshalVT(dAtA []byte) error {
 				}
 			} else {
 				return fmt.Errorf("proto: wrong wireType = %d for field PortInfo", wireType)
+			}
+		case 19:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field WaitTick", wireType)
+			}
+			m.WaitTick = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.WaitTick |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
 			}
 		default:
 			iNdEx = preIndex

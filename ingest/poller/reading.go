@@ -24,6 +24,8 @@ type Reading struct {
 	Errors                                         [schema.ErrorCounters]uint64
 	// WideErrors says that the standard error counters have 64 bits.
 	WideErrors bool
+	// WaitTick is the Tick of the switch's PortSamplesControl plus one, or 0 if it is unknown.
+	WaitTick uint16
 	// Extras are counters that are printed and not sent.
 	Extras []NamedCounter
 	// Info is the last that is known, and InfoIsNew says that it was read with these counters.
@@ -43,6 +45,9 @@ type NodeReading struct {
 	// Every is how often the node is visited.
 	Every time.Duration
 	Ports []Reading
+	// Physical and Sensors are there only every few minutes.
+	Physical []*schema.PhysicalSample
+	Sensors  *schema.SensorSample
 }
 
 func newReading(port uint8) Reading {
@@ -65,6 +70,7 @@ func octets(words uint64) uint64 {
 func (r *Reading) fill(sample *schema.CounterSample) {
 	const adminUp, operUp = 1, 2
 	sample.Ifindex, sample.ReadUnixMs, sample.PortXmitWait = uint32(r.Port), r.At.UnixMilli(), r.XmitWait
+	sample.WaitTick = uint32(r.WaitTick)
 	if r.InfoIsNew {
 		sample.SetInfo(r.Info)
 	}

@@ -55,13 +55,30 @@ func (s *Sender) next(node topology.GUID, port uint8) uint32 {
 func (s *Sender) Send(node NodeReading) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.sendCounters(node)
+	s.sendPhysical(node)
+}
+
+// begin empties the datagram, and makes it the node's next.
+func (s *Sender) begin(node NodeReading) *schema.Datagram {
 	d := &s.datagram
-	for ports := node.Ports; len(ports) > 0; ports = ports[len(d.Counters):] {
-		d.ResetVT()
-		d.Agent, d.SubAgent, d.Sequence = schema.NodeAddress(uint64(node.Node)).AsSlice(), s.id, s.next(node.Node, 0)
-		d.UptimeMs = uint32(time.Since(s.started).Milliseconds())
-		d.Fabric, d.NodeGuid, d.SweepMs = s.fabric, uint64(node.Node), uint32(node.Every.Milliseconds())
-		for size := len(s.enterprise.Append(s.payload[:0], d)); len(d.Counters) < len(ports); {
+	d.ResetVT()
+	d.Agent, d.SubAgent, d.Sequence = schema.NodeAddress(uint64(node.Node)).AsSlice(), s.id, s.next(node.Node, 0)
+	d.UptimeMs = uint32(time.Since(s.started).Milliseconds())
+	d.Fabric, d.NodeGuid, d.SweepMs = s.fabric, uint64(node.Node), uint32(node.Every.Milliseconds())
+	return d
+}
+
+// encode makes the datagram the payload, and returns its length.
+func (s *Sender) encode() int {
+	s.payload = s.enterprise.Append(s.payload[:0], &s.datagram)
+	return len(s.payload)
+}
+
+func (s *Sender) sendCounters(node NodeReading) {
+	for ports := node.Ports; len(ports) > 0; {
+		d := s.begin(node)
+		for size := s.encode(); len(d.Counters) < len(ports); {
 			sample := d.AddCounters()
 			ports[len(d.Counters)-1].fill(sample)
 			if size += sflow.SampleBytes(sample); size > maxDatagramBytes {
@@ -70,8 +87,27 @@ func (s *Sender) Send(node NodeReading) {
 			}
 			sample.Sequence = s.next(node.Node, uint8(sample.Ifindex))
 		}
-		s.payload = s.enterprise.Append(s.payload[:0], d)
+		ports = ports[len(d.Counters):]
+		s.encode()
 		s.write()
+	}
+}
+
+func (s *Sender) sendPhysical(node NodeReading) {
+	const recordFraming = 16
+	for ports, sensors := node.Physical, node.Sensors; len(ports) > 0 || sensors != nil; sensors = nil {
+		d := s.begin(node)
+		d.Sensors = sensors
+		fitting := 0
+		for size := s.encode(); fitting < len(ports); fitting++ {
+			if size += ports[fitting].SizeVT() + recordFraming; size > maxDatagramBytes && (fitting > 0 || sensors != nil) {
+				break
+			}
+		}
+		d.Physical, ports = ports[:fitting], ports[fitting:]
+		s.encode()
+		s.write()
+		d.Physical = nil // The samples are the caller's, and the next reset would empty them.
 	}
 }
 

@@ -122,6 +122,10 @@ func (dec *Decoder) decodeCounterSample(r reader, expanded bool, d *schema.Datag
 			reading = body
 		case tag == dec.Enterprise.tag(portInfoRecord):
 			portInfo = body
+		case tag == dec.Enterprise.tag(physicalRecord):
+			dec.decodePhysical(reader{rest: body}, d)
+		case tag == dec.Enterprise.tag(sensorRecord):
+			dec.decodeSensors(reader{rest: body}, d)
 		default:
 			dec.Stats.Skipped[UnknownRecord]++
 		}

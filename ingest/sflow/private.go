@@ -17,9 +17,17 @@ const (
 	nodeRecord = iota + 1
 	readingRecord
 	portInfoRecord
+	physicalRecord
+	sensorRecord
 )
 
 const formatBits = 12
+
+// latestReadMs is in the 23rd century.
+const latestReadMs = 1 << 43
+
+// The wait tick is in the upper half of a reading's flags.
+const waitTickShift = 16
 
 func (e Enterprise) tag(format uint32) uint32 {
 	return uint32(cmp.Or(e, DefaultEnterprise))<<formatBits | format
@@ -57,7 +65,7 @@ func (w *writer) readingRecord(e Enterprise, s *schema.CounterSample) {
 	if !s.WideErrors && len(errors) <= schema.StandardErrorCounters {
 		errors = nil
 	}
-	w.uint32s(count(s.WideErrors), uint32(len(errors)))
+	w.uint32s(count(s.WideErrors)|s.WaitTick<<waitTickShift, uint32(len(errors)))
 	for _, value := range errors {
 		w.uint64(value)
 	}
@@ -66,12 +74,11 @@ func (w *writer) readingRecord(e Enterprise, s *schema.CounterSample) {
 
 func (dec *Decoder) decodeReading(r reader, s *schema.CounterSample) {
 	readMs, wait, flags, errors := r.uint64(), r.uint64(), r.uint32(), r.uint32()
-	const yearsAhead = 1 << 43
-	if r.short || readMs > yearsAhead || uint64(errors)*8 > uint64(len(r.rest)) {
+	if r.short || readMs > latestReadMs || uint64(errors)*8 > uint64(len(r.rest)) {
 		dec.Stats.Skipped[ShortRecord]++
 		return
 	}
-	s.ReadUnixMs, s.PortXmitWait, s.WideErrors = int64(readMs), wait, flags&1 != 0
+	s.ReadUnixMs, s.PortXmitWait, s.WideErrors, s.WaitTick = int64(readMs), wait, flags&1 != 0, flags>>waitTickShift
 	if s.HasInfiniband && errors >= schema.StandardErrorCounters {
 		s.Errors = s.Errors[:0]
 		for range min(errors, schema.ErrorCounters) {
