@@ -19,11 +19,12 @@ import (
 type pollCommand struct {
 	*cobra.Command
 	*pollFlags
-	once, host bool
-	sysfs      string
-	asJSON     *bool
-	logging    *processFlags
-	where      *serverFlags
+	ufm               *ufmFlags
+	once, host, check bool
+	sysfs             string
+	asJSON            *bool
+	logging           *processFlags
+	where             *serverFlags
 }
 
 func newPollCommand() *cobra.Command {
@@ -39,11 +40,12 @@ It follows the dump in --topology, or else the stored snapshot.`,
   ibscope poll --host --collector collector1:6343`,
 		Args: takes(0, 0),
 	}}
-	c.pollFlags = addPollFlags(c.Command)
+	c.pollFlags, c.ufm = addPollFlags(c.Command), addUFMFlags(c.Command)
 	flags := c.Flags()
 	flags.StringVar(&c.dump, "topology", "", "poll the fabric in this ibnetdiscover `dump`, and follow the file as it changes")
 	flags.StringVar(&c.collector, "collector", "127.0.0.1:6343", "where to send sFlow, as `host:port`")
 	flags.BoolVar(&c.once, "once", false, "read every counter once, and stop; with --json, print a line a port and send nothing")
+	flags.BoolVar(&c.check, "check", false, "ask everything once, send nothing, and print what was answered, in a form for a bug report")
 	flags.BoolVar(&c.host, "host", false, "read this host's own adapters from sysfs, which takes no privileges")
 	flags.StringVar(&c.sysfs, "sysfs", "/sys/class/infiniband", "the `folder` in which --host finds them")
 	addFabricFlag(flags, &c.fabric, schema.DefaultFabric, "the fabric's name")
@@ -57,7 +59,11 @@ func (c *pollCommand) run() error {
 	switch {
 	case *c.asJSON && !c.once:
 		return errors.New("--json needs --once")
-	case c.host:
+	case c.check && c.once:
+		return errors.New("give --check or --once, not both")
+	case c.host && c.ufm.given():
+		return errors.New("give --host or --ufm, not both")
+	case c.host || c.ufm.given():
 		return c.runOn(servers{})
 	case c.dump == "" && c.where.check() != nil:
 		return errors.New("give --topology, or --data or --clickhouse to follow the stored snapshot, or --host")
@@ -77,8 +83,10 @@ func (c *pollCommand) runOn(s servers) error {
 	switch {
 	case err != nil:
 		return err
+	case c.ufm.given():
+		return c.runUFM(p)
 	case c.once:
-		return c.runOnce(p)
+		return c.emitOnce(p, func(emit poller.Emit) error { return c.readOnce(p, emit) })
 	case c.host:
 		err = c.addHost(p)
 	default:
@@ -91,7 +99,7 @@ func (c *pollCommand) runOn(s servers) error {
 }
 
 func (c *pollCommand) newHost(p *process) *poller.Host {
-	return poller.NewHost(os.DirFS(c.sysfs), c.adapter, c.Every, p.log)
+	return poller.NewHost(os.DirFS(c.sysfs), c.options.Adapter, c.Every, p.log)
 }
 
 func (c *pollCommand) errNoHostPorts() error {
@@ -116,7 +124,8 @@ func (c *pollCommand) addHost(p *process) error {
 	return nil
 }
 
-func (c *pollCommand) runOnce(p *process) error {
+// emitOnce sends what read emits, or with --json prints it.
+func (c *pollCommand) emitOnce(p *process, read func(poller.Emit) error) error {
 	debug.SetGCPercent(200) // The run is over before the memory matters.
 	var mu sync.Mutex
 	output := bufio.NewWriterSize(c.OutOrStdout(), 1<<20)
@@ -132,7 +141,7 @@ func (c *pollCommand) runOnce(p *process) error {
 		}
 		emit = sender.Send
 	}
-	return errors.Join(c.readOnce(p, emit), output.Flush())
+	return errors.Join(read(emit), output.Flush())
 }
 
 func (c *pollCommand) readOnce(p *process, emit poller.Emit) error {

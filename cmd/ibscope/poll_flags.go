@@ -5,43 +5,33 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/ingest/poller"
 	"github.com/ibscope/ibscope/ingest/sflow"
-	"github.com/ibscope/ibscope/ingest/umad"
 	topologyloop "github.com/ibscope/ibscope/internal/loops/topology"
 )
 
 // pollFlags are for polling the fabric, by "poll" or by "up --poll".
 type pollFlags struct {
 	poller.Config
-	adapter           string
-	adapterPort       uint8
-	queryTimeout      time.Duration
-	shard             string
-	mKey              mKeyFlag
-	mKeyFile, dump    string
+	*portFlags
+	shard, dump       string
 	fabric, collector string
 	enterprise        sflow.Enterprise
-	port              *umad.Port
 }
 
 func addPollFlags(cmd *cobra.Command) *pollFlags {
-	f, flags := &pollFlags{Config: poller.DefaultConfig()}, cmd.Flags()
+	f, flags := &pollFlags{Config: poller.DefaultConfig(), portFlags: addPortFlags(cmd)}, cmd.Flags()
 	flags.DurationVar(&f.Every, "poll-every", f.Every, "how often to read the switches' counters")
 	flags.DurationVar(&f.SlowEvery, "poll-slow-every", f.SlowEvery, "how often to read PortInfo, adapters and the rarer counters")
-	flags.StringVar(&f.adapter, "adapter", "", "the local adapter's `name`, such as mlx5_0; by default, the first with an active InfiniBand port")
-	flags.Uint8Var(&f.adapterPort, "adapter-port", 0, "its port's `number`")
 	flags.IntVar(&f.InFlight, "max-in-flight", f.InFlight, "the most queries under way; a node never has more than one")
 	flags.IntVar(&f.Rate, "max-rate", f.Rate, "the most queries a second")
 	flags.IntVar(&f.NodeRate, "max-node-rate", f.NodeRate, "the most queries a second to one node")
-	flags.DurationVar(&f.queryTimeout, "query-timeout", 200*time.Millisecond, "how long to wait for an answer, before asking once more")
 	flags.StringVar(&f.shard, "shard", "0/1", "poll only the `I/N` part of the nodes")
-	f.mKey.add(flags)
-	flags.StringVar(&f.mKeyFile, "guid2mkey", "", "OpenSM's guid2mkey `file`, for the M_Key of each port")
+	flags.Uint16Var(&f.options.Partition, "pkey", 0, "the `P_Key` of the partition to read counters in; by default 0x7fff, as a full member if this port is one")
+	flags.Uint8Var(&f.options.ServiceLevel, "service-level", 0, "the service `level` to read counters on, 0 to 15")
 	return f
 }
 
@@ -50,17 +40,15 @@ func (f *pollFlags) open() (err error) {
 	if f.Shard, err = poller.ParseShard(f.shard); err != nil {
 		return err
 	}
-	if f.MKey, err = f.mKey.number(); err != nil {
-		return err
-	}
-	if f.queryTimeout < time.Millisecond {
-		return errors.New("--query-timeout must be at least 1ms")
+	if f.options.ServiceLevel > 15 {
+		return errors.New("--service-level must be from 0 to 15")
 	}
 	f.SlowEvery = max(f.SlowEvery, f.Every)
 	if err := f.Check(); err != nil {
 		return err
 	}
-	f.port, err = umad.Open(f.adapter, f.adapterPort, f.queryTimeout)
+	err = f.portFlags.open()
+	f.MKey = f.commonMKey
 	return err
 }
 
@@ -82,6 +70,7 @@ func (f *pollFlags) addTo(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	f.logChoice(p.log)
 	fabric, err := poller.NewFabric(f.Config, f.port, p.log, p.registry)
 	targets := make(chan poller.Target)
 	p.stages = append(p.stages,

@@ -47,12 +47,8 @@ func (f *watchFlags) watcher(p *process, fabric string, mKey uint64) (topologylo
 // addTo has the default command go through the port that the poller uses.
 func (f *watchFlags) addTo(p *process, fabric string, polling *pollFlags) error {
 	if f.discover.Line == "ibnetdiscover" {
-		if polling.adapter != "" {
-			f.discover.Line += " -C " + polling.adapter
-		}
-		if polling.adapterPort != 0 {
-			f.discover.Line += fmt.Sprintf(" -P %d", polling.adapterPort)
-		}
+		local := polling.port.Local()
+		f.discover.Line += fmt.Sprintf(" -C %s -P %d", local.SubnetAdapter, local.Planes[0])
 	}
 	w, err := f.watcher(p, fabric, polling.MKey)
 	p.stages = append(p.stages, w.Run)

@@ -1,4 +1,4 @@
-package umad
+package mad
 
 import (
 	"path/filepath"
