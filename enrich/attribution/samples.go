@@ -91,24 +91,51 @@ func flows(network *routing.Network, packets []Packets, hosts hostJobs) []*flow 
 	})
 }
 
+// router remembers the last route between switches in each plane, which the next flow often shares.
+type router struct {
+	network *routing.Network
+	last    []switchRoute
+	shares  []routing.Share
+}
+
+type switchRoute struct {
+	tree   *routing.Tree
+	first  int32
+	shares []routing.Share
+}
+
+// of returns the part of a flow that each link carries, until the next call. A port's planes carry equal parts.
+func (r *router) of(f *flow) []routing.Share {
+	r.shares = r.shares[:0]
+	planes := 0
+	for _, ends := range r.network.PairPlanes(r.network.Planes(f.src), r.network.Planes(f.dst)) {
+		tree, first := r.network.Toward(ends.Dst, f.dlid), r.network.Directions[ends.Src].Into
+		if !tree.Reaches(first) {
+			continue
+		}
+		if planes == len(r.last) {
+			r.last = append(r.last, switchRoute{})
+		}
+		if last := r.last[planes]; last.tree != tree || last.first != first {
+			r.last[planes] = switchRoute{tree, first, r.network.Between(tree, first)}
+		}
+		r.shares = append(r.shares, r.last[planes].shares...)
+		r.shares = append(r.shares, routing.Share{Way: ends.Src, Part: 1}, routing.Share{Way: ends.Dst.Back(), Part: 1})
+		planes++
+	}
+	for i := range r.shares {
+		r.shares[i].Part /= float64(planes)
+	}
+	return r.shares
+}
+
 // weighRouted puts each sampled flow on every link of its route. A flow's bytes are its sampled bytes divided
 // by the summed chances of all the samplers on that route, so one that is sampled at several hops counts once.
 func weighRouted(network *routing.Network, packets []Packets, rates []float64, hosts hostJobs) []linkWeights {
 	links, chance := make([]linkWeights, len(network.Directions)), samplingChances(network, packets)
-	var shares []routing.Share
-	var tree *routing.Tree
-	first := int32(-1)
+	routes := router{network: network}
 	for _, f := range flows(network, packets, hosts) {
-		nextTree, nextFirst := network.Toward(f.dst, f.dlid), network.Directions[f.src].Into
-		if !nextTree.Reaches(nextFirst) {
-			continue
-		}
-		if nextTree != tree || nextFirst != first {
-			tree, first = nextTree, nextFirst
-			// The last two places are for the links of the two hosts, which carry all of the flow.
-			shares = append(network.Between(tree, first), routing.Share{Part: 1}, routing.Share{Part: 1})
-		}
-		shares[len(shares)-2].Way, shares[len(shares)-1].Way = f.src, f.dst.Back()
+		shares := routes.of(f)
 		var chanceOnRoute float64
 		for _, share := range shares {
 			chanceOnRoute += share.Part * chance[share.Way]

@@ -33,6 +33,7 @@ type Network struct {
 	between [][]Way
 	byPort  map[topology.Port]Way
 	byLID   map[uint16]Way
+	planes  map[Way][]Way
 	trees   map[treeKey]*Tree
 	each    []Way
 }
@@ -41,7 +42,7 @@ type Network struct {
 func New(fabric *topology.Fabric) *Network {
 	n := &Network{
 		Fabric: fabric, Spreads: fabric.Adaptive || len(fabric.Tables) == 0,
-		byPort: map[topology.Port]Way{}, byLID: map[uint16]Way{}, trees: map[treeKey]*Tree{},
+		byPort: map[topology.Port]Way{}, byLID: map[uint16]Way{}, planes: map[Way][]Way{}, trees: map[treeKey]*Tree{},
 	}
 	for _, node := range fabric.Nodes {
 		if node.Kind == topology.Switch {
@@ -55,6 +56,7 @@ func New(fabric *topology.Fabric) *Network {
 			n.add(link, link.B, link.A)
 		}
 	}
+	n.groupPlanes()
 	return n
 }
 
@@ -87,7 +89,7 @@ func (n *Network) Leaving(port topology.Port) (Way, bool) {
 	return way, found
 }
 
-// Owner returns the way out of the adapter or router port that has a LID.
+// Owner returns the way out of the adapter or router port that has a LID. Of several planes, it is any one.
 func (n *Network) Owner(lid uint16) (Way, bool) {
 	way, found := n.byLID[lid]
 	return way, found

@@ -37,6 +37,7 @@ func (f *Fabric) nameNodes() (faults map[int]error) {
 	for i := range f.Nodes {
 		nameNode(&f.Nodes[i], f.Names)
 	}
+	f.nameChips()
 	f.NodeLabels = nil
 	if len(f.Labels) > 0 {
 		faults = f.applyLabels()
@@ -49,7 +50,7 @@ func (f *Fabric) nameNodes() (faults map[int]error) {
 // names and hosts that they give.
 func (f *Fabric) applyLabels() map[int]error {
 	faults, matched := map[int]error{}, map[int]bool{}
-	for _, match := range []labelMatcher{f.matchByGUID(), matchByName, matchByHost} {
+	for _, match := range []labelMatcher{f.matchByGUID(), matchByName, matchByOwner} {
 		names, given := newNameIndex(f), map[GUID]Label{}
 		for i, row := range f.Labels {
 			if matched[i] {
@@ -100,17 +101,29 @@ func matchByName(names nameIndex, text string) ([]*Node, error) {
 	if !slices.ContainsFunc(nodes, func(node *Node) bool { return !slices.Contains(adapters, node) }) {
 		return nil, nil // It is a host, even if one adapter has the host's bare name.
 	}
+	if names.chipsOf(text) != nil {
+		return nil, nil
+	}
 	if len(nodes) > 1 {
 		return nodes, fmt.Errorf("%d nodes are named %q; give a GUID, such as %s", len(nodes), text, nodes[0].GUID)
 	}
 	return nodes, nil
 }
 
-func matchByHost(names nameIndex, text string) ([]*Node, error) { return names.adaptersOf(text), nil }
+// matchByOwner returns a switch's chips, or a host's adapters.
+func matchByOwner(names nameIndex, text string) ([]*Node, error) {
+	if chips := names.chipsOf(text); chips != nil {
+		return chips, nil
+	}
+	return names.adaptersOf(text), nil
+}
 
 // checkAgainst says why a row cannot hold for these nodes, given what rows of its own kind have said.
 func (l Label) checkAgainst(nodes []*Node, given map[GUID]Label) error {
 	if len(nodes) > 1 && l[LabelName] != "" {
+		if nodes[0].Kind == Switch {
+			return fmt.Errorf("switch %q has %d chips, which cannot share a name; give one, such as %q", l[LabelNode], len(nodes), nodes[0].Name)
+		}
 		return fmt.Errorf("host %q has %d adapters, which cannot share a name; give a GUID, such as %s", l[LabelNode], len(nodes), nodes[0].GUID)
 	}
 	for _, node := range nodes {

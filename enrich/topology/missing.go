@@ -65,14 +65,16 @@ func (f *Fabric) keepAsMissing(earlier *Fabric, links []Link, now time.Time) {
 	assignTiers(f)
 }
 
-// correctMissingLIDs gives a live switch's end of a missing link the LID that the switch has now.
+// correctMissingLIDs gives a missing link's end the LID that its switch, or its port's other planes, have now.
 // Any other end keeps its LID, to be found there when it returns, unless a live port has taken it.
 func (f *Fabric) correctMissingLIDs() {
-	owners, liveSwitches := f.lidOwners(), map[GUID]End{}
+	owners, liveSwitches, livePorts := f.lidOwners(), map[GUID]End{}, map[[2]GUID]End{}
 	for _, link := range f.withoutMissing().Links {
 		for _, end := range []End{link.A, link.B} {
 			if f.Node(end.Node).Kind == Switch {
 				liveSwitches[end.Node] = end
+			} else if end.PortGUID != 0 {
+				livePorts[[2]GUID{end.Node, end.PortGUID}] = end
 			}
 		}
 	}
@@ -83,6 +85,8 @@ func (f *Fabric) correctMissingLIDs() {
 		for _, end := range []*End{&f.Links[i].A, &f.Links[i].B} {
 			if live, isLive := liveSwitches[end.Node]; isLive {
 				end.LID, end.LMC = live.LID, live.LMC
+			} else if plane, isLive := livePorts[[2]GUID{end.Node, end.PortGUID}]; isLive {
+				end.LID, end.LMC = plane.LID, plane.LMC
 			} else if slices.ContainsFunc(slices.Collect(end.LIDs()), func(lid uint16) bool { return owners[lid] != 0 }) {
 				end.LID, end.LMC = 0, 0
 			}

@@ -32,20 +32,26 @@ func (f *Fabric) Between(near, far Place) (ends [][2]Port) {
 }
 
 // FindPlace reads a GUID, a node's name or a host's, with an optional port number after a colon.
+// The name of a switch with several chips stands for them all.
 func (f *Fabric) FindPlace(text string) (Place, error) {
 	names, place := newNameIndex(f), Place{}
-	nodes := names.find(text)
-	if colon := strings.LastIndexByte(text, ':'); len(nodes) == 0 && colon > 0 {
+	name := text
+	if colon := strings.LastIndexByte(text, ':'); len(names.find(text)) == 0 && colon > 0 {
 		if port, err := strconv.ParseUint(text[colon+1:], 10, 8); err == nil && port > 0 {
-			nodes, place.Port = names.find(text[:colon]), uint8(port)
+			name, place.Port = text[:colon], uint8(port)
 		}
+	}
+	nodes := names.chipsOf(name)
+	isOneSwitch := nodes != nil
+	if !isOneSwitch {
+		nodes = names.find(name)
 	}
 	if len(nodes) == 0 {
 		return Place{}, fmt.Errorf("the fabric has no node or host %q; give a name or a GUID, and for one port add :NUMBER", text)
 	}
 	for _, node := range nodes {
 		switch {
-		case len(nodes) > 1 && (node.Host == "" || hostKey(node.Host) != hostKey(nodes[0].Host)):
+		case len(nodes) > 1 && !isOneSwitch && (node.Host == "" || hostKey(node.Host) != hostKey(nodes[0].Host)):
 			return Place{}, fmt.Errorf("%d nodes are named %q; give a GUID, such as %s", len(nodes), text, node.GUID)
 		case place.Port > node.Ports:
 			return Place{}, fmt.Errorf("%s has no port %d", node.Name, place.Port)

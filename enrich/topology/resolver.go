@@ -14,10 +14,15 @@ import (
 type nameIndex struct {
 	fabric                        *Fabric
 	byName, byHost, byDescription map[string][]*Node
+	// bySwitch has the chips of the switches that have several.
+	bySwitch map[string][]*Node
 }
 
 func newNameIndex(fabric *Fabric) nameIndex {
-	index := nameIndex{fabric, map[string][]*Node{}, map[string][]*Node{}, map[string][]*Node{}}
+	index := nameIndex{fabric, map[string][]*Node{}, map[string][]*Node{}, map[string][]*Node{}, map[string][]*Node{}}
+	for name, chips := range fabric.chipsBySwitch() {
+		index.bySwitch[strings.ToLower(name)] = chips
+	}
 	add := func(to map[string][]*Node, node *Node, names ...string) {
 		for i := range names {
 			names[i] = strings.ToLower(names[i])
@@ -65,6 +70,15 @@ func (x nameIndex) adaptersOf(host string) []*Node {
 		return nodes
 	}
 	return x.byHost[hostKey(host)]
+}
+
+// chipsOf returns the chips of a switch that has several, unless its name is a host's or another node's too.
+func (x nameIndex) chipsOf(name string) []*Node {
+	chips := x.bySwitch[strings.ToLower(name)]
+	if chips == nil || slices.ContainsFunc(x.find(name), func(node *Node) bool { return !slices.Contains(chips, node) }) {
+		return nil
+	}
+	return chips
 }
 
 // findHost returns the nodes that an agent's host name can mean.

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -13,7 +14,8 @@ func assignTiers(fabric *Fabric) {
 		return
 	}
 	fabric.TieredLinks = len(fabric.Links)
-	graph := newSwitchGraph(fabric)
+	chips := fabric.chipsBySwitch()
+	graph := newSwitchGraph(fabric, chips)
 	graph.findSpines()
 	graph.findFullLeaves()
 	graph.numberFromLeaves()
@@ -23,6 +25,13 @@ func assignTiers(fabric *Fabric) {
 		v.full = v.full || v.hosts > 0 && v.node.Tier > coreTier && v.labelledTier == 0 && !v.spine
 	}
 	graph.numberFromLeaves()
+	// A plane that no host is in still has its place in its switch.
+	for _, own := range chips {
+		highest := slices.MaxFunc(own, func(a, b *Node) int { return cmp.Compare(a.Tier, b.Tier) }).Tier
+		for _, chip := range own {
+			chip.Tier = cmp.Or(chip.Tier, highest)
+		}
+	}
 }
 
 // inheritTiers takes over the earlier tiers, unless a switch is new, has a new cable that does not fit
@@ -65,12 +74,19 @@ type switchVertex struct {
 	full bool
 }
 
-func newSwitchGraph(fabric *Fabric) (graph switchGraph) {
+// newSwitchGraph leaves out the links between the chips of one switch, which say nothing of tiers.
+func newSwitchGraph(fabric *Fabric, chips map[string][]*Node) (graph switchGraph) {
 	byGUID := map[GUID]*switchVertex{}
 	for i := range fabric.Nodes {
 		if node := &fabric.Nodes[i]; node.Kind == Switch {
 			byGUID[node.GUID] = &switchVertex{node: node, labelledTier: fabric.labelledTier(node.GUID)}
 			graph = append(graph, byGUID[node.GUID])
+		}
+	}
+	switchOf := map[GUID]string{}
+	for name, own := range chips {
+		for _, chip := range own {
+			switchOf[chip.GUID] = name
 		}
 	}
 	for _, link := range fabric.Links {
@@ -80,6 +96,7 @@ func newSwitchGraph(fabric *Fabric) (graph switchGraph) {
 			a.hosts++
 		case link.Kind == HostLink && b != nil:
 			b.hosts++
+		case switchOf[link.A.Node] != "" && switchOf[link.A.Node] == switchOf[link.B.Node]:
 		case link.Kind == SwitchLink && a != b && !slices.Contains(a.neighbours, b):
 			a.neighbours, b.neighbours = append(a.neighbours, b), append(b.neighbours, a)
 		}

@@ -37,7 +37,16 @@ type Direction = { from: string; to: string; minutes: number; jobs: User[]; pair
 type Moment = { time: number; outwards: boolean; utilization: Figure };
 type Links = { links: Link[]; history: Moment[]; users: { directions: Direction[] } };
 type Hop = Link & { state: string };
-type Path = { routing: string; hops: Hop[]; links: Hop[]; bottleneck: Hop | null; broken: boolean; room_bps: Figure; warnings: string[] };
+type Path = {
+  routing: string;
+  planes: number;
+  hops: Hop[];
+  links: Hop[];
+  bottleneck: Hop | null;
+  broken: boolean;
+  room_bps: Figure;
+  warnings: string[];
+};
 type Named = { job: string; cluster: string };
 type Run = Named & { user: string; name: string; state: string; start: string; hosts: string[] };
 type JobOnFabric = {

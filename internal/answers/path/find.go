@@ -5,70 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/ibscope/ibscope/enrich/routing"
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/answers/describe"
 )
-
-// end is the ports that some text names.
-type end struct {
-	ports []topology.End
-	// lid is 0 for each port's first.
-	lid uint16
-	// missing names the ports whose links are missing, which are not among ports.
-	missing []string
-}
-
-func findEnd(network *routing.Network, text string) (end, error) {
-	if number, isLID := strings.CutPrefix(strings.ToLower(text), "lid:"); isLID {
-		base := 10
-		if digits, isHex := strings.CutPrefix(number, "0x"); isHex {
-			number, base = digits, 16
-		}
-		lid, err := strconv.ParseUint(number, base, 16)
-		way, owned := network.Owner(uint16(lid))
-		if err != nil || !owned {
-			return end{}, fmt.Errorf("no adapter has %s", text)
-		}
-		return end{ports: []topology.End{network.Directions[way].From}, lid: uint16(lid)}, nil
-	}
-	fabric := network.Fabric
-	place, err := fabric.FindPlace(text)
-	guid, isGUID := topology.ParseGUID(text)
-	var found end
-	for _, link := range fabric.Links {
-		for _, port := range []topology.End{link.A, link.B} {
-			named := place.Has(port.Port) || err != nil && isGUID && port.PortGUID == guid
-			switch node := fabric.Node(port.Node); {
-			case !named || node.Kind == topology.Switch:
-			case link.IsMissing():
-				found.missing = append(found.missing, describe.Port(node.Name, node.GUID.String(), port.Number))
-			default:
-				found.ports = append(found.ports, port)
-			}
-		}
-	}
-	if found.ports == nil && found.missing != nil {
-		return found, fmt.Errorf("no path reaches %s: the last sweep found no link at %s", text, strings.Join(found.missing, " or "))
-	}
-	if found.ports == nil {
-		return found, cmp.Or(err, fmt.Errorf("%s is no adapter with a cable; a path runs between hosts", text))
-	}
-	slices.SortStableFunc(found.ports, func(a, b topology.End) int { return cmp.Compare(fabric.Node(a.Node).Name, fabric.Node(b.Node).Name) })
-	return found, nil
-}
 
 // pair is what a path is asked for.
 type pair struct {
 	fabric   *topology.Fabric
-	src, dst topology.Port
+	src, dst port
 	lid      uint16
+	// planes has the two ends of each plane that cables join.
+	planes [][2]topology.End
 }
 
 // Find takes hosts, node names, GUIDs or lid:N. Of hosts with several ports, it takes the first two that cables join.
+// It follows all the planes of a port that has several.
 func Find(network *routing.Network, src, dst string) (*Path, error) {
 	from, fromErr := findEnd(network, src)
 	to, toErr := findEnd(network, dst)
@@ -80,7 +32,7 @@ func Find(network *routing.Network, src, dst string) (*Path, error) {
 	var firstErr error
 	for _, out := range from.ports {
 		for _, in := range to.ports {
-			p, err := pair{network.Fabric, out.Port, in.Port, cmp.Or(to.lid, in.LID)}.trace(asBuilt)
+			p, err := pair{fabric: network.Fabric, src: out, dst: in, lid: cmp.Or(to.lid, in.lid())}.joinPlanes(asBuilt).trace(asBuilt)
 			if err != nil {
 				firstErr = cmp.Or(firstErr, err)
 				continue
@@ -113,8 +65,8 @@ func networkWithout(fabric *topology.Fabric, isLeftOut func(topology.Link) bool)
 	return routing.New(&chosen)
 }
 
-// avoid gives each link its state. Traffic that spreads takes what is left without the links that are out,
-// if anything is. A path by the tables stays where they lead.
+// avoid gives each link its state. Traffic that spreads over paths or planes takes what is left without the links
+// that are out, if anything is. A path of one plane by the tables stays where they lead.
 func (p *Path) avoid(stateOf func(topology.Link) string) {
 	states := map[topology.Port]string{}
 	for _, link := range p.pair.fabric.Links {
@@ -123,7 +75,7 @@ func (p *Path) avoid(stateOf func(topology.Link) string) {
 	}
 	mark := func(h *Hop) { h.State = states[h.src()] }
 	p.amend(mark)
-	if !p.Broken || p.Routing == ByTables {
+	if !p.Broken || p.Routing == ByTables && p.Planes == 1 {
 		return
 	}
 	around, err := p.pair.trace(networkWithout(p.pair.fabric, func(link topology.Link) bool { return Hop{State: states[link.A.Port]}.isOut() }))
@@ -131,30 +83,72 @@ func (p *Path) avoid(stateOf func(topology.Link) string) {
 		return
 	}
 	p.notes = append(p.notes, "Down or missing, and so left out: "+nameLinks(p.linksWhere(Hop.isOut))+".")
-	p.Hops, p.Links = around.Hops, around.Links
+	if p.Routing == ByTables && slices.ContainsFunc(p.linksWhere(Hop.isOut), p.isBetweenSwitches) {
+		p.notes = append(p.notes, mayBeRerouted)
+	}
+	p.Hops, p.Links, p.Planes = around.Hops, around.Links, around.Planes
 	p.amend(mark)
 }
 
+// ways returns the ways out of the planes that can carry traffic.
+func (p port) ways(network *routing.Network) (ways []routing.Way) {
+	for _, plane := range p.planes {
+		if way, isCabled := network.Leaving(plane.Port); isCabled && plane.LID == p.lid() {
+			ways = append(ways, way)
+		}
+	}
+	return ways
+}
+
+// joinPlanes returns the pair with its planes.
+func (r pair) joinPlanes(network *routing.Network) pair {
+	for _, ends := range network.PairPlanes(r.src.ways(network), r.dst.ways(network)) {
+		r.planes = append(r.planes, [2]topology.End{network.Directions[ends.Src].From, network.Directions[ends.Dst].From})
+	}
+	return r
+}
+
+// trace follows each plane that joins the two ports, and gives each an equal share of the traffic.
 func (r pair) trace(network *routing.Network) (*Path, error) {
-	src, srcIsCabled := network.Leaving(r.src)
-	dst, dstIsCabled := network.Leaving(r.dst)
-	if !srcIsCabled || !dstIsCabled {
-		return nil, errors.New("an end has no link")
-	}
-	ways, all, err := network.Path(src, dst, r.lid)
-	if err != nil {
-		return nil, err
-	}
 	p := &Path{Routing: ByTables, pair: r}
 	if network.Fabric.Adaptive {
 		p.Routing = Adaptive
 	} else if network.Spreads {
 		p.Routing = WithoutTables
 	}
+	var firstErr error
+	for _, plane := range r.planes {
+		src, srcIsCabled := network.Leaving(plane[0].Port)
+		dst, dstIsCabled := network.Leaving(plane[1].Port)
+		if !srcIsCabled || !dstIsCabled {
+			continue
+		}
+		ways, all, err := network.Path(src, dst, r.lid)
+		if err != nil {
+			firstErr = cmp.Or(firstErr, err)
+			p.notes = append(p.notes, fmt.Sprintf("The plane at %s is left out: %s.", nameEnd(r.fabric, plane[0]), err))
+			continue
+		}
+		p.addPlane(network, ways, all)
+	}
+	if p.Planes == 0 {
+		return nil, cmp.Or(firstErr, errors.New("no cables join the two"))
+	}
+	for _, hops := range [][]Hop{p.Hops, p.Links} {
+		for i := range hops {
+			hops[i].Share /= float64(p.Planes)
+		}
+	}
+	return p, nil
+}
+
+// addPlane takes what Network.Path returns.
+func (p *Path) addPlane(network *routing.Network, ways []routing.Way, all []routing.Share) {
+	p.Planes++
 	// Shares come in the order of flow, but for the first link, which is the last but one.
 	first := slices.IndexFunc(all, func(s routing.Share) bool { return s.Way == ways[0] })
 	all = slices.Concat(all[first:first+1], all[:first], all[first+1:])
-	reached := map[topology.GUID]int{}
+	reached, earlierLinks := map[topology.GUID]int{}, len(p.Links)
 	for _, share := range all {
 		d := network.Directions[share.Way]
 		hop := Hop{
@@ -165,10 +159,15 @@ func (r pair) trace(network *routing.Network) (*Path, error) {
 		if bps := d.Link.Rate.CapacityBps(); bps > 0 {
 			hop.CapacityBps = &bps
 		}
-		reached[d.To.Node], p.Links = hop.Number, append(p.Links, hop)
-		if slices.Contains(ways, share.Way) {
+		reached[d.To.Node] = hop.Number
+		// Planes whose ways meet in a switch load its links together.
+		if i := slices.IndexFunc(p.Links[:earlierLinks], func(h Hop) bool { return h.src() == hop.src() }); i >= 0 {
+			p.Links[i].Share += hop.Share
+		} else {
+			p.Links = append(p.Links, hop)
+		}
+		if p.Planes == 1 && slices.Contains(ways, share.Way) {
 			p.Hops = append(p.Hops, hop)
 		}
 	}
-	return p, nil
 }

@@ -3,6 +3,7 @@ package path
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/ibscope/ibscope/enrich/topology"
@@ -23,6 +24,8 @@ const (
 	down    = "down"
 	missing = "missing"
 )
+
+const mayBeRerouted = "The subnet manager may have routed around that since the tables were read; give new ones with --routes."
 
 // Hop is one link direction of a path. A nil figure is unknown.
 type Hop struct {
@@ -48,13 +51,15 @@ type Hop struct {
 // Path is the way from one adapter port to another.
 type Path struct {
 	Routing string `json:"routing"`
-	// Hops is the path; where traffic spreads, one of many. Links then has every link of them all.
+	// Hops is the path; where traffic spreads over paths or planes, one of many. Links then has every link of them all.
 	Hops  []Hop `json:"hops"`
 	Links []Hop `json:"links"`
 	// Bottleneck is the link that leaves the pair the least room. A broken path has none.
 	Bottleneck *Hop    `json:"bottleneck"`
 	MTU        *uint16 `json:"mtu"`
-	// OtherPorts is how many more ports the two ends have together.
+	// Planes is how many planes share the traffic evenly. It is 1 between ordinary ports.
+	Planes int `json:"planes"`
+	// OtherPorts is how many more ports the two ends have together. The planes of one port count once.
 	OtherPorts int `json:"other_ports"`
 	// Broken is set if the path crosses a link that is down or missing, and no way around it is known.
 	Broken bool `json:"broken"`
@@ -99,7 +104,11 @@ func (p *Path) conclude() {
 		p.Warnings = append(p.Warnings, "Down or missing: "+nameLinks(out)+".")
 	}
 	if p.Routing == ByTables && slices.ContainsFunc(out, p.isBetweenSwitches) {
-		p.Warnings = append(p.Warnings, "The subnet manager may have routed around that since the tables were read; give new ones with --routes.")
+		p.Warnings = append(p.Warnings, mayBeRerouted)
+	}
+	if planes := min(len(p.pair.src.planes), len(p.pair.dst.planes)); p.Planes < planes {
+		p.Warnings = append(p.Warnings, fmt.Sprintf(
+			"Only %d of %d planes join the two. The figures take the traffic to move to those, but a fabric may instead stop using the whole port.", p.Planes, planes))
 	}
 	if len(unmeasured) == len(p.Links) {
 		p.Warnings = append(p.Warnings, "No link of the path is measured, so any of them may be full or down.")
@@ -110,5 +119,5 @@ func (p *Path) conclude() {
 }
 
 func (p *Path) isBetweenSwitches(h Hop) bool {
-	return h.Number > 1 && h.Number < len(p.Hops)
+	return p.pair.fabric.Node(h.SrcGUID).Kind == topology.Switch && p.pair.fabric.Node(h.DstGUID).Kind == topology.Switch
 }

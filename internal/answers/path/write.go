@@ -31,15 +31,20 @@ func nameLinks(links []Hop) string {
 // Write gives a line to each hop, which takes together all the links that traffic spreads over there.
 func (p *Path) Write(w io.Writer) error {
 	var page terminal.Page
-	page.Line("From %s to %s, %s", p.Hops[0].from(), p.Hops[len(p.Hops)-1].to(), map[string]string{
+	ends := p.Hops[0].from() + " to " + p.Hops[len(p.Hops)-1].to()
+	if p.Planes > 1 {
+		ends = fmt.Sprintf("%s to %s over %d planes", p.pair.src.name(p.pair.fabric), p.pair.dst.name(p.pair.fabric), p.Planes)
+	}
+	page.Line("From %s, %s", ends, map[string]string{
 		ByTables:      "by the forwarding tables",
 		Adaptive:      "spread over all shortest paths, because the fabric routes adaptively",
 		WithoutTables: "spread over all shortest paths, because no forwarding tables are loaded",
 		StaleTables:   "spread over all shortest paths, because the stored forwarding tables no longer join the two",
 	}[p.Routing])
 	var rows [][]string
-	for _, hop := range p.Hops {
-		rows = append(rows, cells(p.linksWhere(func(h Hop) bool { return h.Number == hop.Number })))
+	// One plane's way can be longer than another's.
+	for number := range slices.MaxFunc(p.Links, func(a, b Hop) int { return cmp.Compare(a.Number, b.Number) }).Number {
+		rows = append(rows, cells(p.linksWhere(func(h Hop) bool { return h.Number == number+1 })))
 	}
 	page.Table([]string{"HOP", "FROM", "TO", "CAPACITY", "UTILIZATION", "HEALTH"}, rows, len(rows))
 	page.Line("")
@@ -72,10 +77,10 @@ func cells(links []Hop) []string {
 	var bps uint64
 	var findings []string
 	var highest *float64
-	senders, receivers := map[topology.GUID]bool{}, map[topology.GUID]bool{}
+	senders, receivers := map[topology.GUID]string{}, map[topology.GUID]string{}
 	for _, h := range links {
 		bps, health, findings = bps+*cmp.Or(h.CapacityBps, new(uint64)), worse(health, h.Health), append(findings, h.Findings...)
-		if senders[h.SrcGUID], receivers[h.DstGUID] = true, true; h.Utilization != nil && (highest == nil || *h.Utilization > *highest) {
+		if senders[h.SrcGUID], receivers[h.DstGUID] = h.SrcName, h.DstName; h.Utilization != nil && (highest == nil || *h.Utilization > *highest) {
 			highest = h.Utilization
 		}
 	}
@@ -84,7 +89,7 @@ func cells(links []Hop) []string {
 		capacity = unknown
 	}
 	if len(links) > 1 {
-		from, to = nodes(first.SrcName, first.SrcGUID, len(senders)), nodes(first.DstName, first.DstGUID, len(receivers))
+		from, to = nameNodes(senders), nameNodes(receivers)
 		if capacity += fmt.Sprintf(" (%d links)", len(links)); highest != nil {
 			utilization = "up to " + utilization
 		}
@@ -98,9 +103,20 @@ func cells(links []Hop) []string {
 	return []string{fmt.Sprint(first.Number), from, to, capacity, utilization, health}
 }
 
-func nodes(name string, guid topology.GUID, count int) string {
-	if count > 1 {
-		return terminal.Count(count, "switch")
+// nameNodes names one node, or the chips of one switch as "leaf1/U1, U2". It counts any others.
+func nameNodes(nodes map[topology.GUID]string) string {
+	var names []string
+	for guid, name := range nodes {
+		names = append(names, describe.Port(name, guid.String(), 0))
 	}
-	return describe.Port(name, guid.String(), 0)
+	slices.Sort(names)
+	ownSwitch, _, _ := strings.Cut(names[0], "/U")
+	for i := 1; i < len(names); i++ {
+		chip, isOfSameSwitch := strings.CutPrefix(names[i], ownSwitch+"/U")
+		if !isOfSameSwitch {
+			return terminal.Count(len(names), "switch")
+		}
+		names[i] = "U" + chip
+	}
+	return strings.Join(names, ", ")
 }

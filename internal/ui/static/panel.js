@@ -160,7 +160,8 @@ export function path(title, answer) {
     { adaptive: "the fabric routes adaptively", stale_tables: "the stored forwarding tables no longer join the two" }[answer.routing] ??
     "no forwarding tables are loaded";
   const bottleneck = `Bottleneck${answer.room_bps === null ? ", as far as is known" : ""}: ${answer.bottleneck ? nameOf(answer.bottleneck) : "unknown"}`;
-  const rows = (spread ? d3.sort(answer.links, (link) => -(link.utilization ?? 0)).slice(0, 12) : answer.hops).map((link) => [
+  const isOneWay = !spread && answer.planes === 1;
+  const rows = (isOneWay ? answer.hops : d3.sort(answer.links, (link) => -(link.utilization ?? 0)).slice(0, 12)).map((link) => [
     nameOf(link),
     rate(link.capacity_bps),
     ["down", "missing"].includes(link.state) ? link.state : percent(link.utilization),
@@ -168,9 +169,10 @@ export function path(title, answer) {
   return [
     element("h2", title),
     element("p.dim", spread ? `Spread over all shortest paths, because ${why}.` : "By the forwarding tables."),
+    ...(answer.planes > 1 ? [element("p.dim", `Over ${answer.planes} planes, in equal parts.`)] : []),
     answer.broken ? element("div.finding.critical", "The path is broken.") : element("p", bottleneck),
     ...answer.warnings.map((warning) => element("p.dim", warning)),
-    table(spread ? "Its busiest links" : "Hops", ["Link", "Capacity", "Load"], rows),
+    table(isOneWay ? "Hops" : "Its busiest links", ["Link", "Capacity", "Load"], rows),
   ];
 }
 
