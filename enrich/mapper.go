@@ -40,8 +40,9 @@ func NewMapper(snapshot *topology.Snapshot) *Mapper {
 		a, b := m.attachment(link.A.Port), m.attachment(link.B.Port)
 		a.Peer, a.Kind, a.CapacityBps = b.Port, string(link.Kind), link.Rate.CapacityBps()
 		b.Peer, b.Kind, b.CapacityBps = a.Port, a.Kind, a.CapacityBps
-		a.WaitTickBits = waittick.Bits(link.Rate.Lanes, schema.SpeedNamed(link.Rate.Speed))
-		b.WaitTickBits = a.WaitTickBits
+		a.Lanes, a.Speed = link.Rate.Lanes, schema.SpeedNamed(link.Rate.Speed)
+		a.WaitTickBits = waittick.Bits(a.Lanes, a.Speed)
+		b.Lanes, b.Speed, b.WaitTickBits = a.Lanes, a.Speed, a.WaitTickBits
 		a.Missing, b.Missing = link.IsMissing(), link.IsMissing()
 		for _, end := range []topology.End{link.A, link.B} {
 			for lid := range end.LIDs() {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibscope/ibscope/enrich/counters"
+	"github.com/ibscope/ibscope/enrich/internal/waittick"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -13,7 +14,12 @@ type Topologies func(id uint32) (*Mapper, error)
 
 // RowBuilder turns batches into rows, reusing its memory. The zero value is ready.
 // It is not safe for concurrent use.
-type RowBuilder struct{ rows schema.Rows }
+type RowBuilder struct {
+	// TicksByRate takes the length of a wait tick from the link's rate, even if its switch gave its own.
+	TicksByRate bool
+
+	rows schema.Rows
+}
 
 // Build returns the batch's rows, all but the rollups. They are valid until the next call,
 // and depend on the batch and the history alone.
@@ -30,6 +36,9 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 		}
 		attachment, mapping := mapper.locate(interval.Interface)
 		capacityBps, waitTickBits := rateOf(interval, attachment)
+		if interval.OwnTick != 0 && !b.TicksByRate {
+			waitTickBits = cmp.Or(waittick.OwnBits(interval.OwnTick, cmp.Or(interval.PolledLanes, attachment.Lanes)), waitTickBits)
+		}
 		b.rows.Samples = append(b.rows.Samples, schema.PortSample{
 			Origin: schema.Origin{Agent: &interval.Agent.Agent, IfIndex: interval.IfIndex, Attachment: attachment},
 			EndMs:  interval.EndMs, DurationMs: interval.DurationMs,
@@ -66,7 +75,7 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 		}
 		b.rows.Packets = mapper.appendPacket(b.rows.Packets, packet)
 	}
-	return &b.rows, nil
+	return &b.rows, b.buildPhysical(batch, &finder)
 }
 
 // rateOf returns the rate that a link ran at. The poller's reading is newer than the snapshot.

@@ -27,9 +27,10 @@ const (
 type TrackerState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The record time of the last search for idle ports, and the datagrams seen since.
-	SweptUnixMs         int64         `protobuf:"varint,1,opt,name=swept_unix_ms,json=sweptUnixMs,proto3" json:"swept_unix_ms,omitempty"`
-	DatagramsSinceSweep uint32        `protobuf:"varint,2,opt,name=datagrams_since_sweep,json=datagramsSinceSweep,proto3" json:"datagrams_since_sweep,omitempty"`
-	Agents              []*AgentState `protobuf:"bytes,3,rep,name=agents,proto3" json:"agents,omitempty"`
+	SweptUnixMs         int64               `protobuf:"varint,1,opt,name=swept_unix_ms,json=sweptUnixMs,proto3" json:"swept_unix_ms,omitempty"`
+	DatagramsSinceSweep uint32              `protobuf:"varint,2,opt,name=datagrams_since_sweep,json=datagramsSinceSweep,proto3" json:"datagrams_since_sweep,omitempty"`
+	Agents              []*AgentState       `protobuf:"bytes,3,rep,name=agents,proto3" json:"agents,omitempty"`
+	Physical            []*PhysicalBaseline `protobuf:"bytes,4,rep,name=physical,proto3" json:"physical,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -85,6 +86,160 @@ func (x *TrackerState) GetAgents() []*AgentState {
 	return nil
 }
 
+func (x *TrackerState) GetPhysical() []*PhysicalBaseline {
+	if x != nil {
+		return x.Physical
+	}
+	return nil
+}
+
+// PhysicalBaseline is what is remembered of a port's physical layer.
+type PhysicalBaseline struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Fabric   string                 `protobuf:"bytes,1,opt,name=fabric,proto3" json:"fabric,omitempty"`
+	NodeGuid uint64                 `protobuf:"fixed64,2,opt,name=node_guid,json=nodeGuid,proto3" json:"node_guid,omitempty"`
+	// The last sample, with the lasting facts that it lacked taken from earlier ones. Its counts are those of counted_unix_ms.
+	Known *PhysicalSample `protobuf:"bytes,3,opt,name=known,proto3" json:"known,omitempty"`
+	// Who sent that sample, when it came, the time of its row, and how long that was after the row before.
+	Poller         uint32 `protobuf:"varint,4,opt,name=poller,proto3" json:"poller,omitempty"`
+	ReceivedUnixMs int64  `protobuf:"varint,5,opt,name=received_unix_ms,json=receivedUnixMs,proto3" json:"received_unix_ms,omitempty"`
+	EndUnixMs      int64  `protobuf:"varint,6,opt,name=end_unix_ms,json=endUnixMs,proto3" json:"end_unix_ms,omitempty"`
+	PeriodMs       int64  `protobuf:"varint,7,opt,name=period_ms,json=periodMs,proto3" json:"period_ms,omitempty"`
+	// When the counts were read, by that poller's clock.
+	CountedUnixMs int64 `protobuf:"varint,8,opt,name=counted_unix_ms,json=countedUnixMs,proto3" json:"counted_unix_ms,omitempty"`
+	// When the cable was first seen in this port.
+	CableSinceUnixMs int64 `protobuf:"varint,9,opt,name=cable_since_unix_ms,json=cableSinceUnixMs,proto3" json:"cable_since_unix_ms,omitempty"`
+	// Raw errors a second: in the last interval, and the lower of the last two.
+	LastErrors    *float64 `protobuf:"fixed64,10,opt,name=last_errors,json=lastErrors,proto3,oneof" json:"last_errors,omitempty"`
+	LastingErrors *float64 `protobuf:"fixed64,11,opt,name=lasting_errors,json=lastingErrors,proto3,oneof" json:"lasting_errors,omitempty"`
+	// The mean of the logarithm of raw errors a second, and the time that went into it.
+	UsualLogErrors float64 `protobuf:"fixed64,12,opt,name=usual_log_errors,json=usualLogErrors,proto3" json:"usual_log_errors,omitempty"`
+	UsualMs        int64   `protobuf:"varint,13,opt,name=usual_ms,json=usualMs,proto3" json:"usual_ms,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *PhysicalBaseline) Reset() {
+	*x = PhysicalBaseline{}
+	mi := &file_checkpoint_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PhysicalBaseline) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PhysicalBaseline) ProtoMessage() {}
+
+func (x *PhysicalBaseline) ProtoReflect() protoreflect.Message {
+	mi := &file_checkpoint_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PhysicalBaseline.ProtoReflect.Descriptor instead.
+func (*PhysicalBaseline) Descriptor() ([]byte, []int) {
+	return file_checkpoint_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PhysicalBaseline) GetFabric() string {
+	if x != nil {
+		return x.Fabric
+	}
+	return ""
+}
+
+func (x *PhysicalBaseline) GetNodeGuid() uint64 {
+	if x != nil {
+		return x.NodeGuid
+	}
+	return 0
+}
+
+func (x *PhysicalBaseline) GetKnown() *PhysicalSample {
+	if x != nil {
+		return x.Known
+	}
+	return nil
+}
+
+func (x *PhysicalBaseline) GetPoller() uint32 {
+	if x != nil {
+		return x.Poller
+	}
+	return 0
+}
+
+func (x *PhysicalBaseline) GetReceivedUnixMs() int64 {
+	if x != nil {
+		return x.ReceivedUnixMs
+	}
+	return 0
+}
+
+func (x *PhysicalBaseline) GetEndUnixMs() int64 {
+	if x != nil {
+		return x.EndUnixMs
+	}
+	return 0
+}
+
+func (x *PhysicalBaseline) GetPeriodMs() int64 {
+	if x != nil {
+		return x.PeriodMs
+	}
+	return 0
+}
+
+func (x *PhysicalBaseline) GetCountedUnixMs() int64 {
+	if x != nil {
+		return x.CountedUnixMs
+	}
+	return 0
+}
+
+func (x *PhysicalBaseline) GetCableSinceUnixMs() int64 {
+	if x != nil {
+		return x.CableSinceUnixMs
+	}
+	return 0
+}
+
+func (x *PhysicalBaseline) GetLastErrors() float64 {
+	if x != nil && x.LastErrors != nil {
+		return *x.LastErrors
+	}
+	return 0
+}
+
+func (x *PhysicalBaseline) GetLastingErrors() float64 {
+	if x != nil && x.LastingErrors != nil {
+		return *x.LastingErrors
+	}
+	return 0
+}
+
+func (x *PhysicalBaseline) GetUsualLogErrors() float64 {
+	if x != nil {
+		return x.UsualLogErrors
+	}
+	return 0
+}
+
+func (x *PhysicalBaseline) GetUsualMs() int64 {
+	if x != nil {
+		return x.UsualMs
+	}
+	return 0
+}
+
 // AgentState is one sub-agent and its ports.
 type AgentState struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -101,7 +256,7 @@ type AgentState struct {
 
 func (x *AgentState) Reset() {
 	*x = AgentState{}
-	mi := &file_checkpoint_proto_msgTypes[1]
+	mi := &file_checkpoint_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -113,7 +268,7 @@ func (x *AgentState) String() string {
 func (*AgentState) ProtoMessage() {}
 
 func (x *AgentState) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpoint_proto_msgTypes[1]
+	mi := &file_checkpoint_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -126,7 +281,7 @@ func (x *AgentState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentState.ProtoReflect.Descriptor instead.
 func (*AgentState) Descriptor() ([]byte, []int) {
-	return file_checkpoint_proto_rawDescGZIP(), []int{1}
+	return file_checkpoint_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *AgentState) GetFabric() string {
@@ -220,7 +375,7 @@ type Baseline struct {
 
 func (x *Baseline) Reset() {
 	*x = Baseline{}
-	mi := &file_checkpoint_proto_msgTypes[2]
+	mi := &file_checkpoint_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -232,7 +387,7 @@ func (x *Baseline) String() string {
 func (*Baseline) ProtoMessage() {}
 
 func (x *Baseline) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpoint_proto_msgTypes[2]
+	mi := &file_checkpoint_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -245,7 +400,7 @@ func (x *Baseline) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Baseline.ProtoReflect.Descriptor instead.
 func (*Baseline) Descriptor() ([]byte, []int) {
-	return file_checkpoint_proto_rawDescGZIP(), []int{2}
+	return file_checkpoint_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Baseline) GetIfindex() uint64 {
@@ -456,11 +611,30 @@ var File_checkpoint_proto protoreflect.FileDescriptor
 const file_checkpoint_proto_rawDesc = "" +
 	"\n" +
 	"\x10checkpoint.proto\x12\n" +
-	"ibscope.v1\"\x96\x01\n" +
+	"ibscope.v1\x1a\x0ephysical.proto\"\xd0\x01\n" +
 	"\fTrackerState\x12\"\n" +
 	"\rswept_unix_ms\x18\x01 \x01(\x03R\vsweptUnixMs\x122\n" +
 	"\x15datagrams_since_sweep\x18\x02 \x01(\rR\x13datagramsSinceSweep\x12.\n" +
-	"\x06agents\x18\x03 \x03(\v2\x16.ibscope.v1.AgentStateR\x06agents\"\xe3\x01\n" +
+	"\x06agents\x18\x03 \x03(\v2\x16.ibscope.v1.AgentStateR\x06agents\x128\n" +
+	"\bphysical\x18\x04 \x03(\v2\x1c.ibscope.v1.PhysicalBaselineR\bphysical\"\x89\x04\n" +
+	"\x10PhysicalBaseline\x12\x16\n" +
+	"\x06fabric\x18\x01 \x01(\tR\x06fabric\x12\x1b\n" +
+	"\tnode_guid\x18\x02 \x01(\x06R\bnodeGuid\x120\n" +
+	"\x05known\x18\x03 \x01(\v2\x1a.ibscope.v1.PhysicalSampleR\x05known\x12\x16\n" +
+	"\x06poller\x18\x04 \x01(\rR\x06poller\x12(\n" +
+	"\x10received_unix_ms\x18\x05 \x01(\x03R\x0ereceivedUnixMs\x12\x1e\n" +
+	"\vend_unix_ms\x18\x06 \x01(\x03R\tendUnixMs\x12\x1b\n" +
+	"\tperiod_ms\x18\a \x01(\x03R\bperiodMs\x12&\n" +
+	"\x0fcounted_unix_ms\x18\b \x01(\x03R\rcountedUnixMs\x12-\n" +
+	"\x13cable_since_unix_ms\x18\t \x01(\x03R\x10cableSinceUnixMs\x12$\n" +
+	"\vlast_errors\x18\n" +
+	" \x01(\x01H\x00R\n" +
+	"lastErrors\x88\x01\x01\x12*\n" +
+	"\x0elasting_errors\x18\v \x01(\x01H\x01R\rlastingErrors\x88\x01\x01\x12(\n" +
+	"\x10usual_log_errors\x18\f \x01(\x01R\x0eusualLogErrors\x12\x19\n" +
+	"\busual_ms\x18\r \x01(\x03R\ausualMsB\x0e\n" +
+	"\f_last_errorsB\x11\n" +
+	"\x0f_lasting_errors\"\xe3\x01\n" +
 	"\n" +
 	"AgentState\x12\x16\n" +
 	"\x06fabric\x18\x01 \x01(\tR\x06fabric\x12\x18\n" +
@@ -518,21 +692,25 @@ func file_checkpoint_proto_rawDescGZIP() []byte {
 	return file_checkpoint_proto_rawDescData
 }
 
-var file_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_checkpoint_proto_goTypes = []any{
-	(*TrackerState)(nil), // 0: ibscope.v1.TrackerState
-	(*AgentState)(nil),   // 1: ibscope.v1.AgentState
-	(*Baseline)(nil),     // 2: ibscope.v1.Baseline
+	(*TrackerState)(nil),     // 0: ibscope.v1.TrackerState
+	(*PhysicalBaseline)(nil), // 1: ibscope.v1.PhysicalBaseline
+	(*AgentState)(nil),       // 2: ibscope.v1.AgentState
+	(*Baseline)(nil),         // 3: ibscope.v1.Baseline
+	(*PhysicalSample)(nil),   // 4: ibscope.v1.PhysicalSample
 }
 var file_checkpoint_proto_depIdxs = []int32{
-	1, // 0: ibscope.v1.TrackerState.agents:type_name -> ibscope.v1.AgentState
-	2, // 1: ibscope.v1.AgentState.ports:type_name -> ibscope.v1.Baseline
-	2, // 2: ibscope.v1.Baseline.former:type_name -> ibscope.v1.Baseline
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	2, // 0: ibscope.v1.TrackerState.agents:type_name -> ibscope.v1.AgentState
+	1, // 1: ibscope.v1.TrackerState.physical:type_name -> ibscope.v1.PhysicalBaseline
+	4, // 2: ibscope.v1.PhysicalBaseline.known:type_name -> ibscope.v1.PhysicalSample
+	3, // 3: ibscope.v1.AgentState.ports:type_name -> ibscope.v1.Baseline
+	3, // 4: ibscope.v1.Baseline.former:type_name -> ibscope.v1.Baseline
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_checkpoint_proto_init() }
@@ -540,13 +718,15 @@ func file_checkpoint_proto_init() {
 	if File_checkpoint_proto != nil {
 		return
 	}
+	file_physical_proto_init()
+	file_checkpoint_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_checkpoint_proto_rawDesc), len(file_checkpoint_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -8,6 +8,9 @@ type Rows struct {
 	Errors  []PortError
 	States  []PortStateRow
 	Packets []PacketRow
+	// A row of Physical or Sensors that is stored twice shows once.
+	Physical []PhysicalRow
+	Sensors  []SensorRow
 }
 
 // Known says which of a sample's traffic counters were measured. The others are stored as 0.
@@ -83,6 +86,9 @@ type Attachment struct {
 	Missing bool
 	// WaitTickBits is how many bits the link could send in a tick of PortXmitWait, or 0 if unknown.
 	WaitTickBits uint16
+	// Lanes and Speed are the link's rate, or 0 if unknown.
+	Lanes uint8
+	Speed Speeds
 }
 
 // Origin says which port a row is about, and how that is known. Neither pointer is nil.

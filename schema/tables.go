@@ -18,6 +18,8 @@ type Table struct {
 	Recompresses bool
 	// Optional marks a table that a site may have given no grant on. Only the feature that needs it is then off.
 	Optional bool
+	// Physical marks a table of the physical layer. A worker needs the grants on all of these or on none.
+	Physical bool
 }
 
 // StatisticsOff is the setting for a table with NoStatistics. It is not in the migrations' files,
@@ -97,6 +99,10 @@ func Tables() []Table {
 		{Name: "batch_plans", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker, NoStatistics: true, TakesTokens: true},
 		{Name: "batch_retries", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker, Optional: true},
 		{Name: "checkpoints", Placement: OnPartitionShard, Retention: KeepFixed, Writer: RoleWorker},
+
+		{Name: "physical_readings", Placement: OnPartitionShard, Retention: KeepMinutes, Writer: RoleWorker, NoStatistics: true, Optional: true, Physical: true},
+		{Name: "cable_stays", Placement: OnPartitionShard, Retention: KeepErrors, Writer: RoleWorker, NoStatistics: true, Optional: true, Physical: true},
+		{Name: "sensor_readings", Placement: OnPartitionShard, Retention: KeepMinutes, Writer: RoleWorker, NoStatistics: true, Optional: true, Physical: true},
 
 		{Name: "link_minutes", Placement: OnFirstShard, Retention: KeepMinutes, Writer: RoleWorker, NoStatistics: true, Optional: true},
 		{Name: "link_hours", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleWorker, NoStatistics: true, Optional: true},

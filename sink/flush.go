@@ -179,11 +179,18 @@ func (p *partition) buildRows(ctx context.Context, plan store.Plan) (rows *schem
 		return nil, nil, err
 	}
 	builder := builders.Get().(*enrich.RowBuilder)
-	rows, err = builder.Build(&p.open, history, p.catalog.topologies(ctx))
+	builder.TicksByRate = plan.Version <= ticksByRateVersion
+	if rows, err = builder.Build(&p.open, history, p.catalog.topologies(ctx)); err != nil {
+		return nil, nil, err
+	}
+	// These rows carry no token, so a retry may have them although the first try did not.
+	if p.lacksPhysicalGrants.Load() {
+		rows.Physical, rows.Sensors = nil, nil
+	}
 	return rows, func() {
-		rows.Minutes, rows.Hours = nil, nil // The pool would keep them alive.
+		rows.Minutes, rows.Hours, rows.Physical, rows.Sensors = nil, nil, nil, nil // The pool would keep them alive.
 		builders.Put(builder)
-	}, err
+	}, nil
 }
 
 // retry calls attempt until it succeeds, the partition has moved on, or ctx ends.

@@ -13,7 +13,9 @@ import (
 // a partition over sends the last batch again under the same token, and must send the same rows.
 // So a change that gives other rows for the same plan raises this number, and keeps the earlier rules
 // for plans that have an earlier one.
-const planVersion = store.CompactVersion
+//
+// This one takes the length of a wait tick from a switch that gives it.
+const planVersion = 4
 
 // The earlier versions.
 const (
@@ -22,6 +24,8 @@ const (
 	// releasedTablesVersion takes an impossible difference for a break and a link's capacity from the poller, and notes
 	// in the rollups when a link was out. Later ones do too. It is the last that writes only the first release's tables.
 	releasedTablesVersion = 2
+	// ticksByRateVersion is the last that takes the length of a wait tick from the link's rate alone.
+	ticksByRateVersion = store.CompactVersion
 )
 
 var errNewerPlan = errors.New("a newer worker planned a batch")

@@ -21,12 +21,12 @@ func TestABatchThatANewerWorkerPlannedIsLeftToOne(t *testing.T) {
 	teststack.Eventually(t, "both partitions have a plan", func() bool { return r.Query("SELECT uniqExact(partition) FROM batch_plans") == "2" })
 	first.Stop()
 	mend()
-	assert.Equal(t, "3", r.Query("SELECT DISTINCT version FROM batch_plans"))
+	assert.Equal(t, "4", r.Query("SELECT DISTINCT version FROM batch_plans"))
 	setVersion := func(version string) {
 		r.Query("ALTER TABLE batch_plans UPDATE version = " + version + " WHERE true SETTINGS mutations_sync = 1")
 	}
 
-	setVersion("4")
+	setVersion("5")
 	older := r.StartWorker()
 	requireIncident(t, older, "newer_plan")
 	teststack.Eventually(t, "both partitions are held", func() bool {
@@ -35,7 +35,7 @@ func TestABatchThatANewerWorkerPlannedIsLeftToOne(t *testing.T) {
 	older.Stop()
 	assert.Equal(t, "0", r.Query("SELECT count() FROM port_samples"))
 
-	setVersion("3")
+	setVersion("4")
 	r.StartWorker()
 	r.AwaitStored()
 	r.requireExact()

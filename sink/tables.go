@@ -34,7 +34,17 @@ func (w *Worker) checkGrants(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lacks := len(missing) > 0
+	missingPhysical, err := w.store.MissingPhysicalGrants(ctx)
+	if err != nil {
+		return err
+	}
+	lacks, lacksPhysical := len(missing) > 0, len(missingPhysical) > 0
+	switch lacked := w.lacksPhysicalGrants.Swap(lacksPhysical); {
+	case lacksPhysical && !lacked:
+		w.log.Warn("storing nothing of the physical layer until this user has these grants", zap.String("physical_grants", strings.Join(missingPhysical, "; ")))
+	case lacked && !lacksPhysical:
+		w.log.Info("the missing grants were given; storing the physical layer")
+	}
 	switch lacked := w.lacksGrants.Swap(lacks); {
 	case lacks && !lacked:
 		w.log.Warn("writing the first release's tables, which takes more CPU and settles no minutes or hours, until this user has these grants",

@@ -64,6 +64,8 @@ type Worker struct {
 	joined    atomic.Bool
 	// lacksGrants keeps it to the first release's tables.
 	lacksGrants atomic.Bool
+	// lacksPhysicalGrants is set while this user may not write the tables of the physical layer.
+	lacksPhysicalGrants atomic.Bool
 	// settlesFromS is the first hour whose minutes are kept for long enough to settle it, in Unix seconds.
 	settlesFromS atomic.Int64
 	// failingPartitions counts those whose last attempt to resume or to store failed.

@@ -1,6 +1,11 @@
 package counters
 
-import "github.com/ibscope/ibscope/schema"
+import (
+	"math"
+
+	"github.com/ibscope/ibscope/enrich/internal/waittick"
+	"github.com/ibscope/ibscope/schema"
+)
 
 // baseline is a port at its last sample.
 type baseline struct {
@@ -49,7 +54,12 @@ func (b *baseline) observe(iface Interface, now stamp, sample *schema.CounterSam
 	if !settings.FirstRelease {
 		doubts = newDoubts(earlierFall, duration)
 		if iface.Agent.Polled {
-			interval.PolledBps, interval.WaitTickBits = b.status.polledRate(sample)
+			var speed schema.Speeds
+			interval.PolledBps, interval.PolledLanes, speed = b.status.polledRate(sample)
+			interval.WaitTickBits = waittick.Bits(interval.PolledLanes, speed)
+			if sample.WaitTick <= math.MaxUint8 {
+				interval.OwnTick = uint8(sample.WaitTick)
+			}
 		}
 	}
 	switch {

@@ -3,14 +3,18 @@ package counters
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 
 	"github.com/ibscope/ibscope/schema"
 )
 
 // Checkpoint returns the tracker's whole state, without its settings.
 func (t *Tracker) Checkpoint() ([]byte, error) {
-	checkpoint, err := (&schema.TrackerState{SweptUnixMs: t.sweptMs, DatagramsSinceSweep: t.datagramsSinceSweep}).MarshalVT()
+	checkpoint, err := (&schema.TrackerState{
+		SweptUnixMs: t.sweptMs, DatagramsSinceSweep: t.datagramsSinceSweep, Physical: slices.Collect(maps.Values(t.physical)),
+	}).MarshalVT()
 	// Protobuf messages that follow each other read as one, so only one agent at a time is held twice.
 	for key, agent := range t.agents {
 		saved := &schema.AgentState{
@@ -42,6 +46,11 @@ func RestoreTracker(settings Settings, checkpoint []byte) (*Tracker, error) {
 			agent.ports[port.Ifindex] = restoreBaseline(port)
 		}
 		t.ports += len(agent.ports)
+	}
+	for _, saved := range state.Physical {
+		if saved.Known != nil {
+			t.physical[physicalKey{saved.Fabric, saved.NodeGuid, saved.Known.Port}] = saved
+		}
 	}
 	return t, nil
 }

@@ -1,9 +1,6 @@
 package counters
 
-import (
-	"github.com/ibscope/ibscope/enrich/internal/waittick"
-	"github.com/ibscope/ibscope/schema"
-)
+import "github.com/ibscope/ibscope/schema"
 
 // statusRepeatMs is how often a status that stays the same is confirmed.
 const statusRepeatMs = 60_000
@@ -28,7 +25,7 @@ type statusBaseline struct {
 
 // polledRate returns the rate at which the link ran up to a sample, as the poller read it, or zeros.
 // A link that trained again in between gets the higher of its two rates, which both parts of the interval fit.
-func (b *statusBaseline) polledRate(sample *schema.CounterSample) (bps uint64, waitTickBits uint16) {
+func (b *statusBaseline) polledRate(sample *schema.CounterSample) (bps uint64, lanes uint8, speed schema.Speeds) {
 	bps = max(b.polledBps, sample.IfSpeed)
 	info, hasInfo := sample.Info()
 	switch {
@@ -36,9 +33,9 @@ func (b *statusBaseline) polledRate(sample *schema.CounterSample) (bps uint64, w
 	case b.speedBps == bps:
 		info = b.info
 	default:
-		return bps, 0 // The datagram with this rate's PortInfo was lost.
+		return bps, 0, 0 // The datagram with this rate's PortInfo was lost.
 	}
-	return bps, waittick.Bits(info.Width.Widest(), info.Speed)
+	return bps, info.Width.Widest(), info.Speed
 }
 
 // observe reports whether the status is new or due to be confirmed. A poller reads PortInfo only now

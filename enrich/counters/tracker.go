@@ -71,6 +71,8 @@ type Interval struct {
 	// data rate. Both are from the poller's reading of the port, and 0 without one.
 	WaitTickBits uint16
 	PolledBps    uint64
+	// PolledLanes is the width in that reading, and OwnTick the switch's Tick plus one. Each is 0 if unknown.
+	PolledLanes, OwnTick uint8
 }
 
 // StartMs returns when the interval began.
@@ -91,6 +93,8 @@ type Batch struct {
 	Errors    []ErrorChange
 	Statuses  []Status
 	Packets   []Packet
+	Physical  []PhysicalReading
+	Sensors   []SensorReading
 	// Tally is of counter samples.
 	Tally, PacketTally Tally
 	// Impossible counts the samples that were a break because a counter rose as no link's can.
@@ -107,7 +111,9 @@ func (b *Batch) count(outcome Outcome) {
 }
 
 // Len returns how many rows the batch holds, besides errors and rollups.
-func (b *Batch) Len() int { return len(b.Intervals) + len(b.Statuses) + len(b.Packets) }
+func (b *Batch) Len() int {
+	return len(b.Intervals) + len(b.Statuses) + len(b.Packets) + len(b.Physical) + len(b.Sensors)
+}
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
@@ -121,6 +127,7 @@ type Tracker struct {
 
 	agents              map[agentKey]*agentState
 	ports               int
+	physical            map[physicalKey]*schema.PhysicalBaseline
 	sweptMs             int64
 	datagramsSinceSweep uint32
 }
@@ -140,7 +147,7 @@ type agentState struct {
 
 // NewTracker returns a Tracker that has seen nothing.
 func NewTracker(settings Settings) *Tracker {
-	return &Tracker{Settings: settings, agents: map[agentKey]*agentState{}}
+	return &Tracker{Settings: settings, agents: map[agentKey]*agentState{}, physical: map[physicalKey]*schema.PhysicalBaseline{}}
 }
 
 // Ports returns how many ports have a baseline.
@@ -176,6 +183,9 @@ func (t *Tracker) Observe(d *schema.Datagram, batch *Batch) {
 	}
 	for _, sample := range d.Packets {
 		batch.PacketTally[t.observePacket(agent, stamp{receivedMs: d.ReceivedUnixMs, uptimeMs: d.UptimeMs, sequence: sample.Sequence}, sample, batch)]++
+	}
+	if d.NodeGuid != 0 {
+		t.observePhysical(agent.identity, d, batch)
 	}
 }
 
@@ -233,6 +243,7 @@ func (t *Tracker) sweep(nowMs int64) {
 		return
 	}
 	t.sweptMs, t.datagramsSinceSweep = nowMs, 0
+	t.forgetPhysical(nowMs)
 	memoryMs := max(minMemory.Milliseconds(), 2*maxGapMs)
 	for key, agent := range t.agents {
 		for ifIndex, port := range agent.ports {

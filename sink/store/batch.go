@@ -37,6 +37,8 @@ type insertion struct {
 	// series must be stored before the pieces, so that no sample shows without its port's names.
 	series []seriesRow
 	states []schema.PortStateRow
+	// physical needs no token, since rows that come twice replace each other.
+	physical []piece
 }
 
 func newInsertion(batches ...Batch) (in insertion) {
@@ -44,6 +46,8 @@ func newInsertion(batches ...Batch) (in insertion) {
 	var minutes, hours []usageRow
 	var packets []packetRow
 	var errors []schema.PortError
+	var readings []schema.PhysicalRow
+	var sensors []schema.SensorRow
 	for _, b := range batches {
 		if b.Plan.Version < CompactVersion {
 			in.pieces = append(in.pieces, releasedSamplePieces(b.Rows.Samples)...)
@@ -55,7 +59,9 @@ func newInsertion(batches ...Batch) (in insertion) {
 			packets = append(packets, packetRow{&b.Rows.Packets[i], b.Plan.Number})
 		}
 		errors, in.states = append(errors, b.Rows.Errors...), append(in.states, b.Rows.States...)
+		readings, sensors = append(readings, b.Rows.Physical...), append(sensors, b.Rows.Sensors...)
 	}
+	in.physical = physicalPieces(readings, sensors)
 	usageMs := func(r *usageRow) int64 { return r.StartS * 1000 }
 	usageKey := func(r *usageRow) Params { return usageParams(r, batches[0].Plan) }
 	in.pieces = slices.Concat(in.pieces,
@@ -161,6 +167,9 @@ func (in insertion) send(ctx context.Context, server *Store, b Batch) error {
 			return err
 		}
 	}
+	if err := in.sendPhysical(ctx, server); err != nil {
+		return err
+	}
 	if len(in.states) == 0 {
 		return nil
 	}
@@ -203,7 +212,7 @@ func (l Ledger) CompleteRows(ctx context.Context, plan Plan, rows *schema.Rows) 
 				return err
 			}
 		}
-		return nil
+		return in.sendPhysical(ctx, server)
 	})
 }
 

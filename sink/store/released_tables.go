@@ -16,6 +16,12 @@ const CompactVersion = 3
 
 // MissingWorkerGrants returns the statements that would let this user write a plan of CompactVersion, if any are needed.
 func (s *Store) MissingWorkerGrants(ctx context.Context) (statements []string, err error) {
+	return s.missingGrants(ctx, func(table schema.Table) bool {
+		return table.Writer == schema.RoleWorker && table.Optional && !table.Physical
+	})
+}
+
+func (s *Store) missingGrants(ctx context.Context, isNeeded func(schema.Table) bool) (statements []string, err error) {
 	cluster, err := s.Cluster(ctx)
 	if err != nil {
 		return nil, err
@@ -24,7 +30,7 @@ func (s *Store) MissingWorkerGrants(ctx context.Context) (statements []string, e
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range newerWorkerTables(cluster) {
+	for _, name := range tableNames(cluster, isNeeded) {
 		grant := fmt.Sprintf("GRANT SELECT, INSERT ON %s.%s", s.Database(), name)
 		granted, err := Value[uint8](ctx, s, "CHECK "+grant, nil)
 		if err != nil {
@@ -37,9 +43,9 @@ func (s *Store) MissingWorkerGrants(ctx context.Context) (statements []string, e
 	return statements, nil
 }
 
-func newerWorkerTables(cluster schema.Cluster) (names []string) {
+func tableNames(cluster schema.Cluster, isNeeded func(schema.Table) bool) (names []string) {
 	for _, table := range schema.Tables() {
-		if table.Writer != schema.RoleWorker || !table.Optional {
+		if !isNeeded(table) {
 			continue
 		}
 		if names = append(names, table.Name); cluster.Name != "" {

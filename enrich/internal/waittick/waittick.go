@@ -17,4 +17,16 @@ func Bits(lanes uint8, speed schema.Speeds) uint16 {
 	}
 }
 
+// OwnBits is Bits by a switch's own word, which is its Tick plus one. It returns 0 for a Tick that the manual does not explain.
+func OwnBits(tickPlusOne, lanes uint8) uint16 {
+	switch tickPlusOne - 1 {
+	case 7:
+		return 8 * 8
+	case 31:
+		return 32 * 8 * uint16(lanes)
+	default:
+		return 0
+	}
+}
+
 var hdr = schema.SpeedNamed("HDR")
