@@ -27,7 +27,7 @@ func releasedGrants(database string) (grants []string) {
 func TestAWorkerWithTheReleasedGrantsWritesTheReleasedTablesUntilItGetsMore(t *testing.T) {
 	t.Parallel()
 	server := teststack.StartClickHouse(t, "")
-	r := newRun(t, teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, server.Settings).Migrate(2))
+	r := newRun(t, teststack.Open(t, teststack.Unmigrated(t).KafkaSettings, server.Settings).Migrate(2), withPhysical)
 	grant := func(grants []string) {
 		server.AddUsers("<clickhouse><users><worker><password>works</password><grants><query>" +
 			strings.Join(grants, "</query><query>") + "</query></grants></worker></users></clickhouse>")
@@ -50,9 +50,27 @@ func TestAWorkerWithTheReleasedGrantsWritesTheReleasedTablesUntilItGetsMore(t *t
 	require.Len(t, advice, 1)
 
 	// The statements in the log must be all that it needs. A users file names no grantee.
-	grant(append(grants, strings.Split(strings.ReplaceAll(fmt.Sprint(advice[0].ContextMap()["grants"]), " TO `worker`", ""), "; ")...))
+	follow := func(advice any) {
+		grants = append(grants, strings.Split(strings.ReplaceAll(fmt.Sprint(advice), " TO `worker`", ""), "; ")...)
+		grant(grants)
+	}
+	follow(advice[0].ContextMap()["grants"])
 	awaitLog(t, w, "the missing grants were given; writing the compact tables", 1)
-	r.storeUntil(30)
+	r.storeUntil(22)
 	assert.Equal(t, "1\t1\t0", r.Query(layoutSQL))
+	assert.Equal(t, "0", r.Query("SELECT count() FROM link_quality"))
+	assert.Zero(t, teststack.Metric(t, w.Metrics, "ibscope_worker_insert_errors_total"))
+
+	advice = w.Log.FilterFieldKey("physical_grants").All()
+	require.Len(t, advice, 1)
+	follow(advice[0].ContextMap()["physical_grants"])
+	teststack.Eventually(t, "the server knows the grants", func() bool {
+		missing, err := asWorker.Store.MissingPhysicalGrants(t.Context())
+		return err == nil && len(missing) == 0
+	})
+	w.Stop()
+	asWorker.StartWorker()
+	r.storeUntil(30)
+	assert.Equal(t, "64", r.Query("SELECT uniqExact(guid, port) FROM link_quality WHERE raw_ber > 0"))
 	r.requireExact()
 }

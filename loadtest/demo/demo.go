@@ -182,6 +182,7 @@ func (d *Demo) simulation(start time.Time) simulator.Config {
 	config := simulator.Config{
 		Fabric: d.fabric, Seed: d.options.Seed, Start: start, Poll: 10 * time.Second,
 		Poller: &simulator.Poller{Fabric: d.options.Fabric}, Faults: simulator.Faults{Loss: 0.002}, Contention: true,
+		Physical: &simulator.Physical{Every: 5 * time.Minute, Registers: true},
 		// Samples begin late, so that the earlier minutes show estimates.
 		Sampling: simulator.Sampling{AtHosts: 1 << 21, From: time.Now().Add(-15 * time.Minute)},
 	}
@@ -189,7 +190,7 @@ func (d *Demo) simulation(start time.Time) simulator.Config {
 		config.Poll, config.Faults.Loss, config.Sampling, config.Adaptive = time.Minute, 0, simulator.Sampling{}, true
 	}
 	if !d.options.Healthy {
-		config.Faults.Plant(d.fabric, time.Now())
+		config.Faults.PlantWithPhysical(d.fabric, time.Now())
 	}
 	return config
 }

@@ -65,7 +65,7 @@ func (s *Simulator) poll(a *agent, now time.Time) [][]byte {
 		}
 		payloads = append(payloads, sflow.Append(make([]byte, 0, 64+192*len(ports)), d))
 	}
-	return payloads
+	return append(payloads, s.readPhysical(a, lastPoll, now)...)
 }
 
 func (s *Simulator) sample(port *agentPort, sequence uint32, now time.Time, sample *schema.CounterSample) {

@@ -29,6 +29,13 @@ type Faults struct {
 	Loads, Waits map[topology.Port]float64
 	Rates        map[topology.Port]topology.Rate
 	MTUs         map[topology.Port]uint16
+
+	// These show only with Config.Physical. The maps hold for the whole run, and only optical modules have sensors.
+	Decays                            []Decay
+	Swaps                             []Swap
+	ModuleCelsius, ReceivedMilliwatts map[topology.Port]float64
+	SwitchCelsius                     map[topology.GUID]float64
+	FailedFans                        []topology.GUID
 }
 
 // Outage takes a port's link out of use. A zero Until is never, and a zero State is Down.

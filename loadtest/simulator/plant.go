@@ -26,13 +26,31 @@ type planter struct {
 // Plant adds one fault of each kind, as far as the fabric has room, such that all show at a time.
 // Congestion and MTUs show only to a poller.
 func (f *Faults) Plant(fabric *topology.Fabric, now time.Time) []Planted {
+	return f.plant(fabric, now).planted
+}
+
+// PlantWithPhysical is Plant, and adds faults that only a Physical with Registers shows. One is a cable
+// that has been decaying for most of an hour, and has its first symbol error a quarter of an hour later.
+func (f *Faults) PlantWithPhysical(fabric *topology.Fabric, now time.Time) []Planted {
+	p := f.plant(fabric, now)
+	p.free = slices.DeleteFunc(p.free, func(link topology.Link) bool { return chips[link.Rate.Speed].nm == 0 })
+	p.on(topology.HostLink, "error_rate_high", func(port, _ topology.Port) {
+		f.Decays = append(f.Decays, Decay{Port: port, From: p.ago(55), Start: 1e-7, Worst: 4e-4, TenfoldEvery: 20 * time.Minute})
+	})
+	p.on(topology.SwitchLink, "module_hot", func(port, _ topology.Port) { f.ModuleCelsius = map[topology.Port]float64{port: 83} })
+	p.on(topology.SwitchLink, "low_light", func(port, _ topology.Port) { f.ReceivedMilliwatts = map[topology.Port]float64{port: 0.06} })
+	p.on(topology.SwitchLink, "fan_failed", func(port, _ topology.Port) { f.FailedFans = append(f.FailedFans, port.Node) })
+	return p.planted
+}
+
+func (f *Faults) plant(fabric *topology.Fabric, now time.Time) *planter {
 	f.Loads, f.Rates = map[topology.Port]float64{}, map[topology.Port]topology.Rate{}
 	f.Waits, f.MTUs = map[topology.Port]float64{}, map[topology.Port]uint16{}
 	p := &planter{fabric: fabric, free: slices.Clone(fabric.Links), faults: f, now: now}
 	p.plantOnSwitches()
 	p.plantOnLinks()
 	p.plantErrors()
-	return p.planted
+	return p
 }
 
 func (p *planter) ago(minutes time.Duration) time.Time { return p.now.Add(-minutes * time.Minute) }

@@ -43,7 +43,9 @@ type Config struct {
 	SwitchesOnly bool
 	// Poller, if set, sends what ibscope's poller would, in place of the agents.
 	Poller *Poller
-	Faults Faults
+	// Physical, if set, has that poller read the physical layer too.
+	Physical *Physical
+	Faults   Faults
 	// These change a link, or what is read of it, in the middle of the run.
 	Retrainings []Retraining
 	Pulls       []Pull
@@ -77,6 +79,8 @@ type Simulator struct {
 	datagram schema.Datagram
 	// dice is for packet samples alone, so that sampling changes nothing else.
 	dice *rand.Rand
+	// replies is for the noise and the losses in physical records.
+	replies *rand.Rand
 }
 
 // New returns a Simulator at its start.
@@ -85,7 +89,7 @@ func New(config Config) *Simulator {
 		config.TrafficFrom = config.Start
 	}
 	s := &Simulator{config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), network: newNetwork(config.Fabric)}
-	s.dice = rand.New(rand.NewPCG(config.Seed, 1))
+	s.dice, s.replies = rand.New(rand.NewPCG(config.Seed, 1)), rand.New(rand.NewPCG(config.Seed, 2))
 	switch {
 	case config.Transfers != nil:
 		s.network.loadWithTransfers(config)
@@ -102,6 +106,7 @@ func New(config Config) *Simulator {
 	}
 	s.applyLinkFaults()
 	s.applyChanges()
+	s.applyDecays()
 	address := netip.MustParseAddr("198.18.0.0") // Set aside for benchmarks by RFC 2544.
 	for i := range config.Fabric.Nodes {
 		node := &config.Fabric.Nodes[i]
