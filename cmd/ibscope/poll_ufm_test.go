@@ -72,6 +72,8 @@ func TestUFMReachesLinkUsageToTheByte(t *testing.T) {
 	assert.Regexp(t, `PortNovelty +unknown +64`, report)
 	assert.NotContains(t, report+service.Err.String(), "hunter2")
 	assert.NotContains(t, report, "MT1000")
-	t.Log(report)
+	teststack.Eventually(t, "the rollups have caught up", func() bool {
+		return f.query("SELECT (SELECT sum(bytes) FROM link_usage_hourly) >= sum(tx_bytes) FROM port_samples") == "1"
+	})
 	teststack.RequireTotals(t, truth, f.query)
 }

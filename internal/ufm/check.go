@@ -45,7 +45,7 @@ func (r *Reader) Check(ctx context.Context, w io.Writer) error {
 
 func (r *Reader) describe(page *terminal.Page, s *scrape) {
 	nodes := map[topology.GUID]bool{}
-	var traffic, states, rates, physical, serials int
+	var traffic, errorCounters, states, rates, physical, serials int
 	var doubts implausible
 	count := func(total *int, has bool) {
 		if has {
@@ -56,6 +56,7 @@ func (r *Reader) describe(page *terminal.Page, s *scrape) {
 		nodes[port.Node] = true
 		if sample := values.sample(port.Number, r.config.DataInBytes); sample != nil {
 			count(&traffic, sample.hasData())
+			count(&errorCounters, sample.hasErrors())
 			count(&states, sample.Info.State != 0)
 			count(&rates, sample.Info.Speed != 0 && sample.Info.Width != 0)
 			doubts.add(nil, sample)
@@ -64,8 +65,8 @@ func (r *Reader) describe(page *terminal.Page, s *scrape) {
 		count(&serials, values.text(cableSerial) != "")
 	}
 	page.Line("Ports: %d on %s", len(s.ports), terminal.Count(len(nodes), "node"))
-	page.Line("Of those: %d with traffic, %d with a state, %d with a rate, %d with physical data, %d with a cable's serial number",
-		traffic, states, rates, physical, serials)
+	page.Line("Of those: %d with traffic, %d with error counters, %d with a state, %d with a rate, %d with physical data, %d with a cable's serial number",
+		traffic, errorCounters, states, rates, physical, serials)
 	if newestMs := s.newestMs(); newestMs != 0 {
 		page.Line("Sample age: %s", time.Since(time.UnixMilli(newestMs)).Round(time.Second))
 	}

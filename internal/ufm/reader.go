@@ -97,8 +97,32 @@ func (r *Reader) Run(ctx context.Context, emit poller.Emit) error {
 		all.Go(func() { r.follow(ctx, e, emit, sync.OnceFunc(func() { close(tried) })) })
 		<-tried
 	}
+	r.warnOfBlindSpots()
 	all.Wait()
 	return nil
+}
+
+// warnOfBlindSpots names what the first answers lack, since no finding can come of it.
+func (r *Reader) warnOfBlindSpots() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var hasPorts, hasData, hasErrors, hasState bool
+	for _, e := range r.endpoints {
+		for _, state := range e.ports {
+			if hasPorts = true; state.sample != nil {
+				hasData, hasErrors, hasState = hasData || state.sample.hasData(), hasErrors || state.sample.hasErrors(), hasState || state.sample.Info.State != 0
+			}
+		}
+	}
+	var lacking []string
+	for what, has := range map[string]bool{"traffic": hasData, "error counters": hasErrors, "link states": hasState} {
+		if !has {
+			lacking = append(lacking, what)
+		}
+	}
+	if slices.Sort(lacking); hasPorts && len(lacking) > 0 {
+		r.log.Warn("no endpoint gives some of what health needs; add UFM's other set with --ufm", zap.Strings("lacking", lacking))
+	}
 }
 
 func (r *Reader) follow(ctx context.Context, e *endpoint, emit poller.Emit, tried func()) {

@@ -55,7 +55,8 @@ func TestSamplesAreTakenOnceAtTheirOwnTimes(t *testing.T) {
 				assert.Equal(t, s.start.Add(time.Duration(i+1)*every-22*time.Second).UnixMilli(), row.EndMs)
 			}
 			assert.Empty(t, s.physical, "a histogram's first bins are not the physical layer")
-			assert.Empty(t, s.logs.All())
+			require.Equal(t, 1, s.logs.Len())
+			assert.Equal(t, []any{"link states"}, s.logs.All()[0].ContextMap()["lacking"])
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package ufm
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
@@ -46,6 +47,8 @@ func (s *sample) hasData() bool {
 	return s.spellings[xmitData] != absent || s.spellings[rcvData] != absent
 }
 
+func (s *sample) hasErrors() bool { return slices.Max(s.spellings[firstError:]) != absent }
+
 // lacksDataOf reports a sample that has lost a data counter, though its link is not down.
 func (s *sample) lacksDataOf(earlier *sample) bool {
 	lacks := func(f field) bool { return s.spellings[f] == absent && earlier.spellings[f] != absent }
@@ -82,12 +85,7 @@ func (s *sample) borrow(other *sample, hasMoved bool) {
 // readings returns what to send after an earlier sample, which may be nil. Counters whose name has changed
 // are first sent as unknown, so that no difference is taken between two of them.
 func (s *sample) readings(earlier *sample) []poller.Reading {
-	for _, name := range s.spellings[firstError:] {
-		if s.WideErrors = s.WideErrors || name == extended; name != extended && name != absent {
-			s.WideErrors = false
-			break
-		}
-	}
+	s.WideErrors = s.hasErrors() && !slices.ContainsFunc(s.spellings[firstError:], func(name spelling) bool { return name != extended && name != absent })
 	gap, renamed := s.Reading, false
 	for f := range counterFields {
 		if earlier != nil && earlier.spellings[f] != s.spellings[f] && earlier.spellings[f] != absent && s.spellings[f] != absent {
