@@ -18,6 +18,7 @@ type pollFlags struct {
 	poller.Config
 	*portFlags
 	shard, dump       string
+	vendorKeyFile     string
 	fabric, collector string
 	enterprise        sflow.Enterprise
 }
@@ -26,6 +27,9 @@ func addPollFlags(cmd *cobra.Command) *pollFlags {
 	f, flags := &pollFlags{Config: poller.DefaultConfig(), portFlags: addPortFlags(cmd)}, cmd.Flags()
 	flags.DurationVar(&f.Every, "poll-every", f.Every, "how often to read the switches' counters")
 	flags.DurationVar(&f.SlowEvery, "poll-slow-every", f.SlowEvery, "how often to read PortInfo, adapters and the rarer counters")
+	flags.BoolVar(&f.Physical, "physical", false, "also read NVIDIA's registers: error rates, cables and switches' sensors. This has not met hardware")
+	flags.DurationVar(&f.PhysicalEvery, "physical-every", f.PhysicalEvery, "how often to read those, and the corrected symbols")
+	flags.StringVar(&f.vendorKeyFile, "guid2vskey", "", "the subnet manager's guid2vskey `file`, if registers need a key")
 	flags.IntVar(&f.InFlight, "max-in-flight", f.InFlight, "the most queries under way; a node never has more than one")
 	flags.IntVar(&f.Rate, "max-rate", f.Rate, "the most queries a second")
 	flags.IntVar(&f.NodeRate, "max-node-rate", f.NodeRate, "the most queries a second to one node")
@@ -53,7 +57,7 @@ func (f *pollFlags) open() (err error) {
 }
 
 func (f *pollFlags) follower(p *process) topologyloop.Follower {
-	return topologyloop.Follower{DumpFile: f.dump, MKeyFile: f.mKeyFile, Store: p.store, FabricName: f.fabric, Log: p.log}
+	return topologyloop.Follower{DumpFile: f.dump, MKeyFile: f.mKeyFile, VendorKeyFile: f.vendorKeyFile, Store: p.store, FabricName: f.fabric, Log: p.log}
 }
 
 // sender's socket lasts as long as the process.

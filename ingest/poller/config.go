@@ -18,17 +18,24 @@ type Config struct {
 	Rate, NodeRate int
 	Shard          Shard
 	MKey           uint64
+	// Physical also reads NVIDIA's registers: error rates, cables and sensors.
+	Physical bool
+	// PhysicalEvery is for those and for the corrected symbols. 0 stands for the default.
+	PhysicalEvery time.Duration
 }
 
 // DefaultConfig returns the settings that suit most sites.
 func DefaultConfig() Config {
-	return Config{Every: 10 * time.Second, SlowEvery: time.Minute, InFlight: 64, Rate: 100_000, NodeRate: 2000}
+	return Config{Every: 10 * time.Second, SlowEvery: time.Minute, InFlight: 64, Rate: 100_000, NodeRate: 2000, PhysicalEvery: 5 * time.Minute}
 }
 
 // Check says what is wrong with the settings, or returns nil.
 func (c Config) Check() error {
 	if c.Every < 100*time.Millisecond || c.Every > c.SlowEvery || c.SlowEvery > 10*time.Minute {
 		return errors.New("the polling intervals must be from 100ms to 10m, and the slow one no shorter than the other")
+	}
+	if c.PhysicalEvery != 0 && (c.PhysicalEvery < time.Second || c.PhysicalEvery > 10*time.Minute) {
+		return errors.New("the interval for the physical layer must be from 1s to 10m")
 	}
 	if min(c.InFlight, c.Rate, c.NodeRate) < 1 {
 		return errors.New("the limits on queries must be above zero")

@@ -1,41 +1,54 @@
 package poller
 
 import (
-	"context"
-	"errors"
-	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/ingest/umad"
+	"github.com/ibscope/ibscope/internal/base/mad"
 	"github.com/ibscope/ibscope/schema"
 )
 
-var (
-	errNoLID     = errors.New("the topology gives it no LID")
-	errWrongNode = errors.New("its LID now belongs to another node")
-)
+// Target is what to poll.
+type Target struct {
+	Fabric *topology.Fabric
+	// MKeys has the M_Key of each port GUID whose key is not the common one.
+	MKeys map[topology.GUID]uint64
+	// VendorKeys has the VS_Key of each port GUID that has one. Registers need it.
+	VendorKeys map[topology.GUID]uint64
+}
 
-// device is what answers at one LID: a switch, or one port of an adapter or a router.
+// device is what answers at one LID: a switch, one port of an adapter or a router, or all planes of a multi-plane adapter.
 type device struct {
-	node     *topology.Node
-	portGUID topology.GUID
-	lid      atomic.Uint32
-	mKey     uint64
-	ports    []devicePort
-	limiter  *rate.Limiter
+	node            *topology.Node
+	portGUID        topology.GUID
+	lid             atomic.Uint32
+	mKey, vendorKey uint64
+	// plane is the local plane from which subnet queries reach it, or 0 for any.
+	plane   uint8
+	ports   []devicePort
+	limiter *rate.Limiter
 	// errorsOnly is for an adapter whose traffic its switch already shows, and more often.
 	errorsOnly bool
 
 	// The rest belongs to whoever is visiting.
-	support *counterSupport
-	speeds  speedSupport
-	// No capability bit promises PortExtendedSpeedsCounters, so the first answer decides.
-	hasExtendedSpeeds, noExtendedSpeeds bool
-	failing                             bool
+	speeds mad.SpeedFields
+	// failures counts the visits in a row that failed.
+	failures int
+	// loggedCause is what the log last said of them, and diagnosedAt when a silence was last looked into.
+	loggedCause error
+	diagnosedAt time.Time
+	// No capability bit promises these.
+	extendedSpeeds, samplesControl, generalInfo optional
+	registers                                   map[mad.Register]*optional
+	waitTick                                    uint16
+	hasRegisters                                bool
+	chipNm                                      uint32
+	sensorsAt                                   time.Time
 }
 
 type devicePort struct {
@@ -45,158 +58,119 @@ type devicePort struct {
 	info schema.PortInfo
 	// downs is LinkDownedCounter at the last visit.
 	downs uint64
+	// correctedAt is when its corrected symbols were last sent, and registersAt when its registers were last read.
+	correctedAt, registersAt time.Time
+	// hasBitCounters says that a register gives its error rates, so that the corrected symbols are not needed.
+	hasBitCounters bool
 }
 
-// scope says what a visit reads besides the common counters.
-type scope struct{ portInfo, rareCounters bool }
+func (d *device) isSwitch() bool { return d.node.Kind == topology.Switch }
 
-// visit is one reading of a device, with one query under way at a time.
-type visit struct {
-	*device
-	fabric *Fabric
-	ctx    context.Context
-	scope
-	lid  uint16
-	data umad.Data
+// inherit keeps what pacing needs from the same device in the target before, which is no longer visited.
+func (d *device) inherit(old *device) {
+	if old == nil || old.lid.Load() != d.lid.Load() || old.mKey != d.mKey {
+		return
+	}
+	d.failures, d.loggedCause, d.diagnosedAt = old.failures, old.loggedCause, old.diagnosedAt
+	d.extendedSpeeds, d.samplesControl, d.waitTick = old.extendedSpeeds, old.samplesControl, old.waitTick
+	for i := range min(len(d.ports), len(old.ports)) {
+		port, was := &d.ports[i], &old.ports[i]
+		port.correctedAt, port.registersAt, port.hasBitCounters, port.downs = was.correctedAt, was.registersAt, was.hasBitCounters, was.downs
+	}
 }
 
-func (v *visit) get(class umad.Class, attribute uint16, port uint8) (err error) {
-	attempts := 2
-	if attribute == portExtendedSpeedsCounters && !v.hasExtendedSpeeds {
-		attempts = 1 // Some devices that lack it say so by silence.
-	}
-	for range attempts {
-		if now := time.Now(); !waitFor(v.ctx, v.limiter, now) || !waitFor(v.ctx, v.fabric.limiter, now) {
-			return context.Canceled
+// devices returns this shard's switches and linked adapter and router ports.
+func (f *Fabric) devices(target Target, everyCounter bool) []*device {
+	var devices []*device
+	local := f.port.Local()
+	byPortGUID, switches, planes := map[topology.GUID]*device{}, map[topology.GUID]*device{}, planesOfSwitches(target.Fabric, local)
+	add := func(link *topology.Link, end, far topology.End) {
+		node := target.Fabric.Node(end.Node)
+		d := switches[end.Node]
+		if twin := byPortGUID[end.PortGUID]; twin != nil && twin.node == node && twin.lid.Load() == uint32(end.LID) {
+			d = twin
 		}
-		err = v.fabric.port.Get(umad.Query{LID: v.lid, Class: class, Attribute: attribute, Port: port, MKey: v.mKey}, &v.data)
-		if v.fabric.metrics.queries.count(err); !errors.Is(err, umad.ErrNoAnswer) {
-			break
+		if d == nil {
+			d = &device{node: node, portGUID: end.PortGUID, mKey: f.config.MKey, vendorKey: target.VendorKeys[end.PortGUID], limiter: newLimiter(f.config.NodeRate)}
+			if key, own := target.MKeys[end.PortGUID]; own {
+				d.mKey = key
+			}
+			d.lid.Store(uint32(end.LID))
+			devices, byPortGUID[end.PortGUID] = append(devices, d), d
+		}
+		if !link.IsMissing() {
+			d.lid.Store(uint32(end.LID)) // A missing link may have the LID that its switch had then.
+		}
+		if node.Kind != topology.Switch {
+			if !link.IsMissing() && planes[far.Node] != 0 {
+				d.plane = planes[far.Node]
+			}
+			d.ports, d.errorsOnly = append(d.ports, devicePort{number: end.Number, link: link}), !everyCounter && target.Fabric.Node(far.Node).Kind == topology.Switch
+			return
+		}
+		for switches[end.Node], d.plane = d, planes[end.Node]; len(d.ports) < int(node.Ports); {
+			d.ports = append(d.ports, devicePort{number: uint8(len(d.ports) + 1)})
+		}
+		d.ports[end.Number-1].link = link
+	}
+	for i := range target.Fabric.Links {
+		link := &target.Fabric.Links[i]
+		for _, ends := range [][2]topology.End{{link.A, link.B}, {link.B, link.A}} {
+			if f.config.Shard.has(ends[0].Node) {
+				add(link, ends[0], ends[1])
+			}
 		}
 	}
-	return err
+	if old := f.byPortGUID.Swap(&byPortGUID); old != nil && !everyCounter {
+		for _, d := range devices {
+			d.inherit((*old)[d.portGUID])
+		}
+	}
+	f.metrics.devices.Set(float64(len(devices)))
+	if better, found := betterPort(target.Fabric, local); found {
+		f.log.Warn("the topology lacks the local port that is in use, and has another of this host's; choose that with --adapter and --adapter-port",
+			zap.Stringer("in_use", local), zap.Stringer("other", better))
+	}
+	return devices
 }
 
-func waitFor(ctx context.Context, limiter *rate.Limiter, now time.Time) bool {
-	return limiter.AllowN(now, 1) || limiter.Wait(ctx) == nil
+// betterPort finds the local port that is on the fabric, if the chosen one is not.
+func betterPort(fabric *topology.Fabric, local mad.Local) (mad.KernelPort, bool) {
+	has := func(guid uint64) bool {
+		return slices.ContainsFunc(fabric.Links, func(l topology.Link) bool { return uint64(l.A.PortGUID) == guid || uint64(l.B.PortGUID) == guid })
+	}
+	i := slices.IndexFunc(local.Others, func(other mad.KernelPort) bool { return has(other.GUID) })
+	if i < 0 || has(local.GUID) {
+		return mad.KernelPort{}, false
+	}
+	return local.Others[i], true
 }
 
-// confirm makes sure that the LID is still this device's.
-func (v *visit) confirm() error {
-	if err := v.get(umad.Subnet, nodeInfo, 0); err != nil {
-		return err
+// planesOfSwitches says by which of the local adapter's planes each switch is reached. It is empty on an ordinary adapter.
+func planesOfSwitches(fabric *topology.Fabric, local mad.Local) map[topology.GUID]uint8 {
+	if len(local.Planes) < 2 {
+		return nil
 	}
-	// A dump in the -p form knows an adapter by its port's GUID alone.
-	if found := readNodeInfo(&v.data); found.portGUID != v.portGUID && (found.node != v.node.GUID || v.node.Kind != topology.Switch) {
-		v.fabric.foundAt(v.lid, found.portGUID)
-		return fmt.Errorf("%w, %s", errWrongNode, found.node)
+	planes, neighbours := map[topology.GUID]uint8{}, map[topology.GUID][]topology.GUID{}
+	var reached []topology.GUID
+	for _, link := range fabric.Links {
+		for _, ends := range [][2]topology.End{{link.A, link.B}, {link.B, link.A}} {
+			near, far := ends[0], ends[1]
+			switch {
+			case link.IsMissing() || fabric.Node(far.Node).Kind != topology.Switch:
+			case uint64(near.PortGUID) == local.GUID && slices.Contains(local.Planes, near.Number):
+				planes[far.Node], reached = near.Number, append(reached, far.Node)
+			default:
+				neighbours[near.Node] = append(neighbours[near.Node], far.Node)
+			}
+		}
 	}
-	return nil
+	for ; len(reached) > 0; reached = reached[1:] {
+		for _, next := range neighbours[reached[0]] {
+			if planes[next] == 0 {
+				planes[next], reached = planes[reached[0]], append(reached, next)
+			}
+		}
+	}
+	return planes
 }
-
-// read returns nothing unless the LID was the device's before, and after a visit to many ports too.
-func (v *visit) read() ([]Reading, error) {
-	const firstMulticastLID = 0xc000
-	if v.lid == 0 || v.lid >= firstMulticastLID {
-		return nil, errNoLID
-	}
-	if err := v.confirm(); err != nil {
-		return nil, err
-	}
-	if v.support == nil {
-		if err := v.get(umad.Performance, classPortInfo, 0); err != nil {
-			return nil, err
-		}
-		v.support = new(readClassPortInfo(&v.data))
-	}
-	if v.portInfo && v.node.Kind == topology.Switch {
-		if err := v.get(umad.Subnet, portInfo, 0); err != nil {
-			return nil, err
-		}
-		v.speeds = readSpeedSupport(&v.data)
-	}
-	readings := make([]Reading, 0, len(v.ports))
-	for i := range v.ports {
-		switch reading, err := v.readPort(&v.ports[i]); {
-		case err == nil && (reading.HasCounters || reading.InfoIsNew):
-			readings = append(readings, reading)
-		case err == nil || errors.Is(err, umad.ErrRefused):
-		case !errors.Is(err, umad.ErrNoAnswer) || v.confirm() != nil:
-			return nil, err
-		}
-	}
-	if len(v.ports) == 1 {
-		return readings, nil
-	}
-	return readings, v.confirm()
-}
-
-func (v *visit) readInfo(port *devicePort, r *Reading) error {
-	if err := v.get(umad.Subnet, portInfo, port.number); err != nil {
-		return err
-	}
-	if v.node.Kind != topology.Switch {
-		v.speeds = readSpeedSupport(&v.data)
-	}
-	port.info = readPortInfo(&v.data, v.speeds)
-	// Only a vendor's attribute tells FDR10 from QDR, and ibnetdiscover has asked it.
-	if port.link != nil && port.link.Rate.Speed == "FDR10" && port.info.Speed.Fastest() == "QDR" {
-		port.info.Speed = schema.SpeedNamed("FDR10")
-	}
-	r.Info, r.InfoIsNew = port.info, true
-	return nil
-}
-
-// readPort reads PortInfo out of turn while a link is not active, and when it has just been down.
-func (v *visit) readPort(port *devicePort) (Reading, error) {
-	r := newReading(port.number)
-	if r.Info = port.info; v.portInfo || port.link != nil && port.info.State != schema.Active && port.info.State != 0 {
-		if err := v.readInfo(port, &r); err != nil {
-			return r, err
-		}
-	}
-	if r.At = v.fabric.clock.now(); port.link == nil && port.info.State <= schema.Down {
-		return r, nil
-	}
-	if err := v.readCounters(&r); err != nil {
-		return r, err
-	}
-	if downs := r.Errors[schema.LinkDownedCounter]; downs != port.downs {
-		if port.downs = downs; !r.InfoIsNew && port.info.State != 0 {
-			return r, v.readInfo(port, &r)
-		}
-	}
-	extended := port.link != nil && schema.SpeedNamed(port.link.Rate.Speed) >= schema.SpeedNamed("FDR")
-	if v.rareCounters && extended && !v.noExtendedSpeeds && r.Info.State != schema.Down {
-		if v.get(umad.Performance, portExtendedSpeedsCounters, port.number) == nil {
-			v.hasExtendedSpeeds = true
-			r.readExtendedSpeedsCounters(&v.data)
-		}
-		v.noExtendedSpeeds = !v.hasExtendedSpeeds
-	}
-	return r, nil
-}
-
-func (v *visit) readCounters(r *Reading) error {
-	if !v.support.wideErrors {
-		if err := v.get(umad.Performance, portCounters, r.Port); err != nil {
-			return err
-		}
-		r.readPortCounters(&v.data, *v.support)
-	}
-	if v.support.wideErrors || v.support.wideTraffic && !v.errorsOnly {
-		if err := v.get(umad.Performance, portCountersExtended, r.Port); err != nil {
-			return err
-		}
-		r.readPortCountersExtended(&v.data, *v.support)
-	}
-	if r.At, r.HasCounters = v.fabric.clock.now(), true; v.errorsOnly {
-		r.XmitData, r.RcvData, r.XmitPkts, r.RcvPkts = schema.Unknown, schema.Unknown, schema.Unknown, schema.Unknown
-	}
-	return nil
-}
-
-// steadyClock is the wall clock as it was at the start, plus the time since. It never steps.
-type steadyClock struct{ start time.Time }
-
-func (c steadyClock) now() time.Time { return c.start.Add(time.Since(c.start)) }

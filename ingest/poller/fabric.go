@@ -1,8 +1,10 @@
 package poller
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -12,13 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/ingest/umad"
 )
-
-// Getter answers management queries. It must be safe for concurrent use.
-type Getter interface {
-	Get(umad.Query, *umad.Data) error
-}
 
 // Emit takes what a visit found. It must be safe for concurrent use.
 type Emit func(NodeReading)
@@ -26,15 +22,19 @@ type Emit func(NodeReading)
 // Fabric reads a fabric's devices through one local port.
 type Fabric struct {
 	config  Config
-	port    Getter
+	port    asker
 	clock   steadyClock
 	limiter *rate.Limiter
 	// slots bounds the visits under way. Devices that did not answer last time share a quarter of
 	// them, so that waiting for the dead leaves room for the living.
 	slots, failingSlots chan struct{}
-	byPortGUID          atomic.Pointer[map[topology.GUID]*device]
-	metrics             *metrics
-	log                 *zap.Logger
+	// doubtfulSubnetSlot keeps subnet queries that will probably go unanswered to one of the few places that there are.
+	doubtfulSubnetSlot chan struct{}
+	byPortGUID         atomic.Pointer[map[topology.GUID]*device]
+	metrics            *metrics
+	// survey is nil outside Check.
+	survey *survey
+	log    *zap.Logger
 }
 
 // NewFabric returns a Fabric that has asked nothing yet.
@@ -42,63 +42,22 @@ func NewFabric(config Config, port Getter, log *zap.Logger, registry prometheus.
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	return &Fabric{
-		config: config, port: port, clock: steadyClock{time.Now()}, limiter: newLimiter(config.Rate),
-		slots: make(chan struct{}, config.InFlight), failingSlots: make(chan struct{}, max(1, config.InFlight/4)),
+	config.PhysicalEvery = cmp.Or(config.PhysicalEvery, DefaultConfig().PhysicalEvery)
+	f := &Fabric{
+		config: config, port: askerFor(port), clock: steadyClock{time.Now()}, limiter: newLimiter(config.Rate),
+		slots: make(chan struct{}, config.InFlight), failingSlots: make(chan struct{}, max(1, config.InFlight/4)), doubtfulSubnetSlot: make(chan struct{}, 1),
 		metrics: newMetrics(registry), log: log,
-	}, nil
+	}
+	registerRepeats(registry, f.port)
+	if local := f.port.Local(); local.Active && local.IsLimitedMember() {
+		log.Warn("the local port is a limited member of its partition, so only full members can answer about their counters", zap.String("pkey", fmt.Sprintf("%#04x", local.PKey)))
+	}
+	return f, nil
 }
 
 // newLimiter allows a twentieth of a second's queries at once.
 func newLimiter(perSecond int) *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(perSecond), max(1, perSecond/20))
-}
-
-// Target is what to poll.
-type Target struct {
-	Fabric *topology.Fabric
-	// MKeys has the M_Key of each port GUID whose key is not the common one.
-	MKeys map[topology.GUID]uint64
-}
-
-// devices returns this shard's switches and linked adapter and router ports.
-func (f *Fabric) devices(target Target, everyCounter bool) []*device {
-	var devices []*device
-	byPortGUID, switches := map[topology.GUID]*device{}, map[topology.GUID]*device{}
-	add := func(link *topology.Link, end, far topology.End) {
-		node := target.Fabric.Node(end.Node)
-		d := switches[end.Node]
-		if d == nil {
-			d = &device{node: node, portGUID: end.PortGUID, mKey: f.config.MKey, limiter: newLimiter(f.config.NodeRate)}
-			if key, own := target.MKeys[end.PortGUID]; own {
-				d.mKey = key
-			}
-			d.lid.Store(uint32(end.LID))
-			devices, byPortGUID[end.PortGUID] = append(devices, d), d
-		}
-		if !link.IsMissing() {
-			d.lid.Store(uint32(end.LID)) // A missing link may have the LID that its switch had then.
-		}
-		if node.Kind != topology.Switch {
-			d.ports, d.errorsOnly = []devicePort{{number: end.Number, link: link}}, !everyCounter && target.Fabric.Node(far.Node).Kind == topology.Switch
-			return
-		}
-		for switches[end.Node] = d; len(d.ports) < int(node.Ports); {
-			d.ports = append(d.ports, devicePort{number: uint8(len(d.ports) + 1)})
-		}
-		d.ports[end.Number-1].link = link
-	}
-	for i := range target.Fabric.Links {
-		link := &target.Fabric.Links[i]
-		for _, ends := range [][2]topology.End{{link.A, link.B}, {link.B, link.A}} {
-			if f.config.Shard.has(ends[0].Node) {
-				add(link, ends[0], ends[1])
-			}
-		}
-	}
-	f.byPortGUID.Store(&byPortGUID)
-	f.metrics.devices.Set(float64(len(devices)))
-	return devices
 }
 
 // foundAt lets a device that turned up at another's LID be asked there from now on.
@@ -126,43 +85,63 @@ func acquire(ctx context.Context, slots chan struct{}) (release func()) {
 
 // visit reports whether the device answered. Its error is one that no device is to blame for.
 func (f *Fabric) visit(ctx context.Context, d *device, what scope, emit Emit) (bool, error) {
-	if d.failing {
+	if d.failures > 0 {
 		defer acquire(ctx, f.failingSlots)()
 	}
 	defer acquire(ctx, f.slots)()
 	if ctx.Err() != nil {
 		return false, nil
 	}
-	started := time.Now()
-	readings, err := (&visit{device: d, fabric: f, ctx: ctx, scope: what, lid: uint16(d.lid.Load())}).read()
+	started, v := time.Now(), &visit{device: d, fabric: f, ctx: ctx, scope: what, lid: uint16(d.lid.Load())}
+	counters := NodeReading{Node: d.node.GUID, Every: f.every(d)}
+	err := v.readCounters(&counters)
 	if ctx.Err() != nil {
 		return false, nil
 	}
 	if !f.metrics.countVisit(err, time.Since(started)) {
 		return false, err
 	}
-	if err != nil && !d.failing {
-		f.log.Warn("cannot read a node", zap.Stringer("guid", d.node.GUID), zap.String("name", d.node.Name), zap.Uint32("lid", d.lid.Load()), zap.Error(err))
-	}
-	if d.failing = err != nil; d.failing {
-		d.support, d.noExtendedSpeeds = nil, false // It may come back with other firmware.
+	if f.survey.countVisit(d, v.support, err); err != nil {
+		f.noteFailure(d, err)
 		return false, nil
 	}
-	emit(NodeReading{Node: d.node.GUID, Every: f.every(d), Ports: readings})
+	d.failures, d.loggedCause, d.diagnosedAt = 0, nil, time.Time{}
+	emit(counters)
+	// The counters do not wait for the registers, and stand if those fail.
+	physical := NodeReading{Node: d.node.GUID, Every: f.every(d)}
+	if f.config.Physical && v.readPhysical(&physical) == nil && (physical.Physical != nil || physical.Sensors != nil) {
+		emit(physical)
+	}
 	return true, nil
+}
+
+// noteFailure logs a device's first failure, and a later one that has found the cause.
+func (f *Fabric) noteFailure(d *device, err error) {
+	isDiagnosis := errors.Is(err, errNoCounters) || errors.Is(err, errNoSubnet)
+	if d.failures == 0 || isDiagnosis && !errors.Is(d.loggedCause, err) {
+		f.log.Warn("cannot read a node", zap.Stringer("guid", d.node.GUID), zap.String("name", d.node.Name), zap.Uint32("lid", d.lid.Load()), zap.Error(err))
+		d.loggedCause = err
+	}
+	d.failures++
+	d.extendedSpeeds, d.samplesControl, d.generalInfo, d.registers = optional{}, optional{}, optional{}, nil // It may come back with other firmware.
 }
 
 // Once reads every counter of every device, and returns how many devices there are and how many answered.
 func (f *Fabric) Once(ctx context.Context, target Target, withPortInfo bool, emit Emit) (devices, answered int, err error) {
-	var count atomic.Int64
+	// Each device that ignores our M_Key holds a place for subnet queries for seconds, so a wrong key would take an hour to fail.
+	const enoughIgnoredKeys = 12
+	var count, ignoredKeys atomic.Int64
 	visits, visiting := errgroup.WithContext(ctx)
 	visits.SetLimit(f.config.InFlight)
 	all := f.devices(target, true)
 	for _, d := range all {
 		visits.Go(func() error {
-			ok, err := f.visit(visiting, d, scope{withPortInfo, true}, emit)
+			ok, err := f.visit(visiting, d, scope{portInfo: withPortInfo, rareCounters: true, unpaced: true}, emit)
 			if ok {
 				count.Add(1)
+			}
+			if errors.Is(d.loggedCause, errNoSubnet) && ignoredKeys.Add(1) >= enoughIgnoredKeys && count.Load() == 0 {
+				return fmt.Errorf("each node so far gives %w", errNoSubnet)
 			}
 			return err
 		})

@@ -23,7 +23,7 @@ import (
 	"github.com/ibscope/ibscope/schema"
 )
 
-// devices plays what ibsim cannot: newer and older devices, M_Keys, and answers that take time.
+// devices is another program's Getter, with newer and older devices, M_Keys, and answers that take time.
 // Its layouts are those of libibmad's field table.
 type devices struct {
 	fabric        *topology.Fabric

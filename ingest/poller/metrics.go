@@ -58,6 +58,16 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	}
 }
 
+func registerRepeats(registry prometheus.Registerer, port asker) {
+	for cause, count := range map[string]func(unanswered, busy uint64) uint64{
+		"no_answer": func(unanswered, _ uint64) uint64 { return unanswered },
+		"busy":      func(_, busy uint64) uint64 { return busy },
+	} {
+		options := prometheus.CounterOpts{Name: "repeats_total", Help: "Queries that were sent again.", ConstLabels: prometheus.Labels{"cause": cause}}
+		factoryOn(registry).NewCounterFunc(options, func() float64 { return float64(count(port.Repeats())) })
+	}
+}
+
 func (m *metrics) countVisit(err error, took time.Duration) bool {
 	m.visitSeconds.Observe(took.Seconds())
 	return m.visits.count(err)

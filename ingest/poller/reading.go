@@ -3,6 +3,7 @@
 package poller
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -100,7 +101,7 @@ func appendCounter(buf []byte, name string, value uint64) []byte {
 	return strconv.AppendUint(append(append(append(buf, `,"`...), name...), `":`...), value, 10)
 }
 
-// AppendJSON appends a line for each port that has counters.
+// AppendJSON appends a line for each port that has counters, and one for each reading of registers.
 func (n NodeReading) AppendJSON(buf []byte) []byte {
 	opening := fmt.Sprintf(`{"guid":"%s"`, n.Node)
 	for i := range n.Ports {
@@ -122,6 +123,16 @@ func (n NodeReading) AppendJSON(buf []byte) []byte {
 			buf = appendCounter(buf, c.Name, c.Value)
 		}
 		buf = append(buf, "}\n"...)
+	}
+	for _, sample := range n.Physical {
+		if sample.Counts == nil || sample.Counts.CorrectedSymbols == nil {
+			encoded, _ := json.Marshal(sample) // It holds nothing that JSON cannot.
+			buf = fmt.Appendf(buf, `%s,"port":%d,"physical":%s}`+"\n", opening, sample.Port, encoded)
+		}
+	}
+	if n.Sensors != nil {
+		encoded, _ := json.Marshal(n.Sensors)
+		buf = fmt.Appendf(buf, `%s,"sensors":%s}`+"\n", opening, encoded)
 	}
 	return buf
 }

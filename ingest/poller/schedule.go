@@ -43,7 +43,7 @@ func (f *Fabric) start(ctx context.Context, target Target, emit Emit, fail func(
 		// The first visit comes within one fast interval, even to a device that is read slowly.
 		timers[i] = time.AfterFunc(f.untilDue(d, f.config.Every), func() {
 			slow := d.errorsOnly || time.Since(slowAt) > f.config.SlowEvery-f.config.Every/2
-			switch answered, err := f.visit(ctx, d, scope{slow, slow}, emit); {
+			switch answered, err := f.visit(ctx, d, scope{portInfo: slow, rareCounters: slow}, emit); {
 			case err != nil:
 				fail(err)
 			case answered && slow:

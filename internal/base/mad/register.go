@@ -48,23 +48,27 @@ var portIndex, fanIndex = indexField{16, 8}, indexField{24, 4}
 
 // registerRequests has each register's id and the first two words of its request.
 var registerRequests = [...]struct {
+	name  string
 	id    uint16
 	words [2]uint32
 	index indexField
 }{
-	BitCounters:      {0x5008, [2]uint32{byInfiniBandNumber | 0x16}, portIndex},                 // PPCNT
-	FECHistogram:     {0x5008, [2]uint32{byInfiniBandNumber | 0x23}, portIndex},                 // PPCNT
-	FECHistogramBins: {0x503e, [2]uint32{byInfiniBandNumber}, portIndex},                        // PPHCR
-	LinkOperation:    {0x5031, [2]uint32{byInfiniBandNumber, 0}, portIndex},                     // PDDR
-	ModuleInfo:       {0x5031, [2]uint32{byInfiniBandNumber, 3 | powerInMicrowatts}, portIndex}, // PDDR
-	LinkDownInfo:     {0x5031, [2]uint32{byInfiniBandNumber, 6}, portIndex},                     // PDDR
-	ChipTemperature:  {id: 0x900a},                                                              // MTMP
-	FittedFans:       {id: 0x9001},                                                              // MFCR
-	FanSpeed:         {id: 0x9003, index: fanIndex},                                             // MFSM
-	FanAlarms:        {id: 0x9007},                                                              // FORE
-	DeviceInfo:       {id: 0x9020},                                                              // MGIR
-	SystemInfo:       {id: 0x9021},                                                              // MSGI
+	BitCounters:      {"PPCNT 0x16", 0x5008, [2]uint32{byInfiniBandNumber | 0x16}, portIndex},
+	FECHistogram:     {"PPCNT 0x23", 0x5008, [2]uint32{byInfiniBandNumber | 0x23}, portIndex},
+	FECHistogramBins: {"PPHCR", 0x503e, [2]uint32{byInfiniBandNumber}, portIndex},
+	LinkOperation:    {"PDDR page 0", 0x5031, [2]uint32{byInfiniBandNumber, 0}, portIndex},
+	ModuleInfo:       {"PDDR page 3", 0x5031, [2]uint32{byInfiniBandNumber, 3 | powerInMicrowatts}, portIndex},
+	LinkDownInfo:     {"PDDR page 6", 0x5031, [2]uint32{byInfiniBandNumber, 6}, portIndex},
+	ChipTemperature:  {name: "MTMP", id: 0x900a},
+	FittedFans:       {name: "MFCR", id: 0x9001},
+	FanSpeed:         {name: "MFSM", id: 0x9003, index: fanIndex},
+	FanAlarms:        {name: "FORE", id: 0x9007},
+	DeviceInfo:       {name: "MGIR", id: 0x9020},
+	SystemInfo:       {name: "MSGI", id: 0x9021},
 }
+
+// String returns NVIDIA's name.
+func (r Register) String() string { return registerRequests[r].name }
 
 // RegisterQuery asks the device at a LID for a register.
 type RegisterQuery struct {

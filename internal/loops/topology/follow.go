@@ -21,15 +21,15 @@ const followEvery = 2 * time.Second
 
 // Follower keeps a poller's target up to date with a dump file, or else with the stored snapshot.
 type Follower struct {
-	DumpFile, MKeyFile string
-	Store              *store.Store
-	FabricName         string
-	Log                *zap.Logger
+	DumpFile, MKeyFile, VendorKeyFile string
+	Store                             *store.Store
+	FabricName                        string
+	Log                               *zap.Logger
 }
 
 // version changes when the target does.
 func (f Follower) version(ctx context.Context) (version string, err error) {
-	for _, path := range []string{f.DumpFile, f.MKeyFile} {
+	for _, path := range []string{f.DumpFile, f.MKeyFile, f.VendorKeyFile} {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			version += fmt.Sprint(info.ModTime(), info.Size())
 		}
@@ -45,6 +45,9 @@ func (f Follower) version(ctx context.Context) (version string, err error) {
 // Target returns what is to be polled now.
 func (f Follower) Target(ctx context.Context) (target poller.Target, err error) {
 	if target.MKeys, err = textfile.ReadOptional(f.MKeyFile, topology.ReadMKeys); err != nil {
+		return target, err
+	}
+	if target.VendorKeys, err = textfile.ReadOptional(f.VendorKeyFile, topology.ReadMKeys); err != nil {
 		return target, err
 	}
 	if f.DumpFile != "" {
