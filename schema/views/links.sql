@@ -1,4 +1,4 @@
--- revision: 2
+-- revision: 3
 CREATE OR REPLACE VIEW {db}.links
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -25,7 +25,9 @@ CREATE OR REPLACE VIEW {db}.links
     snapshot UInt32 COMMENT 'The snapshot''s id',
     valid_from DateTime64(3, 'UTC') COMMENT 'When the snapshot took effect, UTC',
     src_display_name String COMMENT 'The name at one end, with its GUID if another node of the fabric has that name too',
-    dst_display_name String COMMENT 'The same for the other end'
+    dst_display_name String COMMENT 'The same for the other end',
+    src_port_guid String COMMENT 'The port GUID at one end. A switch''s ports share one, and so do the planes of an adapter''s port',
+    dst_port_guid String COMMENT 'The same for the other end'
 )
 AS (
 WITH
@@ -49,7 +51,7 @@ WITH
     (
         SELECT id, fabric, valid_from, ends[1] AS src, ends[2] AS dst, kind, lanes, speed, capacity_bps, former_bps, missing_ms FROM current
         ARRAY JOIN
-            arraySplit((e, i) -> i % 2, arrayZip(`ends.guid`, `ends.port`, `ends.label`), arrayEnumerate(`ends.guid`)) AS ends,
+            arraySplit((e, i) -> i % 2, arrayZip(`ends.guid`, `ends.port`, `ends.label`, `ends.port_guid`), arrayEnumerate(`ends.guid`)) AS ends,
             `links.kind` AS kind, `links.lanes` AS lanes, `links.speed` AS speed, `links.capacity_bps` AS capacity_bps,
             `links.former_bps` AS former_bps, `links.missing_since_ms` AS missing_ms
     )
@@ -62,7 +64,8 @@ SELECT
     l.kind AS kind, nullIf(l.lanes, 0) AS lanes, nullIf(l.speed, '') AS speed, nullIf(l.capacity_bps, 0) AS capacity_bps,
     nullIf(l.former_bps, 0) AS former_bps, if(l.missing_ms = 0, NULL, fromUnixTimestamp64Milli(l.missing_ms, 'UTC')) AS missing_since,
     s.kind AS src_kind, d.kind AS dst_kind, l.id AS snapshot, l.valid_from AS valid_from,
-    display_name_of(fabric, src_guid, src_name) AS src_display_name, display_name_of(fabric, dst_guid, dst_name) AS dst_display_name
+    display_name_of(fabric, src_guid, src_name) AS src_display_name, display_name_of(fabric, dst_guid, dst_name) AS dst_display_name,
+    concat('0x', leftPad(lower(hex(l.src.4)), 16, '0')) AS src_port_guid, concat('0x', leftPad(lower(hex(l.dst.4)), 16, '0')) AS dst_port_guid
 FROM link AS l
 JOIN node AS s ON s.id = l.id AND s.guid = l.src.1
 JOIN node AS d ON d.id = l.id AND d.guid = l.dst.1

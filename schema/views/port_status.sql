@@ -1,4 +1,4 @@
--- revision: 4
+-- revision: 5
 CREATE OR REPLACE VIEW {db}.port_status
 (
     fabric String COMMENT 'The fabric''s name',
@@ -39,7 +39,8 @@ CREATE OR REPLACE VIEW {db}.port_status
     snapshot_time Nullable(DateTime64(3, 'UTC')) COMMENT 'When the snapshot took effect, UTC',
     first_seen Nullable(DateTime64(3, 'UTC')) COMMENT 'When it was first heard from, as far back as port states are kept, UTC',
     display_name String COMMENT 'The node''s present name, with its GUID if another node of the fabric has that name too',
-    peer_display_name String COMMENT 'The same for the node at the other end, or empty'
+    peer_display_name String COMMENT 'The same for the node at the other end, or empty',
+    peer_port_guid String COMMENT 'The port GUID at the other end, or empty. The planes of an adapter''s port share one'
 )
 AS (
 WITH
@@ -55,8 +56,8 @@ WITH
         FROM
         (
             SELECT
-                *, (src_guid, src_port, src_label, src_name, src_host, src_kind, src_tier) AS a,
-                (dst_guid, dst_port, dst_label, dst_name, dst_host, dst_kind, dst_tier) AS b
+                *, (src_guid, src_port, src_label, src_name, src_host, src_kind, src_tier, src_port_guid) AS a,
+                (dst_guid, dst_port, dst_label, dst_name, dst_host, dst_kind, dst_tier, dst_port_guid) AS b
             FROM {db}.links
         )
         ARRAY JOIN [(a, b), (b, a)] AS e
@@ -101,7 +102,8 @@ SELECT
     if(s.fresh, nullIf(s.speed_bps, 0), NULL) AS speed_bps,
     l.lanes AS snapshot_lanes, l.speed AS snapshot_speed, l.capacity_bps AS capacity_bps, l.former_bps AS former_bps,
     l.missing_since AS missing_since, l.valid_from AS snapshot_time, if(watch = 'unwatched', NULL, s.earliest) AS first_seen,
-    display_name_of(fabric, guid, name) AS display_name, display_name_of(fabric, peer_guid, peer_name) AS peer_display_name
+    display_name_of(fabric, guid, name) AS display_name, display_name_of(fabric, peer_guid, peer_name) AS peer_display_name,
+    far.8 AS peer_port_guid
 FROM link_end AS l
 FULL JOIN latest AS s USING (fabric, guid, port)
 WHERE l.kind != '' OR s.fresh
