@@ -52,6 +52,9 @@ func TestUFMReachesLinkUsageToTheByte(t *testing.T) {
 				line("PortNovelty", "", 1)
 			} else {
 				line("Module_Temperature", fmt.Sprintf(`, Cable_SN="MT%d"`, min(words[port], words[peer[port]])), 51)
+				line("phy_received_bits", "", origin+n*2e11)
+				line("phy_corrected_bits", "", n*2000)
+				line("Chip_Temp", "", 63)
 			}
 		}
 	}))
@@ -64,6 +67,9 @@ func TestUFMReachesLinkUsageToTheByte(t *testing.T) {
 	poll("--once").Succeeds()
 	service := poll("--poll-every=100ms", "--http=127.0.0.1:0").Launch()
 	teststack.Eventually(t, "the last sample is stored", func() bool { return f.query("SELECT count() FROM port_samples") == fmt.Sprint(len(words)*lastSample) })
+	teststack.Eventually(t, "an error rate is stored", func() bool {
+		return f.query("SELECT uniqExact(guid, port) FROM link_quality WHERE raw_ber > 0") == "64"
+	})
 	service.Stop()
 	poll("--once").Succeeds()
 	assert.Equal(t, len(words), strings.Count(poll("--once", "--json").Succeeds(), `"PortXmitData":`))
@@ -76,4 +82,6 @@ func TestUFMReachesLinkUsageToTheByte(t *testing.T) {
 		return f.query("SELECT (SELECT sum(bytes) FROM link_usage_hourly) >= sum(tx_bytes) FROM port_samples") == "1"
 	})
 	teststack.RequireTotals(t, truth, f.query)
+	assert.Equal(t, "32\t[51]\t[1e-8]\t[63]", f.query(`SELECT uniqExact(serial), groupUniqArray(temperature_c),
+		(SELECT groupUniqArray(round(toFloat64(raw_ber), 12)) FROM link_quality), (SELECT groupUniqArray(temperature_c) FROM node_sensors) FROM cables`))
 }

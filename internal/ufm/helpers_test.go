@@ -136,17 +136,17 @@ func (s *site) poll(length time.Duration, paths ...string) {
 	require.NoError(s.t, reader.Run(ctx, sender.Send))
 }
 
-// requireSteady holds the rows to a port that sends so many words a second, with no break, for so many seconds.
-func (s *site) requireSteady(wordsPerSecond uint64, seconds int) {
+// requireSteady holds the rows to a port that sends at rate, with no break, for so many seconds.
+func (s *site) requireSteady(seconds int) {
 	s.t.Helper()
 	var ms uint64
 	for _, row := range s.batch.Intervals {
 		require.NotZero(s.t, row.Known&schema.KnownTxBytes)
-		require.InDelta(s.t, 4*wordsPerSecond*uint64(row.DurationMs)/1000, row.Traffic[counters.TxBytes], float64(4*wordsPerSecond/1000+1))
+		require.InDelta(s.t, 4*rate*uint64(row.DurationMs)/1000, row.Traffic[counters.TxBytes], 4*rate/1000+1)
 		ms += uint64(row.DurationMs)
 	}
 	require.EqualValues(s.t, 1000*seconds, ms)
-	require.Equal(s.t, 4*wordsPerSecond*uint64(seconds), s.bytes())
+	require.Equal(s.t, 4*rate*uint64(seconds), s.bytes())
 }
 
 func (s *site) bytes() (bytes uint64) {

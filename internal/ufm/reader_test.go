@@ -48,7 +48,7 @@ func TestSamplesAreTakenOnceAtTheirOwnTimes(t *testing.T) {
 		onSite(t, every.String(), func(t *testing.T, s *site) {
 			s.paths["/metrics"] = func() string { return s.trafficSet(every) }
 			s.poll(30*time.Minute+time.Second, "")
-			s.requireSteady(rate, 1800)
+			s.requireSteady(1800)
 			s.requireNeverSilent()
 			require.Len(t, s.batch.Intervals, int(30*time.Minute/every))
 			for i, row := range s.batch.Intervals {
@@ -78,7 +78,7 @@ func TestARestartOrAnOutageCostsNoByte(t *testing.T) {
 		s.poll(61*time.Second, "") // It sends the last sample again.
 		time.Sleep(107 * time.Second)
 		s.poll(15*time.Minute-228*time.Second, "")
-		s.requireSteady(rate, 900)
+		s.requireSteady(900)
 		assert.Equal(t, 1, s.logs.FilterMessage("cannot read UFM").Len())
 	})
 }
@@ -92,7 +92,7 @@ func TestTwoEndpointsGiveOneSeries(t *testing.T) {
 			s.paths["/fast"] = func() string { return s.trafficSet(30 * time.Second) }
 			s.paths["/slow"] = func() string { return s.physicalSet(c.withTraffic) }
 			s.poll(31*time.Minute+time.Second, c.paths...)
-			s.requireSteady(rate, 31*60)
+			s.requireSteady(31 * 60)
 			s.requireNeverSilent()
 			assert.Len(t, s.batch.Intervals, 62)
 			assert.Equal(t, map[string]uint64{"LinkDownedCounter": 6}, s.errors())
@@ -115,7 +115,7 @@ func TestASecondEndpointStandsInForTheFirst(t *testing.T) {
 		}
 		s.paths["/slow"] = func() string { return s.physicalSet(true) }
 		s.poll(31*time.Minute+time.Second, "/fast", "/slow")
-		s.requireSteady(rate, 31*60)
+		s.requireSteady(31 * 60)
 		assert.Zero(t, s.errors()["PortRcvErrors"], "70,000 and a stuck 65,535 are two counters")
 	})
 }
@@ -125,7 +125,7 @@ func TestAnEndpointThatHangsDoesNotHoldUpAnother(t *testing.T) {
 		s.paths["/fast"] = func() string { return s.trafficSet(30 * time.Second) }
 		s.paths["/slow"] = func() string { return "hang" }
 		s.poll(5*time.Minute+time.Second, "/fast", "/slow")
-		s.requireSteady(rate, 300)
+		s.requireSteady(300)
 		assert.Len(t, s.batch.Intervals, 10)
 		assert.Contains(t, s.logs.All()[0].ContextMap()["error"], "--ufm-timeout")
 	})
@@ -142,7 +142,7 @@ func TestAFrozenSampleVouchesForNothing(t *testing.T) {
 		}
 		s.paths["/slow"] = func() string { return s.physicalSet(false) }
 		s.poll(20*time.Minute, "/fast", "/slow")
-		s.requireSteady(rate, 300)
+		s.requireSteady(300)
 		statuses := len(s.batch.Statuses)
 		assert.WithinRange(t, watchedUntil(s.batch.Statuses[statuses-1]), s.start, s.start.Add(8*time.Minute))
 		assert.Equal(t, 1, s.logs.FilterMessageSnippet("serves an old sample").Len())
@@ -154,13 +154,13 @@ func TestAFrozenSampleVouchesForNothing(t *testing.T) {
 }
 
 func TestAClockThatIsFarBehindLosesNothing(t *testing.T) {
-	onSite(t, "", func(t *testing.T, s *site) {
+	onSite(t, "", func(_ *testing.T, s *site) {
 		s.paths["/metrics"] = func() string {
 			at, seconds := s.latest(30*time.Second, 3*time.Second)
 			return lines(at.Add(-2*time.Hour), "PortXmitDataExtended=%d", rate*seconds)
 		}
 		s.poll(5*time.Minute+time.Second, "")
-		s.requireSteady(rate, 300)
+		s.requireSteady(300)
 		s.requireNeverSilent()
 	})
 }
