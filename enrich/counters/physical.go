@@ -99,7 +99,8 @@ func follows(now, last *schema.PhysicalBaseline) bool {
 func (r *PhysicalReading) advance(last *schema.PhysicalBaseline) {
 	now := r.State
 	known, before := now.Known, last.Known
-	if sinceMs := now.EndUnixMs - last.EndUnixMs; sinceMs > 0 && sinceMs < physicalMemoryMs {
+	samePoller, sinceMs := now.Poller == last.Poller, now.EndUnixMs-last.EndUnixMs
+	if samePoller && sinceMs > 0 && sinceMs < physicalMemoryMs {
 		now.PeriodMs = sinceMs
 	}
 	known.Cable = cmp.Or(known.Cable, before.Cable)
@@ -115,7 +116,7 @@ func (r *PhysicalReading) advance(last *schema.PhysicalBaseline) {
 	known.FecMode = cmp.Or(known.FecMode, before.FecMode)
 	now.LastErrors, now.LastingErrors, now.UsualLogErrors, now.UsualMs = last.LastErrors, last.LastingErrors, last.UsualLogErrors, last.UsualMs
 
-	samePoller, wasPutOff := now.Poller == last.Poller, last.CountedUnixMs != before.ReadUnixMs
+	wasPutOff := last.CountedUnixMs != before.ReadUnixMs
 	if samePoller && !wasPutOff && detail(known) < detail(before) {
 		// A reply was lost. The next interval spans this one, so that its errors are not.
 		known.Counts, known.FecHistogram, now.CountedUnixMs = before.Counts, before.FecHistogram, last.CountedUnixMs
@@ -123,7 +124,7 @@ func (r *PhysicalReading) advance(last *schema.PhysicalBaseline) {
 	}
 	durationMs := now.CountedUnixMs - last.CountedUnixMs
 	if !samePoller {
-		durationMs = now.PeriodMs + before.ReadUnixMs - last.CountedUnixMs
+		durationMs = sinceMs + before.ReadUnixMs - last.CountedUnixMs
 	}
 	// Two pollers' clocks may differ, so only the port's own count of bits makes a rate from their readings.
 	counted, ok := countedBetween(before, known, durationMs)

@@ -292,5 +292,7 @@ func TestOKSaysWhatWasNotSeen(t *testing.T) {
 	require.NoError(t, report.Write(&text))
 	assert.Regexp(t, `^OK: 1 muted\n\nNot seen in fabric f: anything at 64 link ends that nobody hears from, such as cn0001 mlx5_0 \[1\]\.\n`+
 		`Not seen in fabric f: waits and MTUs at 192 link ends that only an sFlow agent watches\.\n`+
+		`Not seen in fabric f: the raw error rate, which shows a failing cable first, at 192 link ends where none was measured lately, such as leaf01 \[10\]\.\n`+
+		`Not seen in fabric f: heat and light at 192 link ends whose cable was not read lately, as "poll --physical" does\.\n`+
 		`Not seen in fabric f: the last \d+ min, in which no port was heard from\.\n$`, text.String())
 }

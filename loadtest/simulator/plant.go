@@ -166,6 +166,6 @@ func (p *planter) plantErrors() {
 		})
 	}
 	p.on(topology.HostLink, "counter_stuck", func(port, _ topology.Port) {
-		p.faults.Errors = append(p.faults.Errors, Errors{Port: port, Counter: schema.SymbolErrorCounter, From: p.now.AddDate(0, 0, -7), PerSecond: 1})
+		p.faults.Errors = append(p.faults.Errors, Errors{Port: port, Counter: schema.SymbolErrorCounter, From: p.now.AddDate(0, 0, -7), Until: p.now.AddDate(0, 0, -1), PerSecond: 1})
 	})
 }

@@ -1,4 +1,4 @@
--- revision: 4
+-- revision: 5
 -- This is a Go template. It takes what is known from health/facts, and what is wrong from health/rules.
 -- All rules about the same rows are tried in one pass, since ClickHouse works a WITH query out again for each use.
 CREATE OR REPLACE VIEW {db}.link_health
@@ -34,9 +34,15 @@ WITH
     [2, 4, 8, 10, 150 / 11, 25, 50, 100, 200] AS lane_gbps,
     'Reseat and clean the cable at both ends. If that does not help, replace it' AS mend_cable,
     -- A bad cable's finding is named after the first of these that holds. One that flaps so keeps its key while it is down.
-    ['link_flapping', 'symbol_errors', 'link_recoveries', 'receive_errors', 'integrity_errors', 'block_errors', 'link_down', 'link_missing'] AS cable_kinds,
+    ['link_flapping', 'symbol_errors', 'link_recoveries', 'receive_errors', 'integrity_errors', 'block_errors',
+        'error_rate_high', 'error_rate_rising', 'low_light', 'link_down', 'link_missing'] AS cable_kinds,
     x -> concat(toString(round(x * 100)), '%') AS percent,
     x -> concat(toString(round(x / 1e9, 1)), ' Gb/s') AS gbps,
+    x -> concat(toString(round(x / exp10(floor(log10(x * 1.005))), 1)), 'e', toString(floor(log10(x * 1.005)))) AS scientific,
+    physical_facts AS
+    (
+        {{facts "physical" | indent 8}}
+    ),
     error_facts AS
     (
         {{facts "errors" | indent 8}}
@@ -80,7 +86,9 @@ WITH
                         {{indent 24 .NextStep}})
                     {{- end}}
                 ], 'Array(Tuple(finding String, about String, severity String, subject String, since Nullable(DateTime64(3)), evidence Nullable(String), next_step String))') AS outcomes
-            SELECT fabric, (guid, port, label, name, peer_guid, peer_port, peer_label, peer_name) AS place, outcomes[rule + 1] AS outcome
+            SELECT
+                fabric, (guid, port, label, name, peer_guid, peer_port, peer_label, peer_name, {{if eq .Rows "ports"}}cable_serial{{else}}''{{end}}) AS place,
+                outcomes[rule + 1] AS outcome
             FROM
             (
                 {{facts .Rows | indent 16}}
@@ -135,7 +143,9 @@ SELECT
     place.1 AS guid, place.2 AS port, place.3 AS label, place.4 AS name,
     place.5 AS peer_guid, place.6 AS peer_port, place.7 AS peer_label, place.8 AS peer_name,
     toDateTime(f.since, 'UTC') AS since,
-    arrayStringConcat(arrayMap(part -> concat(if(part.4 = place, '', 'At the other end: '), part.5), arraySort(part -> (part.4 != place, part.1, part.2), parts)), '. ') AS evidence,
+    concat(
+        arrayStringConcat(arrayMap(part -> concat(if(part.4 = place, '', 'At the other end: '), part.5), arraySort(part -> (part.4 != place, part.1, part.2), parts)), '. '),
+        if(place.9 != '' AND (first.1 > 0 OR first.3 = 'module_hot'), concat('. The serial number at the first end is ', place.9), '')) AS evidence,
     first.6 AS next_step,
     toBool(mute_reason != '') AS muted, if(muted, mute_until, NULL) AS muted_until, mute_reason,
     first.2 AS key, arrayDistinct(arrayMap(part -> part.3, parts)) AS kinds,

@@ -31,6 +31,26 @@ type coverage struct {
 	FirstUnheard      string     `ch:"first_unheard"`
 	FirstWithoutWaits string     `ch:"first_without_waits"`
 	Newest            *time.Time `ch:"newest"`
+
+	WithoutRates      uint64 `ch:"without_rates"`
+	FirstWithoutRates string `ch:"first_without_rates"`
+	Stuck             uint64 `ch:"stuck"`
+	FirstStuck        string `ch:"first_stuck"`
+	WithoutModules    uint64 `ch:"without_modules"`
+}
+
+func (c coverage) addPhysical(add func(what string)) {
+	if c.Stuck > 0 {
+		add(fmt.Sprintf(`the raw error rate at %s whose counter of corrected symbols is full, such as %s; "poll --physical" reads counters that do not fill`,
+			terminal.Count(c.Stuck, "link end"), c.FirstStuck))
+	}
+	if c.WithoutRates > 0 {
+		add(fmt.Sprintf("the raw error rate, which shows a failing cable first, at %s where none was measured lately, such as %s",
+			terminal.Count(c.WithoutRates, "link end"), c.FirstWithoutRates))
+	}
+	if c.WithoutModules > 0 {
+		add(fmt.Sprintf(`heat and light at %s whose cable was not read lately, as "poll --physical" does`, terminal.Count(c.WithoutModules, "link end")))
+	}
 }
 
 func blindSpots(ctx context.Context, db *store.Store, fabric string) ([]BlindSpot, error) {
@@ -48,6 +68,7 @@ func blindSpots(ctx context.Context, db *store.Store, fabric string) ([]BlindSpo
 			add(fmt.Sprintf("congestion at %s whose PortXmitWait is full, absent or not yet read twice, such as %s",
 				terminal.Count(c.WithoutWaits, "link end"), c.FirstWithoutWaits))
 		}
+		c.addPhysical(add)
 		if c.Newest != nil && time.Since(*c.Newest) > staleAfter {
 			add(fmt.Sprintf("the last %s, in which no port was heard from", terminal.Age(time.Since(*c.Newest))))
 		}

@@ -1,4 +1,4 @@
--- revision: 3
+-- revision: 4
 -- A link went down repeatedly in the last hour, at times when neither its host nor its switch restarted.
 
 -- thresholds:
@@ -18,7 +18,8 @@ flaps_since
 
 -- evidence:
 concat('The link went down ', toString(flaps - link_restarts), ' times in an hour',
-    if(shared_downs + forgotten_downs > 0, ', apart from its host''s reboots', ''), if(link_restarts > 0, ', apart from its switch''s restarts', ''))
+    if(shared_downs + forgotten_downs > 0, ', apart from its host''s reboots', ''), if(link_restarts > 0, ', apart from its switch''s restarts', ''),
+    if(down_reason != '' AND physical_at > flaps_since, concat('. The port last blamed ', down_reason), ''))
 
 -- next step:
 mend_cable
