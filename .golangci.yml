@@ -69,6 +69,14 @@ linters:
             - github.com/ibscope/ibscope/enrich
             - github.com/ibscope/ibscope/ingest
             - github.com/ibscope/ibscope/sink
+        discovery:
+          files: ["**/internal/discovery/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ibscope/ibscope, desc: it is on a higher floor}]
+          allow:
+            - github.com/ibscope/ibscope/schema
+            - github.com/ibscope/ibscope/internal/base
+            - github.com/ibscope/ibscope/enrich
         answers:
           files: ["**/internal/answers/**", "!$test"]
           list-mode: lax
@@ -91,6 +99,7 @@ linters:
             - github.com/ibscope/ibscope/ingest
             - github.com/ibscope/ibscope/sink
             - github.com/ibscope/ibscope/internal/answers
+            - github.com/ibscope/ibscope/internal/discovery
             - github.com/ibscope/ibscope/internal/loops
         embedded:
           files: ["**/internal/embedded/**", "!$test"]
