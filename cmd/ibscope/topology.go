@@ -14,14 +14,14 @@ import (
 func newTopologyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "topology",
-		Short: "Check, store, compare and follow ibnetdiscover dumps",
+		Short: "Discover a fabric, and check, store, compare and follow its dumps",
 		Example: `  ibnetdiscover > fabric.txt
   ibscope topology check fabric.txt
   ibscope topology load --data ./data --agents agents.csv fabric.txt`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newTopologyCheckCommand(), newTopologyLoadCommand(), newTopologyDiffCommand(),
+	cmd.AddCommand(newTopologyDiscoverCommand(), newTopologyCheckCommand(), newTopologyLoadCommand(), newTopologyDiffCommand(),
 		newTopologyWatchCommand(), newTopologyAcceptCommand(), newTopologyGroupsCommand())
 	return cmd
 }

@@ -1,11 +1,16 @@
 package main
 
 import (
-	"fmt"
+	"errors"
+	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
 
+	"github.com/ibscope/ibscope/internal/base/mad"
 	"github.com/ibscope/ibscope/internal/base/program"
 	topologyloop "github.com/ibscope/ibscope/internal/loops/topology"
 	"github.com/ibscope/ibscope/schema"
@@ -14,43 +19,83 @@ import (
 // watchFlags are for sweeping the fabric, by "topology watch" or by "up --poll".
 type watchFlags struct {
 	mapFlags
-	routes   *routeFlags
-	discover program.Program
-	every    time.Duration
+	routes                   *routeFlags
+	discover                 program.Program
+	every, readRoutesEvery   time.Duration
+	readRoutes, watchManager bool
+	flags                    *pflag.FlagSet
 }
 
 func addWatchFlags(cmd *cobra.Command) *watchFlags {
-	f, flags := &watchFlags{routes: addRouteFlags(cmd)}, cmd.Flags()
+	flags := cmd.Flags()
+	f := &watchFlags{routes: addRouteFlags(cmd), flags: flags}
 	f.add(cmd)
-	flags.StringVar(&f.discover.Line, "discover", "ibnetdiscover", "the `command` that prints the dump, with any arguments")
+	flags.StringVar(&f.discover.Line, "discover", "ibnetdiscover", "the `command` that prints the dump, with any arguments, or builtin, which is the default without ibnetdiscover")
 	flags.DurationVar(&f.every, "discover-every", time.Minute, "how often to run it")
 	flags.DurationVar(&f.discover.Timeout, "discover-timeout", 2*time.Minute, "how long it may take")
+	flags.BoolVar(&f.readRoutes, "read-routes", false, "read the switches' forwarding tables, and again when they may have changed; it takes the builtin discovery")
+	flags.DurationVar(&f.readRoutesEvery, "read-routes-every", time.Hour, "how often to read them though nothing seems to have changed")
+	flags.BoolVar(&f.watchManager, "watch-subnet-manager", true, "ask in each sweep which subnet manager is master")
 	return f
 }
 
-func (f *watchFlags) watcher(p *process, fabric string, mKey uint64) (topologyloop.Watcher, error) {
-	update, err := f.read("")
-	if update.FabricName = fabric; err == nil {
-		update.Adaptive, err = f.routes.adaptive()
+// command returns what discovers the fabric.
+func (f *watchFlags) command(mKey uint64) (program.Program, error) {
+	discover := f.discover
+	if _, err := exec.LookPath(discover.Name()); !f.flags.Changed("discover") && (err != nil || f.readRoutes) {
+		discover.Line = topologyloop.Builtin
 	}
-	w := topologyloop.Watcher{Update: update, Discover: f.discover, RoutePaths: f.routes.paths, Every: f.every, Store: p.store, Log: p.log}
+	return topologyloop.WithMKey(discover, mKey)
+}
+
+// choosePort takes the local port from the arguments of ibnetdiscover, unless flags name it. Call it before the port is opened.
+func (f *watchFlags) choosePort(local *portFlags) {
+	if local.options.Adapter == "" && local.options.Port == 0 {
+		local.options.Adapter, local.options.Port = topologyloop.PortIn(f.discover)
+	}
+}
+
+// watcher opens the local port when it first needs it, unless that is open already.
+func (f *watchFlags) watcher(p *process, fabric string, local *portFlags) (*topologyloop.Watcher, error) {
+	w := &topologyloop.Watcher{RoutePaths: f.routes.paths, WatchManager: f.watchManager, Every: f.every, Store: p.store, Log: p.log}
 	w.MapPaths = topologyloop.MapPaths{Names: f.names, Labels: f.labels, Agents: f.agents}
-	if err == nil {
-		w.Discover, err = topologyloop.WithMKey(w.Discover, mKey)
+	w.Local = topologyloop.LocalPort{Wanted: local.options, MKey: local.commonMKey, MKeyFile: local.mKeyFile}
+	w.Local.Open = func() (*mad.Port, error) {
+		if local.port == nil {
+			if err := local.open(); err != nil {
+				return nil, err
+			}
+			local.logChoice(p.log)
+		}
+		return local.port, nil
 	}
-	if err != nil {
+	if f.readRoutes {
+		if w.ReadRoutesEvery = f.readRoutesEvery; f.readRoutesEvery <= 0 {
+			return w, errors.New("--read-routes-every must be above zero")
+		}
+	}
+	var err error
+	if w.Update, err = f.read(""); err != nil {
+		return w, err
+	}
+	w.Update.FabricName = fabric
+	if w.Update.Adaptive, err = f.routes.adaptive(); err != nil {
+		return w, err
+	}
+	if w.Discover, err = f.command(local.commonMKey); err != nil {
 		return w, err
 	}
 	return w, w.Check()
 }
 
-// addTo has the default command go through the port that the poller uses.
+// addTo has the watcher share the poller's port.
 func (f *watchFlags) addTo(p *process, fabric string, polling *pollFlags) error {
-	if f.discover.Line == "ibnetdiscover" {
-		local := polling.port.Local()
-		f.discover.Line += fmt.Sprintf(" -C %s -P %d", local.SubnetAdapter, local.Planes[0])
+	local := polling.port.Local()
+	adapter, port := topologyloop.PortIn(f.discover)
+	if !slices.Contains([]string{"", local.Adapter, local.SubnetAdapter}, adapter) || port != 0 && !slices.Contains(local.Planes, port) {
+		p.log.Warn("the arguments of --discover name another port than the poller's; give only --adapter and --adapter-port", zap.Stringer("port", local))
 	}
-	w, err := f.watcher(p, fabric, polling.MKey)
+	w, err := f.watcher(p, fabric, polling.portFlags)
 	p.stages = append(p.stages, w.Run)
 	return err
 }
@@ -58,31 +103,36 @@ func (f *watchFlags) addTo(p *process, fabric string, polling *pollFlags) error 
 func newTopologyWatchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "watch",
-		Short: "Run ibnetdiscover on a schedule, and store each change",
-		Long: `Run ibnetdiscover on a schedule, and store a snapshot when the fabric changed. Links that vanished
+		Short: "Discover the fabric on a schedule, and store each change",
+		Long: `Discover the fabric on a schedule, and store a snapshot when it changed. Links that vanished
 stay, as missing, until they return or until "topology accept", however many they are. A sweep that
-fails, or that is of another subnet, changes nothing, and "ibscope health" reports it.`,
+fails, or that is of another subnet, changes nothing, and "ibscope health" reports it. With a local port
+on the fabric, it also watches the subnet manager.`,
 		Example: `  sudo ibscope topology watch --clickhouse db1:9000
+  sudo ibscope topology watch --clickhouse db1:9000 --adapter mlx5_1 --read-routes
   ibscope topology watch --data ./data --discover "ssh ufm1 ibnetdiscover -C mlx5_1" --once`,
 		Args: takes(0, 0),
 	}
 	var fabric string
 	addFabricFlag(cmd.Flags(), &fabric, schema.DefaultFabric, "the fabric's name")
-	var mKey mKeyFlag
-	mKey.add(cmd.Flags())
-	once, watching := cmd.Flags().Bool("once", false, "sweep once, and stop"), addWatchFlags(cmd)
+	once, watching, local := cmd.Flags().Bool("once", false, "sweep once, and stop"), addWatchFlags(cmd), addPortFlags(cmd)
 	logging, where := addServiceFlags(cmd, "127.0.0.1:9346"), addServerFlags(cmd, asksDatabase|createsData)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		key, err := mKey.number()
-		if err != nil {
+		if err := local.validate(); err != nil {
 			return err
 		}
+		watching.choosePort(local)
+		defer func() {
+			if local.port != nil {
+				local.port.Close()
+			}
+		}()
 		return where.with(cmd, func(s servers) error {
 			p, err := logging.newProcess(cmd, s)
 			if err != nil {
 				return err
 			}
-			w, err := watching.watcher(p, fabric, key)
+			w, err := watching.watcher(p, fabric, local)
 			if err != nil {
 				return err
 			}

@@ -33,6 +33,9 @@ func (r *run) compareViews() {
 		"segment_usage": func() { r.compareUsage("segment_usage", segment, rate, r.segments()) },
 		"uplink_usage":  func() { r.compareUsage("uplink_usage", "guid, direction", rate, r.uplinks()) },
 		"tier_usage":    r.compareTiers,
+		"subnet_manager_changes": func() { // No watcher of this run has a port.
+			r.expectSame("subnet_manager_changes", nil, r.rows("SELECT change FROM subnet_manager_changes"))
+		},
 		"link_usage_hourly": func() {
 			r.compareHours("link_usage", "src_guid, src_port", "bytes", "round(seconds * 1000)", "xmit_wait_ticks")
 		},

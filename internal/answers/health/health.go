@@ -105,7 +105,11 @@ func Examine(ctx context.Context, db *store.Store, fabric string) (Report, error
 	if len(r.Findings) > 0 && !r.Findings[0].Muted && r.Findings[0].Severity != "info" {
 		r.Status = r.Findings[0].Severity
 	}
-	r.NotSeen, err = blindSpots(ctx, db, fabric)
+	if r.NotSeen, err = blindSpots(ctx, db, fabric); err != nil {
+		return r, err
+	}
+	unswept, err := sweepBlindSpots(ctx, db, fabric)
+	r.NotSeen = append(r.NotSeen, unswept...)
 	return r, err
 }
 

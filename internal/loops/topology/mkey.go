@@ -3,7 +3,6 @@ package topology
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,7 +17,7 @@ var mKeyArgument = regexp.MustCompile(`\s(?:-y\s*|--m_key[=\s]\s*)(\S+)`)
 // of a host can read a process's arguments. A key among the arguments is moved there, and wins.
 // Any other command, such as ssh, is left as it is.
 func WithMKey(discover program.Program, key uint64) (program.Program, error) {
-	if filepath.Base(discover.Name()) != "ibnetdiscover" {
+	if !isIbnetdiscover(discover) {
 		return discover, nil
 	}
 	given := mKeyArgument.FindAllStringSubmatch(discover.Line, -1)
