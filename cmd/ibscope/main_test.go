@@ -79,7 +79,7 @@ func TestEveryCommandHasExamplesThatUseItsFlags(t *testing.T) {
 		for _, example := range regexp.MustCompile(`ibscope .*`).FindAllString(cmd.Example, -1) {
 			target, _, err := root.Find(strings.Fields(example)[1:])
 			require.NoError(t, err, example)
-			for _, flag := range regexp.MustCompile(` --([a-z-]+)`).FindAllStringSubmatch(example, -1) {
+			for _, flag := range regexp.MustCompile(` --([a-z0-9-]+)`).FindAllStringSubmatch(example, -1) {
 				assert.NotNil(t, target.Flag(flag[1]), "%s: --%s", example, flag[1])
 			}
 		}
