@@ -18,8 +18,9 @@ const (
 	factoryName  = "Quantum Mellanox Technologies"
 	recipeLength = 30 * time.Minute
 	// recipeSilence is when the third leaf stops reporting. Its uplinks are still measured at the spines, and its hosts' links are not.
-	recipeSilence = 20 * time.Minute
-	hdrBps        = 200e9
+	recipeSilence  = 20 * time.Minute
+	recipeReadings = 2 * time.Minute
+	hdrBps         = 200e9
 )
 
 // recipeFabric is half an hour with everything that has made a recipe mislead. All its switches have one name.
@@ -31,6 +32,9 @@ type recipeFabric struct {
 	// pulled is down all along, beside the busiest uplink.
 	pulled                                    topology.Port
 	stuck, erring, lessErring, flaps, waiting topology.Port
+	// decaying has more and more raw errors. The cables at swapped trade places halfway.
+	decaying topology.Port
+	swapped  [2]topology.Port
 }
 
 func recipeJobs(c *simulator.Config) *workload {
@@ -59,6 +63,7 @@ func playRecipeFabric(t *testing.T) *recipeFabric {
 	f.Simulator = simulator.New(f.Config)
 	polled := f.Config
 	polled.Poller, polled.Sampling = &simulator.Poller{Fabric: "f", ID: 1}, simulator.Sampling{}
+	polled.Physical = &simulator.Physical{Every: recipeReadings, Registers: true}
 
 	f.Dump = regexp.MustCompile(`MF0;\w+:MQM8700/U1`).ReplaceAllString(f.Dump, factoryName)
 	loadLabelled(f.Pipeline, f.Scenario)
@@ -66,6 +71,11 @@ func playRecipeFabric(t *testing.T) *recipeFabric {
 	f.Send("f", simulator.New(polled), f.End)
 	f.AwaitStored()
 	f.Load("f", strings.ReplaceAll(f.Dump, "cn0012", "gpu0012"), "", f.End.Add(-time.Minute))
+	// One switch is upgraded after its last reading, and then loses the reply with its version.
+	for i, firmware := range []string{"27.2014.2000", ""} {
+		f.Query(fmt.Sprintf("INSERT INTO sensor_readings (fabric, time, guid, part, firmware) VALUES ('f', toDateTime(%d), '%s', 'SWITCH-1U', '%s')",
+			f.End.Unix()+int64(1+i), f.decaying.Node, firmware))
+	}
 	f.LoadJobs(f.jobs.sacct)
 	f.Attribute("f", f.At(0), f.End)
 	return f
@@ -90,6 +100,9 @@ func (f *recipeFabric) addFaults() {
 	for _, minute := range []time.Duration{4, 9, 14} {
 		faults.Outages = append(faults.Outages, simulator.Outage{Port: f.flaps, From: f.At(minute * time.Minute), Until: f.At(minute*time.Minute + 2*time.Second)})
 	}
+	f.decaying, f.swapped = f.facing("cn0006"), [2]topology.Port{f.facing("cn0013"), f.facing("cn0015")}
+	faults.Decays = []simulator.Decay{{Port: f.decaying, From: f.At(-time.Hour), Start: 1e-7, Worst: 1e-5, TenfoldEvery: 10 * time.Minute}}
+	faults.Swaps = []simulator.Swap{{A: f.swapped[0], B: f.swapped[1], At: f.At(recipeLength / 2)}}
 	f.Config.Faults = faults
 }
 

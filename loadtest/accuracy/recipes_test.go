@@ -172,6 +172,30 @@ func checkOwners(a answer) {
 	a.startsWith("user", "user1", "user4", "user3", "user2")
 }
 
+// checkRawRates allows for the minutes before a port's first reading and after its last, since a healthy rate swings.
+func checkRawRates(a answer) {
+	const signalBps = 4 * 53.125e9
+	a.startsWith("node, port, peer", a.link(a.decaying))
+	got := teststack.Numbers[float64](a.t, a.Query("SELECT node, port, peer, raw_rate FROM answer"))
+	ports := a.ports(func(p topology.Port) bool { return a.node(p).Kind == topology.Switch && !a.isPulled(p) })
+	require.Len(a.t, got, len(ports))
+	for _, p := range ports {
+		measured := recipeLength
+		if p.Node == a.Config.Faults.Silences[0].Node {
+			measured = recipeSilence
+		}
+		assert.InEpsilon(a.t, float64(a.RawErrors(p, a.At(0), a.At(measured)))/signalBps/measured.Seconds(), got[a.link(p)], 0.1, a.link(p))
+	}
+}
+
+func checkCableHistory(a answer) {
+	before, after := a.end(a.swapped[0]), a.end(a.swapped[1])
+	start, swap, end, margin := float64(a.At(0).Unix()), float64(a.At(recipeLength/2).Unix()), float64(a.End.Unix()), recipeReadings.Seconds()+10
+	a.is("node, port", "present", 0, figures{before: 0, after: 1})
+	a.is("node, port", "first_seen", margin, figures{before: start, after: swap})
+	a.is("node, port", "last_seen", margin, figures{before: swap, after: end})
+}
+
 var ownedHosts = []string{"cn0001", "cn0002", "cn0003", "cn0004", "cn0005", "cn0006", "cn0009", "cn0010"}
 
 // recipeChecks has the truth for each heading of the recipes.
@@ -254,16 +278,27 @@ var recipeChecks = map[string]func(answer){
 	"What is the fabric made of?": func(a answer) {
 		a.is("kind, lanes, speed, missing", "cables", 0, figures{"host 4 HDR 0": 16, "switch 4 HDR 0": 16})
 	},
+	"Which links correct the most errors?": checkRawRates,
+	"Where has this cable been?":           checkCableHistory,
+	"Which cables and modules do we have?": func(a answer) {
+		a.is("vendor, part, medium, length_m", "pieces", 0, figures{"Simulated COPPER-2M passive copper 2": 16, "Simulated OPTICAL-20M active cable 20": 16})
+	},
+	"Which firmware do the switches run?": func(a answer) {
+		a.is("part, firmware", "switches", 0, figures{"SWITCH-1U 27.2012.1010": 5, "SWITCH-1U 27.2014.2000": 1})
+	},
+	"Why did links go down?": func(a answer) {
+		a.is("node, port, peer, reason", "downs", 0, figures{a.link(a.flaps) + " lost FEC synchronization at this end": 3})
+	},
 }
 
 func TestEveryRecipeGivesTheTrueAnswer(t *testing.T) {
-	f := playRecipeFabric(t)
+	f, demoSerial := playRecipeFabric(t), regexp.MustCompile(`SIM[0-9A-F]{10}`)
 	recipes := regexp.MustCompile("(?s)\n### ([^\n]+)\n.*?```sql\n(.*?)(?:LIMIT \\d+\n)?```").FindAllStringSubmatch(testfiles.Read(t, testfiles.Root(t, "docs/recipes.md")), -1)
 	require.Len(t, recipes, len(recipeChecks))
 	for _, recipe := range recipes {
 		t.Run(recipe[1], func(t *testing.T) {
 			require.Contains(t, recipeChecks, recipe[1])
-			f.Query("CREATE OR REPLACE TABLE answer ENGINE = Log AS " + teststack.AsOf(f.End, recipe[2]))
+			f.Query("CREATE OR REPLACE TABLE answer ENGINE = Log AS " + teststack.AsOf(f.End, demoSerial.ReplaceAllString(recipe[2], f.Serial(f.swapped[0], f.At(0)))))
 			recipeChecks[recipe[1]](answer{f, t})
 		})
 	}

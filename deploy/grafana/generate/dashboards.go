@@ -34,7 +34,7 @@ const (
 func pages() []page {
 	return []page{
 		fabricPage(), segmentPage(), linkPage(),
-		{"switch", "Switch", "Every port of one switch", []variable{choice("src", "Switch", "switches")}, nodePanels()},
+		{"switch", "Switch", "Every port of one switch", []variable{choice("src", "Switch", "switches")}, append(nodePanels(), sensorPanels()...)},
 		{"host", "Host", "Every port of one host", []variable{choice("src", "Host", "hosts")}, append(nodePanels(),
 			listing("Jobs", "The jobs that had this host in the range.", "host_jobs", whole, toJob))},
 		jobPage(), healthPage(), capacityPage(), accountingPage(), pipelinePage(),
@@ -65,7 +65,7 @@ func segmentPage() page {
 
 func linkPage() page {
 	dashed := map[string]string{"fill": "dash"}
-	return page{"link", "Link", "One cable", []variable{choice("src", "From", "nodes"), choice("port", "Port", "ports")}, []panel{
+	return page{"link", "Link", "One cable", []variable{choice("src", "From", "nodes"), choice("port", "Port", "ports")}, append([]panel{
 		// An override's pattern is tried on the display name before that is filled in, so only a column's own name matches.
 		series("Rate against capacity", "Both directions. A gap is time that no sample covers.", "link_rates", units.BitsPerSecondSI).
 			DisplayName("${__field.labels.direction} ${__field.name}").
@@ -78,7 +78,7 @@ func linkPage() page {
 		listing("Host pairs", "Who talked to whom out of the chosen port. It needs packet samples.", "link_pairs", half, toJob),
 		brief(listing("Ends", "The two ends. Each opens its switch's or host's dashboard.", "link_ends", whole, toNode)),
 		listing("Topology changes", "Every change to this cable and to the chosen node, whatever the time range.", "link_changes", whole),
-	}}
+	}, cablePanels()...)}
 }
 
 func nodePanels() []panel {
@@ -103,14 +103,14 @@ func jobPage() page {
 }
 
 func healthPage() page {
-	return page{"health", "Health", "Which links are unhealthy, and why", nil, []panel{
+	return page{"health", "Health", "Which links are unhealthy, and why", nil, append([]panel{
 		listing("Open findings", findingsTitle, "open_findings", whole, toLink, toFarNode),
 		bars("Errors", "Events of each counter, over the whole fabric.", "fabric_errors", units.Short),
 		listing("Ports with the most errors", "By events in the range. A stuck counter hides new errors.", "worst_ports", half, toLink, toFarNode),
 		listing("Link ends that are watched", "An end that is silent or unwatched is unknown, not healthy.", "watched_ports", half),
 		listing("Mutes", "Set with \"ibscope health mute\".", "mutes", half),
 		listing("Topology changes", "How each snapshot in the range differs from the one before.", "fabric_changes", whole),
-	}}
+	}, worstCablePanels()...)}
 }
 
 func capacityPage() page {

@@ -175,6 +175,28 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 		assert.Equal(t, "4102", b.ask(t, reader, sql("job_neighbours")).rows[0]["job"])
 	})
 
+	t.Run("the physical layer", func(t *testing.T) {
+		b := browse("", time.Hour, 0)
+		worst := b.panel(t, reader, "health.Worst raw error rates").rows[0]
+		decaying := store.PortOf(worst["src_guid"], uint8(number(t, worst["src_port"])))
+		assert.Greater(t, truth.RawErrors(decaying, b.From, began), uint64(1e-6*212.5e9*3600), "no healthy port has so many")
+		assert.Equal(t, "83", b.panel(t, reader, "health.Hottest modules").rows[0]["temperature"])
+		assert.Equal(t, slices.Repeat([]string{truth.Serial(hot, began)}, 2), b.panel(t, reader, "link.Cable").column("serial"))
+
+		// The truth is for the time that the readings in the range cover, at the signalling rate of 4xHDR.
+		b.Variables["src"], b.Variables["port"] = worst["src_guid"], worst["src_port"]
+		span := strings.Fields(p.Query(fmt.Sprintf(`SELECT min(toUnixTimestamp64Milli(time) - toInt64(1000 * seconds)), max(toUnixTimestamp64Milli(time)) FROM link_quality
+			WHERE guid = '%s' AND port = %d AND time BETWEEN %d AND %d`, decaying.Node, decaying.Number, b.From.Unix(), b.Until.Unix())))
+		from, until := time.UnixMilli(int64(number(t, span[0]))), time.UnixMilli(int64(number(t, span[1])))
+		rawErrors := float64(truth.RawErrors(decaying, from, until))
+		assert.InEpsilon(t, rawErrors/(212.5e9*until.Sub(from).Seconds()), number(t, worst["raw"]), 0.01)
+		var corrected float64
+		for _, bin := range b.panel(t, reader, "link.FEC histogram").rows {
+			corrected += number(t, bin["symbols_corrected"]) * number(t, bin["at_this_end"])
+		}
+		assert.InEpsilon(t, rawErrors, corrected, 0.01)
+	})
+
 	t.Run("alerts", func(t *testing.T) {
 		rules := teststack.AlertQueries(t)
 		for _, rule := range rules {

@@ -23,7 +23,10 @@ type (
 func graph(title, description, unit string) *timeseries.PanelBuilder {
 	legend := common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)
 	tooltip := common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeSingle).Sort(common.SortOrderNone)
-	p := timeseries.NewPanelBuilder().Title(title).Description(description).Span(half).Height(height).Unit(unit).Min(0).Legend(legend).Tooltip(tooltip).FillOpacity(8)
+	p := timeseries.NewPanelBuilder().Title(title).Description(description).Span(half).Height(height).Unit(unit).Legend(legend).Tooltip(tooltip).FillOpacity(8)
+	if unit != units.ScientificNotation { // A logarithmic axis has no zero.
+		p.Min(0)
+	}
 	if unit == units.PercentUnit {
 		p.AxisSoftMax(1) // Soft, so that a rate above capacity shows.
 	}

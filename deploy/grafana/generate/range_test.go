@@ -73,7 +73,7 @@ func TestAnOutageIsAGapInEveryLine(t *testing.T) {
 	hour := teststack.HoursAgo(4)
 	s := teststack.NewScenarioFrom(t, hour.Add(-10*time.Minute), 80*time.Minute, func(c *simulator.Config) {
 		c.Poll, c.SteadyUtilization, c.TrafficFrom, c.TrafficUntil = time.Minute, 0.5, c.Start, time.Time{}
-		c.Poller = &simulator.Poller{Fabric: "f", ID: 1}
+		c.Poller, c.Physical = &simulator.Poller{Fabric: "f", ID: 1}, &simulator.Physical{Every: 2 * time.Minute, Registers: true}
 		for _, node := range c.Fabric.Nodes {
 			c.Faults.Silences = append(c.Faults.Silences, simulator.Silence{Node: node.GUID, From: hour.Add(-2 * time.Minute), Until: hour.Add(62 * time.Minute)})
 		}
@@ -112,7 +112,7 @@ func TestAnOutageIsAGapInEveryLine(t *testing.T) {
 			}
 		}
 	}
-	assert.Equal(t, 16, lines)
+	assert.Equal(t, 21, lines)
 }
 
 func TestMinutesAreDrawnForAsLongAsTheyAreKept(t *testing.T) {
