@@ -33,11 +33,14 @@ func newPollCommand() *cobra.Command {
 		Short: "Read port counters, and send them as sFlow",
 		Long: `Read the counters of a whole fabric through a local InfiniBand port, or with --host those of this
 host's own adapters, and send them as sFlow. It only reads: it never clears a counter or sets anything.
-It follows the dump in --topology, or else the stored snapshot.`,
-		Example: `  sudo ibscope poll --topology fabric.txt --collector collector1:6343
+It follows the dump in --topology, or else the stored snapshot. With --ufm it reads UFM Telemetry instead.
+On a new fabric, start with --check.`,
+		Example: `  sudo ibscope poll --check
+  sudo ibscope poll --topology fabric.txt --collector collector1:6343
   sudo ibscope poll --clickhouse db1:9000 --collector collector1:6343 --fabric storage --shard 0/2
   sudo ibscope poll --topology fabric.txt --once --json
-  ibscope poll --host --collector collector1:6343`,
+  ibscope poll --host --collector collector1:6343
+  ibscope poll --ufm http://ufm1:9001/metrics --collector collector1:6343`,
 		Args: takes(0, 0),
 	}}
 	c.pollFlags, c.ufm = addPollFlags(c.Command), addUFMFlags(c.Command)
@@ -63,20 +66,24 @@ func (c *pollCommand) run() error {
 		return errors.New("give --check or --once, not both")
 	case c.host && c.ufm.given():
 		return errors.New("give --host or --ufm, not both")
+	case c.host && c.Physical:
+		return errors.New("--physical reads registers through the fabric, so it does not go with --host")
 	case c.host || c.ufm.given():
 		return c.runOn(servers{})
-	case c.dump == "" && c.where.check() != nil:
-		return errors.New("give --topology, or --data or --clickhouse to follow the stored snapshot, or --host")
+	case !c.hasTopology() && !c.check:
+		return errors.New("give --topology, or --data or --clickhouse to follow the stored snapshot, or --host or --ufm")
 	}
 	if err := c.open(); err != nil {
 		return err
 	}
 	defer c.port.Close()
-	if c.dump != "" {
+	if c.dump != "" || !c.hasTopology() {
 		return c.runOn(servers{})
 	}
 	return c.where.with(c.Command, c.runOn)
 }
+
+func (c *pollCommand) hasTopology() bool { return c.dump != "" || c.where.check() == nil }
 
 func (c *pollCommand) runOn(s servers) error {
 	p, err := c.logging.newProcess(c.Command, s)
@@ -85,6 +92,8 @@ func (c *pollCommand) runOn(s servers) error {
 		return err
 	case c.ufm.given():
 		return c.runUFM(p)
+	case c.check:
+		return c.runCheck(p)
 	case c.once:
 		return c.emitOnce(p, func(emit poller.Emit) error { return c.readOnce(p, emit) })
 	case c.host:
@@ -159,9 +168,12 @@ func (c *pollCommand) readOnce(p *process, emit poller.Emit) error {
 	if err != nil {
 		return err
 	}
+	if len(c.port.Local().Others) > 0 {
+		c.logChoice(p.log)
+	}
 	devices, answered, err := fabric.Once(c.Context(), target, !*c.asJSON, emit)
 	if err == nil && answered == 0 && devices > 0 {
-		return errors.New("no node answered; check that the dump is of this fabric and recent, that a subnet manager runs, and the M_Key")
+		return fmt.Errorf(`no node answered through %s; check that the dump is of this fabric and recent, and that a subnet manager runs. "ibscope poll --check" says more`, c.port.Local())
 	}
 	if err == nil && answered < devices {
 		warn(c.Command, terminal.Count(devices-answered, "device")+" could not be read")
