@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
@@ -43,6 +44,10 @@ func NewSender(collector io.Writer, fabric string, enterprise sflow.Enterprise, 
 		sent: datagrams.WithLabelValues("sent"), failed: datagrams.WithLabelValues("failed"), log: log, sequences: map[topology.Port]uint32{},
 	}
 }
+
+// UseClockOf is for readings that another host timed, and comes before the first Send. Senders that name
+// the same source count as one poller, so a sample that is sent again, as after a restart, adds nothing.
+func (s *Sender) UseClockOf(source string) { s.id = uint32(xxhash.Sum64String(source)) }
 
 // next counts a port's samples, or with port 0 a node's datagrams.
 func (s *Sender) next(node topology.GUID, port uint8) uint32 {

@@ -53,12 +53,17 @@ func ReadPortInfo(data *Data, fields SpeedFields) schema.PortInfo {
 		}
 		return set
 	}
-	return schema.PortInfo{
+	info := schema.PortInfo{
 		State: schema.PortState(Field(data, 260, 4)), PhysicalState: uint8(Field(data, 264, 4)), LinkDownDefault: uint8(Field(data, 268, 4)),
 		MTU: mtuBytes(Field(data, 288, 4)), MTUCap: mtuBytes(Field(data, 332, 4)),
 		Width: widths(248), WidthsEnabled: widths(232), WidthsSupported: widths(240),
-		Speed: schema.SpeedNamed(speeds(280, 496, 449).Fastest()), SpeedsEnabled: speeds(284, 508, 454), SpeedsSupported: speeds(256, 500, 451),
+		Speed: schema.SpeedNamed(speeds(280, 496, 450).Fastest()), SpeedsEnabled: speeds(284, 508, 455), SpeedsSupported: speeds(256, 500, 452),
 	}
+	// This is a speed that libibmad has no name for. The older fields would give a slower one, so none is better.
+	if fields.xdr && Field(data, 449, 1) != 0 {
+		info.Speed, info.SpeedsEnabled, info.SpeedsSupported = 0, 0, 0
+	}
+	return info
 }
 
 func mtuBytes(code uint64) uint16 {

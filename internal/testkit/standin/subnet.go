@@ -66,7 +66,7 @@ func nodeInfo(entry *Port, data []byte) {
 
 // speedCodes has each speed's bit in LinkSpeed, LinkSpeedExt and LinkSpeedExt2. A faster link still fills the older fields.
 var speedCodes = map[string][3]uint64{
-	"SDR": {1}, "DDR": {2}, "QDR": {4}, "FDR10": {4}, "FDR": {4, 1}, "EDR": {4, 2}, "HDR": {4, 4}, "NDR": {4, 8}, "XDR": {4, 0, 2},
+	"SDR": {1}, "DDR": {2}, "QDR": {4}, "FDR10": {4}, "FDR": {4, 1}, "EDR": {4, 2}, "HDR": {4, 4}, "NDR": {4, 8}, "XDR": {4, 0, 1},
 }
 
 func (f *Fabric) portInfo(port, entry *Port, data []byte) {
