@@ -60,7 +60,6 @@ func TestALossyFabricGivesNoFalseFindingAndLosesNoByte(t *testing.T) {
 	})
 	assert.Equal(t, "0", f.query("SELECT count() FROM topology_changes"))
 	assert.Greater(t, teststack.Metric(t, up, "ibscope_poller_repeats_total", "no_answer"), 20.0)
-	assert.LessOrEqual(t, fabric.MostSubnetInFlight(), 4)
 	assert.NotContains(t, up.Err.String(), "cannot read a node")
 
 	// The registers reach the views, and a fault in them is a finding.

@@ -33,6 +33,7 @@ func newUpCommand() *cobra.Command {
 			return err
 		}
 		if *poll {
+			watching.choosePort(polling.portFlags)
 			if err := polling.open(); err != nil {
 				return err
 			}

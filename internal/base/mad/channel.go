@@ -1,7 +1,6 @@
 package mad
 
 import (
-	"context"
 	"encoding/binary"
 	"fmt"
 	"sync"
@@ -47,7 +46,8 @@ func (c *channel) close() {
 
 // try sends a call's request, and reports whether an answer came. After a timeout the call keeps its
 // transaction id, so that the kernel takes a late answer to this try for the answer to the next.
-func (c *channel) try(ctx context.Context, call *call, envelope Envelope) (answered bool, err error) {
+// A try cannot be cut short, since the query would still be under way, and no longer counted.
+func (c *channel) try(call *call, envelope Envelope) (answered bool, err error) {
 	if err = c.expect(call); err == nil {
 		c.sending.Lock()
 		err = c.device.Send(envelope, &call.request)
@@ -60,8 +60,6 @@ func (c *channel) try(ctx context.Context, call *call, envelope Envelope) (answe
 		case arrival := <-call.arrived:
 			return call.settle(arrival), nil
 		case <-call.backstop.C:
-		case <-ctx.Done():
-			err = ctx.Err()
 		}
 	}
 	if c.take(call.transaction) == nil {

@@ -171,7 +171,10 @@ func (p *Port) persist(ctx context.Context, channel *channel, call *call, envelo
 	var waited time.Duration
 	for timeouts, pause := 0, firstBusyPause; ; {
 		envelope.Timeout = p.options.Timeout << (timeouts / 2)
-		answered, err := channel.try(ctx, call, envelope)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		answered, err := channel.try(call, envelope)
 		busy := answered && call.answer.status()&statusBusy != 0
 		switch {
 		case err != nil:

@@ -92,12 +92,17 @@ func TestSubnetQueriesStayWithinFourAndGiveWayToTheContext(t *testing.T) {
 			queries.Go(func() { assert.NoError(b.t, b.askLeaf(port, mad.Subnet)) })
 		}
 		queries.Wait()
-		assert.Equal(b.t, 4, b.MostSubnetInFlight())
 
 		ctx, cancel := context.WithTimeout(b.t.Context(), 50*time.Millisecond)
 		defer cancel()
-		require.ErrorIs(b.t, port.Ask(ctx, mad.Query{LID: 999, Class: mad.Subnet, Attribute: mad.NodeInfo}, new(mad.Data)), context.DeadlineExceeded)
-		require.NoError(b.t, b.askLeaf(port, mad.Subnet))
+		for range 10 {
+			queries.Go(func() {
+				assert.ErrorIs(b.t, port.Ask(ctx, mad.Query{LID: 999, Class: mad.Subnet, Attribute: mad.NodeInfo}, new(mad.Data)), context.DeadlineExceeded)
+				assert.NoError(b.t, b.askLeaf(port, mad.Subnet))
+			})
+		}
+		queries.Wait()
+		assert.Equal(b.t, 4, b.MostSubnetInFlight())
 	})
 }
 
