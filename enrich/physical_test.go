@@ -84,7 +84,7 @@ func TestCorrectedSymbolsGiveARateThatOutlastsTheirCounter(t *testing.T) {
 		require.Nil(t, row.Raw)
 		require.InEpsilon(t, 1e-5, *row.LastingRawBER, 1e-6)
 	}
-	assert.Nil(t, p.read(300, corrected(100)).Raw, "cleared")
+	assert.Zero(t, p.read(300, corrected(100)).BitErrors, "cleared")
 	assert.Zero(t, *p.read(305, corrected(105)).LastingRawBER, "five errors make no rate")
 	assert.Greater(t, *p.read(310, corrected(math.MaxUint32)).LastingRawBER, float32(6e-5), "it filled in one interval")
 }

@@ -42,7 +42,7 @@ func rise(before, now *uint64) *uint64 {
 
 func fell(before, now *uint64) bool { return before != nil && now != nil && *now < *before }
 
-// countedBetween returns false if the counters were cleared in between, or rose as no link's can.
+// countedBetween returns false if the counters are absent, were cleared in between, or rose as no link's can.
 func countedBetween(earlier, later *schema.PhysicalSample, durationMs int64) (counted schema.BitErrors, ok bool) {
 	before, now := cmp.Or(earlier.Counts, &schema.BitCounts{}), cmp.Or(later.Counts, &schema.BitCounts{})
 	// A counter that was cleared may have passed its old value again, but its age gives it away.
@@ -61,6 +61,9 @@ func countedBetween(earlier, later *schema.PhysicalSample, durationMs int64) (co
 		}
 		counted.Raw = cmp.Or(counted.Raw, correctedIn(counted.Histogram))
 		counted.Approximate = counted.Raw != nil
+	}
+	if cmp.Or(counted.Raw, counted.Effective, counted.Symbol) == nil && !now.CorrectedSymbolsStuck {
+		return counted, false
 	}
 	most := uint64(mostBitsAMs * (durationMs + 1000))
 	if bits := rise(before.ReceivedBits, now.ReceivedBits); bits != nil {

@@ -107,7 +107,7 @@ func TestEveryPlantedFaultIsFoundOnceAndNothingElse(t *testing.T) {
 
 func TestAHealthySeleneHasNoFindings(t *testing.T) {
 	p := untilNow(t, testfiles.Read(t, testfiles.Reference(t, "dumps/selene-compute-hdr.txt")), func(c *simulator.Config, now time.Time) {
-		c.Start, c.Poll = now.Add(-12*time.Minute), time.Minute
+		c.Start, c.Poll, c.Physical = now.Add(-12*time.Minute), time.Minute, &simulator.Physical{Every: 4 * time.Minute, Registers: true}
 	})
 	assert.Empty(t, findings(t, p))
 	assert.Equal(t, "25704", p.Query("SELECT countIf(watch = 'watched' AND state = 'Active') FROM port_status"))

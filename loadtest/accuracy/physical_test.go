@@ -55,7 +55,7 @@ func TestThePhysicalLayersFindings(t *testing.T) {
 		}
 	})
 	play("standard", "4xHDR", func(c *simulator.Config, leaf ports) {
-		c.Physical.Registers = false
+		c.Physical.Registers, c.Faults.FullWaits = false, []topology.Port{{Node: guidOf(c, "cn0007 mlx5_0"), Number: 1}}
 		c.Faults.Decays = []simulator.Decay{step(leaf(1), ago(230), 8e-6), step(leaf(2), ago(300), 2e-6)}
 	})
 	play("blocks", "4xHDR", func(c *simulator.Config, _ ports) { c.Start, c.Physical = ago(5), nil })
@@ -96,6 +96,9 @@ func TestThePhysicalLayersFindings(t *testing.T) {
 	}
 	assert.Empty(t, evidence, "nothing else was planted")
 
+	assert.Contains(t, report.NotSeen, health.BlindSpot{
+		Fabric: "standard", What: "congestion at 1 link end whose PortXmitWait is full, absent or not yet read twice, such as cn0007 mlx5_0 [1]",
+	})
 	var unseen []string
 	for _, spot := range report.NotSeen {
 		if strings.Contains(spot.What, "error rate") || strings.Contains(spot.What, "heat") {

@@ -26,7 +26,8 @@ func scenario(t *testing.T) *teststack.Scenario {
 	s := teststack.NewScenario(t, 0, func(c *simulator.Config) {
 		c.Start, c.Poll, c.TrafficUntil, c.Poller = now.Add(-25*time.Minute), 5*time.Second, time.Time{}, &simulator.Poller{Fabric: "default"}
 		c.TrafficFrom, c.Sampling.AtHosts, c.Sampling.From = c.Start, 1<<22, now.Add(-5*time.Minute)
-		c.Faults.Plant(c.Fabric, now)
+		c.Physical = &simulator.Physical{Every: 5 * time.Minute, Registers: true}
+		c.Faults.PlantWithPhysical(c.Fabric, now)
 	})
 	s.End = now
 	return s

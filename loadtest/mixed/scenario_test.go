@@ -77,7 +77,7 @@ func newScenario(t *testing.T, seed uint64) *scenario {
 	s.random.Shuffle(len(s.unused), func(i, j int) { s.unused[i], s.unused[j] = s.unused[j], s.unused[i] })
 	s.config = simulator.Config{
 		Fabric: s.fabric, Seed: seed, Start: s.start, Poll: poll, JobSizes: []int{5, 5, 5}, Adaptive: true,
-		Faults: simulator.Faults{Loss: 0.005, Repeat: 0.02},
+		Faults: simulator.Faults{Loss: 0.005, Repeat: 0.02}, Physical: &simulator.Physical{Every: 2 * time.Minute, Registers: true, LostReplies: 0.02},
 	}
 	s.truth = simulator.New(s.config)
 	s.pollerFrom = s.between(2, 5)

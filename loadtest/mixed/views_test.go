@@ -58,6 +58,9 @@ func (r *run) compareViews() {
 		"link_directions":      r.compareDirections,
 		"host_traffic":         r.compareHostTraffic,
 		"packet_samples":       r.comparePacketSamples,
+		"link_quality":         r.compareLinkQuality,
+		"cables":               r.compareCables,
+		"node_sensors":         r.compareSensors,
 		"unmapped_ports":       func() { r.expectSame("unmapped_ports", nil, r.rows("SELECT agent FROM unmapped_ports")) },
 		"health_mutes":         func() { r.expectSame("health_mutes", nil, r.rows("SELECT guid FROM health_mutes")) },
 		"health_thresholds": func() {

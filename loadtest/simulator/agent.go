@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"math"
 	"net/netip"
 	"slices"
 	"time"
@@ -78,6 +79,9 @@ func (s *Simulator) sample(port *agentPort, sequence uint32, now time.Time, samp
 	if poller := s.config.Poller; poller != nil {
 		sample.ReadUnixMs = now.Add(poller.Skew).UnixMilli()
 		sample.PortXmitWait = uint64(s.config.Faults.Waits[port.out.from] * now.Sub(s.config.Start).Seconds())
+		if slices.Contains(s.config.Faults.FullWaits, port.out.from) {
+			sample.PortXmitWait = math.MaxUint32
+		}
 		sample.SetInfo(port.out.info(now))
 		// The poller gives a rate only for a port that is active and names one.
 		if port.out.stateAt(now) != schema.Active || port.out.rateAt(now).CapacityBps() == 0 {

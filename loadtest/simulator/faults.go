@@ -29,6 +29,8 @@ type Faults struct {
 	Loads, Waits map[topology.Port]float64
 	Rates        map[topology.Port]topology.Rate
 	MTUs         map[topology.Port]uint16
+	// FullWaits are the ports whose PortXmitWait has 32 bits, and is at its maximum.
+	FullWaits []topology.Port
 
 	// These show only with Config.Physical. The maps hold for the whole run, and only optical modules have sensors.
 	Decays                            []Decay
