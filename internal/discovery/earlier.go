@@ -57,7 +57,7 @@ func (s *Survey) recall(known *topology.Fabric, end topology.End) *port {
 // says that it is down or has another cable, or if no port that may be up leads towards it.
 func (k *walk) assumeUnanswered() {
 	found := len(k.nodes)
-	for i := 0; i < len(k.nodes); i++ { // The nodes that it adds get their turn too.
+	for i := 0; i < len(k.nodes); i++ { //nolint:intrange // The nodes that it adds get their turn too.
 		n := k.nodes[i]
 		if i >= found {
 			n.silent = true

@@ -90,7 +90,7 @@ func (s *Survey) WriteTables(w io.Writer, tables topology.Tables) error {
 // Routes returns the tables of the survey's switches as if they had been read from a file.
 func (s *Survey) Routes(name string, tables topology.Tables) (*topology.Routes, error) {
 	reader, writer := io.Pipe()
-	defer reader.Close()
+	defer func() { _ = reader.Close() }()
 	go func() {
 		writer.CloseWithError(s.writeTables(writer, tables, func(int) string { return "\n" }))
 	}()
