@@ -104,12 +104,17 @@ var rowCorrections = []rowCorrection{
 		"health_thresholds", `It depends on the device, so this default is a guess`,
 		"Until it is set, the length follows from the rate of each link, and this default is not used", "the tick follows the link's rate",
 	},
+	{
+		"health_thresholds", `(Bad block headers|Unknown blocks|Blocks) an hour( that error correction could not mend)?, as for bad packets`,
+		"$1 an hour$2, below which there is no rate. Once it is set, it decides alone", "bad blocks are judged by their rate",
+	},
 	{"link_health", `\npolled\twarning\tcongestion\t.*`, "", "100 million ticks a second at 4xHDR are 3% of the time, not 40%"},
 	{"link_health", `\n.*\t(SyncHeaderErrorCounter|UnknownBlockCounter) rose by 56 .*`, "", "one bad cable is one finding"},
 	{
 		"link_health", `PortFECUncorrectableBlockCounter rose by 56 in an hour`,
 		"$0. SyncHeaderErrorCounter rose by 56 in an hour. UnknownBlockCounter rose by 56 in an hour", "that finding has all the evidence",
 	},
+	{"link_health", `Counter rose by 56 in an hour`, "$0, where the limit on its rate allows 36", "bad blocks are judged by their rate"},
 	{
 		"link_health", `(\tlink_missing\t(\w+)\t(\d+)\t.*ibscope topology accept)"`,
 		`$1 --fabric polled $2:$3"`, "to accept everything would end the findings about dead switches too",
@@ -125,7 +130,7 @@ var rowCorrections = []rowCorrection{
 	},
 }
 
-// requireViews holds every view to what saveViews wrote. Columns and views that were added since are let be.
+// requireViews holds every view to what saveViews wrote. Columns, views and thresholds that were added since are let be.
 func (s site) requireViews(t *testing.T, p *teststack.Pipeline, folder string) {
 	t.Helper()
 	files, err := os.ReadDir(s.path(folder))
@@ -143,8 +148,11 @@ func (s site) requireView(t *testing.T, p *teststack.Pipeline, folder, view stri
 		table = rebuilt.hoursFrom(t, testfiles.Read(t, s.path(folder, rebuilt.minutes)))
 	}
 	header, want, _ := strings.Cut(table, "\n")
-	got := p.Query("SELECT " + strings.ReplaceAll(header, "\t", ", ") + " FROM " + view)
-	teststack.RequireSameRows(t, want, got, folder+" "+view)
+	query := "SELECT " + strings.ReplaceAll(header, "\t", ", ") + " FROM " + view
+	if view == "health_thresholds" {
+		query += " WHERE name IN ('" + strings.Join(regexp.MustCompile(`(?m)^\w+`).FindAllString(want, -1), "', '") + "')"
+	}
+	teststack.RequireSameRows(t, want, p.Query(query), folder+" "+view)
 }
 
 func corrected(t *testing.T, view, table string) string {

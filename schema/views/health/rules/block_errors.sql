@@ -1,12 +1,12 @@
--- revision: 2
+-- revision: 3
 -- A port received bad blocks at too high a rate in the last hour, counting a block as one bit. Only the poller reads these counters.
 -- They are what error correction left, so NVIDIA's limits for the effective rate apply. A count that a site has set decides alone.
 -- counters: SyncHeaderErrorCounter UnknownBlockCounter PortFECUncorrectableBlockCounter
 
 -- thresholds:
-('SyncHeaderErrorCounter', 10., 'The fewest bad block headers an hour that make a rate. Once it is set, it decides alone'),
-('UnknownBlockCounter', 10., 'The same for unknown blocks'),
-('PortFECUncorrectableBlockCounter', 10., 'The same for blocks that error correction could not mend'),
+('SyncHeaderErrorCounter', 10., 'Bad block headers an hour, below which there is no rate. Once it is set, it decides alone'),
+('UnknownBlockCounter', 10., 'Unknown blocks an hour, below which there is no rate. Once it is set, it decides alone'),
+('PortFECUncorrectableBlockCounter', 10., 'Blocks an hour that error correction could not mend, below which there is no rate. Once it is set, it decides alone'),
 ('block_error_rate', 5e-14, 'Bad blocks a bit, up to HDR. NVIDIA''s limit for the effective error rate'),
 ('block_error_rate_ndr', 5e-12, 'The same from NDR on, where a link resends such blocks. NVIDIA''s limit too')
 
