@@ -42,6 +42,12 @@ func complete(p *teststack.Pipeline, s *teststack.Scenario, at time.Time) {
 	p.Load("default", strings.ReplaceAll(s.Dump, "cn0003", "gpu3"), "", at)
 	p.LoadJobs(strings.ReplaceAll(s.Sacct(), "Unknown", fmt.Sprint(at.Unix())))
 	require.NoError(p.TB, p.Store.SetMutes(p.TB.Context(), []store.Mute{{Fabric: "default", Finding: "discards", Until: at.Add(time.Hour), Reason: "known"}}))
+	for _, manager := range []store.SubnetManager{
+		{State: store.OneMaster, Seen: at.Add(-2 * time.Minute), PortGUID: 1, Name: "sm1"},
+		{State: store.OneMaster, Seen: at.Add(-time.Minute), PortGUID: 2, Name: "sm2"},
+	} {
+		require.NoError(p.TB, p.Store.StoreSweep(p.TB.Context(), store.Sweep{Fabric: "default", Every: time.Hour, Manager: manager}))
+	}
 	p.Attribute("", at.Add(-8*time.Minute), at)
 	p.SumHours()
 }
