@@ -1,4 +1,4 @@
--- revision: 2
+-- revision: 3
 -- Splits the times that a link went down in the last hour into its host's reboots and its own flaps. The figures hold in
 -- the row that speaks for the link. A down is (from, until, count), as in errors.sql.
 -- It is three queries because ClickHouse copies an alias's expression into each use, which makes planning slow.
@@ -26,7 +26,7 @@ FROM
             *,
             -- A reboot takes all of a host's links down together, to within 15 seconds. This is how many of each down all the others share.
             arrayMap(
-                down -> if(host_links < 2 OR length(host_down_lists) < host_links, 0, least(down.3, arrayMin(
+                down -> if(NOT host_has_cables OR length(host_down_lists) < host_links, 0, least(down.3, arrayMin(
                     rail -> arraySum(other -> if(other.1 <= down.2 + 15 AND down.1 <= other.2 + 15, other.3, 0), rail), host_down_lists))),
                 link_down_list) AS shared_counts,
             -- A bad cable counts at both ends, and an adapter that starts again has forgotten. It tells only of the time in which it was watched.

@@ -1,4 +1,4 @@
--- revision: 4
+-- revision: 5
 -- Adds to each port what follows from all the links of its node, host, segment and fabric.
 SELECT
     *,
@@ -18,7 +18,11 @@ SELECT
     minIf(peer_guid, to_neighbour) OVER node != maxIf(peer_guid, to_neighbour) OVER node AS has_several_neighbours,
     countIf(kind != '') OVER node AS node_links,
     countIf(speaks_for_link) OVER whole_host AS host_links,
-    link_host != '' AND host_links > 1 AND min(link_out) OVER whole_host AS host_out,
+    -- The planes of one port are links in one cable, and go down together when it does.
+    concat(peer_guid, peer_port_guid) AS host_port,
+    minIf(host_port, speaks_for_link) OVER whole_host != maxIf(host_port, speaks_for_link) OVER whole_host AS host_has_cables,
+    min(link_out) OVER whole_host AS host_links_out,
+    link_host != '' AND host_has_cables AND host_links_out AS host_out,
     groupArrayIf(link_down_list, speaks_for_link AND link_host != '' AND notEmpty(link_down_list)) OVER whole_host AS host_down_lists,
     maxIf(link_bps, NOT link_out) OVER segment AS segment_bps,
     countIf(load IS NOT NULL AND NOT link_out) OVER segment AS segment_links,
