@@ -21,6 +21,7 @@ const (
 	LinkMissing     ChangeKind = "link_missing"
 	LinkReturned    ChangeKind = "link_returned"
 	RateChanged     ChangeKind = "rate_changed"
+	RateAccepted    ChangeKind = "rate_accepted"
 	LIDChanged      ChangeKind = "lid_changed"
 	RoutesChanged   ChangeKind = "routes_changed"
 	AgentMapChanged ChangeKind = "agent_map_changed"
@@ -99,6 +100,8 @@ func diffLinks(before, after *Fabric, successors map[GUID]GUID) []Change {
 			changes = append(changes, linkChange(LinkReturned, after, now, old.Rate.String(), now.Rate.String()))
 		case now.Rate != old.Rate:
 			changes = append(changes, linkChange(RateChanged, after, now, old.Rate.String(), now.Rate.String()))
+		case now.AcceptedBps != old.AcceptedBps && now.AcceptedBps != 0:
+			changes = append(changes, linkChange(RateAccepted, after, now, "", fmt.Sprintf("%.4g Gb/s", float64(now.AcceptedBps)/1e9)))
 		}
 	}
 	for _, link := range after.Links {

@@ -114,6 +114,13 @@ type Link struct {
 	FormerBps uint64
 	// MissingSinceMs is when a sweep first lacked the link, or 0 for one that is there.
 	MissingSinceMs int64
+	// AcceptedBps is the data rate that the link is meant to run at though it could do more, or 0 if nobody has said so.
+	AcceptedBps uint64
+}
+
+// IsAcceptedAt reports whether a data rate is no lower than the accepted one. The margin is for agents that give FDR's rounded.
+func (l Link) IsAcceptedAt(bps uint64) bool {
+	return l.AcceptedBps != 0 && float64(bps) >= 0.98*float64(l.AcceptedBps)
 }
 
 // IsMissing reports a link that vanished, and that nobody has accepted as gone.

@@ -49,7 +49,7 @@ func (u Update) follow(fabric, earlier *Fabric) []Problem {
 	if reason := u.whyRefused(o); reason != "" {
 		return []Problem{{File: u.Dump.file, Message: reason, Fatal: true}}
 	}
-	fabric.rememberRates(earlier)
+	fabric.rememberRates(earlier, u.KeepMissing)
 	switch {
 	case o.isAnotherSubnet():
 		// Force replaces the whole fabric.

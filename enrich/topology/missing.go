@@ -1,19 +1,27 @@
 package topology
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
 
-// rememberRates notes on each link the higher capacity that it had before.
-func (f *Fabric) rememberRates(earlier *Fabric) {
-	best := make(map[[2]Port]uint64, len(earlier.Links))
+// rememberRates notes on each link the higher capacity that it had before, and the rate that was accepted.
+// A sweep that sees a link rise above that ends the acceptance. A loaded dump does not, since it may be an old one.
+func (f *Fabric) rememberRates(earlier *Fabric, isSweep bool) {
+	before := make(map[[2]Port]Link, len(earlier.Links))
 	for _, link := range earlier.Links {
-		best[link.ports()] = max(link.Rate.CapacityBps(), link.FormerBps)
+		before[link.ports()] = link
 	}
 	for i := range f.Links {
-		if link := &f.Links[i]; best[link.ports()] > link.Rate.CapacityBps() {
-			link.FormerBps = best[link.ports()]
+		link := &f.Links[i]
+		old, bps := before[link.ports()], link.Rate.CapacityBps()
+		hasRisen := bps > old.Rate.CapacityBps() && 0.98*float64(bps) > float64(old.AcceptedBps)
+		if !isSweep || !hasRisen {
+			link.AcceptedBps = old.AcceptedBps
+		}
+		if best := max(old.Rate.CapacityBps(), old.FormerBps); best > bps && !link.IsAcceptedAt(bps) {
+			link.FormerBps = best
 		}
 	}
 }
@@ -108,15 +116,27 @@ func (f *Fabric) lidOwners() map[uint16]GUID {
 }
 
 // Accept proposes a snapshot in which the chosen links are as they should be: the missing ones are
-// gone, and the slower ones have forgotten their former rate.
+// gone, and those that once were faster are meant to run at their rate in the snapshot.
 func (s *Snapshot) Accept(chosen func(Link) bool, now time.Time) Proposal {
-	fabric, accepted := new(*s.Fabric), 0
+	return s.AcceptRates(chosen, func(link Link) uint64 {
+		if link.FormerBps == 0 {
+			return 0
+		}
+		return link.Rate.CapacityBps()
+	}, now)
+}
+
+// AcceptRates is Accept for a caller who knows more than the snapshot: slowBps returns the data rate of a link
+// that runs slower than it should, and 0 for any other.
+func (s *Snapshot) AcceptRates(chosen func(Link) bool, slowBps func(Link) uint64, now time.Time) Proposal {
+	fabric := new(*s.Fabric)
 	fabric.Links = nil
 	for _, link := range s.Fabric.Links {
-		if (link.IsMissing() || link.FormerBps != 0) && chosen(link) {
-			if accepted, link.FormerBps = accepted+1, 0; link.IsMissing() {
+		if chosen(link) {
+			if link.IsMissing() {
 				continue
 			}
+			link.FormerBps, link.AcceptedBps = 0, cmp.Or(slowBps(link), link.AcceptedBps)
 		}
 		fabric.Links = append(fabric.Links, link)
 	}
@@ -124,7 +144,7 @@ func (s *Snapshot) Accept(chosen func(Link) bool, now time.Time) Proposal {
 	fabric.Nodes = slices.DeleteFunc(slices.Clone(s.Fabric.Nodes), func(node Node) bool { return had[node.GUID] && !has[node.GUID] })
 	assignTiers(fabric)
 	proposal := Proposal{Counts: fabric.Count(), Changes: Diff(s.Fabric, fabric)}
-	if accepted > 0 {
+	if !slices.Equal(fabric.Links, s.Fabric.Links) {
 		proposal.Snapshot = &Snapshot{FabricName: s.FabricName, ValidFrom: now, Fabric: fabric, Agents: s.Agents}
 	}
 	return proposal

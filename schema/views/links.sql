@@ -1,4 +1,4 @@
--- revision: 3
+-- revision: 4
 CREATE OR REPLACE VIEW {db}.links
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -27,7 +27,8 @@ CREATE OR REPLACE VIEW {db}.links
     src_display_name String COMMENT 'The name at one end, with its GUID if another node of the fabric has that name too',
     dst_display_name String COMMENT 'The same for the other end',
     src_port_guid String COMMENT 'The port GUID at one end. A switch''s ports share one, and so do the planes of an adapter''s port',
-    dst_port_guid String COMMENT 'The same for the other end'
+    dst_port_guid String COMMENT 'The same for the other end',
+    accepted_bps Nullable(UInt64) COMMENT 'The data rate that "topology accept" took as meant, in bits a second, or NULL'
 )
 AS (
 WITH
@@ -49,11 +50,12 @@ WITH
     ),
     link AS
     (
-        SELECT id, fabric, valid_from, ends[1] AS src, ends[2] AS dst, kind, lanes, speed, capacity_bps, former_bps, missing_ms FROM current
+        SELECT id, fabric, valid_from, ends[1] AS src, ends[2] AS dst, kind, lanes, speed, capacity_bps, former_bps, missing_ms, accepted FROM current
         ARRAY JOIN
             arraySplit((e, i) -> i % 2, arrayZip(`ends.guid`, `ends.port`, `ends.label`, `ends.port_guid`), arrayEnumerate(`ends.guid`)) AS ends,
             `links.kind` AS kind, `links.lanes` AS lanes, `links.speed` AS speed, `links.capacity_bps` AS capacity_bps,
-            `links.former_bps` AS former_bps, `links.missing_since_ms` AS missing_ms
+            `links.former_bps` AS former_bps, `links.missing_since_ms` AS missing_ms,
+            arrayResize(accepted_bps, length(`links.kind`)) AS accepted
     )
 SELECT
     l.fabric AS fabric,
@@ -65,7 +67,8 @@ SELECT
     nullIf(l.former_bps, 0) AS former_bps, if(l.missing_ms = 0, NULL, fromUnixTimestamp64Milli(l.missing_ms, 'UTC')) AS missing_since,
     s.kind AS src_kind, d.kind AS dst_kind, l.id AS snapshot, l.valid_from AS valid_from,
     display_name_of(fabric, src_guid, src_name) AS src_display_name, display_name_of(fabric, dst_guid, dst_name) AS dst_display_name,
-    concat('0x', leftPad(lower(hex(l.src.4)), 16, '0')) AS src_port_guid, concat('0x', leftPad(lower(hex(l.dst.4)), 16, '0')) AS dst_port_guid
+    concat('0x', leftPad(lower(hex(l.src.4)), 16, '0')) AS src_port_guid, concat('0x', leftPad(lower(hex(l.dst.4)), 16, '0')) AS dst_port_guid,
+    nullIf(l.accepted, 0) AS accepted_bps
 FROM link AS l
 JOIN node AS s ON s.id = l.id AND s.guid = l.src.1
 JOIN node AS d ON d.id = l.id AND d.guid = l.dst.1

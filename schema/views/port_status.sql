@@ -1,4 +1,4 @@
--- revision: 5
+-- revision: 6
 CREATE OR REPLACE VIEW {db}.port_status
 (
     fabric String COMMENT 'The fabric''s name',
@@ -40,7 +40,8 @@ CREATE OR REPLACE VIEW {db}.port_status
     first_seen Nullable(DateTime64(3, 'UTC')) COMMENT 'When it was first heard from, as far back as port states are kept, UTC',
     display_name String COMMENT 'The node''s present name, with its GUID if another node of the fabric has that name too',
     peer_display_name String COMMENT 'The same for the node at the other end, or empty',
-    peer_port_guid String COMMENT 'The port GUID at the other end, or empty. The planes of an adapter''s port share one'
+    peer_port_guid String COMMENT 'The port GUID at the other end, or empty. The planes of an adapter''s port share one',
+    accepted_bps Nullable(UInt64) COMMENT 'The link''s data rate that "topology accept" took as meant, in bits a second'
 )
 AS (
 WITH
@@ -52,7 +53,7 @@ WITH
     (
         SELECT
             toString(fabric) AS fabric, e.1.1 AS guid, e.1.2 AS port, e.1 AS near, e.2 AS far,
-            kind, lanes, speed, capacity_bps, former_bps, missing_since, toNullable(valid_from) AS valid_from
+            kind, lanes, speed, capacity_bps, former_bps, accepted_bps, missing_since, toNullable(valid_from) AS valid_from
         FROM
         (
             SELECT
@@ -103,7 +104,7 @@ SELECT
     l.lanes AS snapshot_lanes, l.speed AS snapshot_speed, l.capacity_bps AS capacity_bps, l.former_bps AS former_bps,
     l.missing_since AS missing_since, l.valid_from AS snapshot_time, if(watch = 'unwatched', NULL, s.earliest) AS first_seen,
     display_name_of(fabric, guid, name) AS display_name, display_name_of(fabric, peer_guid, peer_name) AS peer_display_name,
-    far.8 AS peer_port_guid
+    far.8 AS peer_port_guid, l.accepted_bps AS accepted_bps
 FROM link_end AS l
 FULL JOIN latest AS s USING (fabric, guid, port)
 WHERE l.kind != '' OR s.fresh

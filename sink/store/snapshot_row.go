@@ -59,6 +59,7 @@ func snapshotColumns(s *topology.Snapshot, changes []topology.Change) []column {
 		arrayCell("links.capacity_bps", links, func(l *link) uint64 { return l.Rate.CapacityBps() }),
 		arrayCell("links.former_bps", links, func(l *link) uint64 { return l.FormerBps }),
 		arrayCell("links.missing_since_ms", links, func(l *link) int64 { return l.MissingSinceMs }),
+		arrayCell("accepted_bps", links, func(l *link) uint64 { return l.AcceptedBps }),
 
 		cell("names.guid", namedGUIDs), cell("names.name", names),
 
@@ -110,6 +111,8 @@ type snapshotRow struct {
 	LinkSpeeds       []string `ch:"links.speed"`
 	LinkFormerBps    []uint64 `ch:"links.former_bps"`
 	LinkMissingSince []int64  `ch:"links.missing_since_ms"`
+	// LinkAcceptedBps is empty in a snapshot of an older binary.
+	LinkAcceptedBps []uint64 `ch:"accepted_bps"`
 
 	Adaptive   bool     `ch:"adaptive"`
 	TableGUIDs []uint64 `ch:"tables.guid"`
@@ -184,6 +187,9 @@ func (r *snapshotRow) fabric() *topology.Fabric {
 			Rate:      topology.Rate{Lanes: r.LinkLanes[i], Speed: r.LinkSpeeds[i]},
 			FormerBps: r.LinkFormerBps[i], MissingSinceMs: r.LinkMissingSince[i],
 		})
+	}
+	for i, bps := range r.LinkAcceptedBps {
+		fabric.Links[i].AcceptedBps = bps
 	}
 	for i, guid := range r.NamedGUIDs {
 		fabric.Names[topology.GUID(guid)] = r.Names[i]

@@ -86,6 +86,7 @@ func findTroubles(ctx context.Context, db *store.Store, fabric *topology.Fabric,
 }
 
 // degradation compares a link with what both its ends have enabled, with its own past, and with its segment's fastest.
+// A rate that was accepted is no trouble.
 func degradation(l JobLink, a, b worstState, segmentBps uint64) string {
 	link := l.link
 	possible := topology.Rate{Lanes: schema.Widths(a.Widths & b.Widths).Widest(), Speed: schema.Speeds(a.Speeds & b.Speeds).Fastest()}
@@ -99,7 +100,7 @@ func degradation(l JobLink, a, b worstState, segmentBps uint64) string {
 			ranAt = bps
 		}
 	}
-	if best := max(possible.CapacityBps(), link.Rate.CapacityBps(), link.FormerBps, segmentBps); ranAt > 0 && ranAt < best {
+	if best := max(possible.CapacityBps(), link.Rate.CapacityBps(), link.FormerBps, segmentBps); ranAt > 0 && ranAt < best && !link.IsAcceptedAt(ranAt) {
 		return fmt.Sprintf("It ran at %s, not %s", terminal.SI(float64(ranAt), "b/s"), terminal.SI(float64(best), "b/s"))
 	}
 	return ""
