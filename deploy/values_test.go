@@ -70,8 +70,8 @@ func TestPodsTakeTheirValues(t *testing.T) {
 	assert.Equal(t, []string{"worker", "--max-gap=1h"}, worker.Containers[0].Args)
 	assert.Equal(t, []string{"poll", "--guid2mkey=/keys/guid2mkey"}, poller.Containers[0].Args)
 	assert.Equal(t, []string{"topology", "watch", "--discover-every=5m"}, poller.Containers[1].Args)
-	assert.Equal(t, "ibnetdiscover -C mlx5_1", poller.Containers[1].variable("IBSCOPE_DISCOVER"))
 	for _, c := range poller.Containers {
+		assert.Equal(t, "mlx5_1", c.variable("IBSCOPE_ADAPTER"))
 		assert.Equal(t, "m-key", c.variable("IBSCOPE_M_KEY"))
 		assert.Contains(t, c.Mounts, mount{"keys", "/keys", true})
 	}

@@ -36,6 +36,7 @@ func NewMapper(snapshot *topology.Snapshot) *Mapper {
 		}
 		m.attachments[node.GUID] = ports
 	}
+	firstEnds := map[topology.GUID]topology.End{}
 	for _, link := range fabric.Links {
 		a, b := m.attachment(link.A.Port), m.attachment(link.B.Port)
 		a.Peer, a.Kind, a.CapacityBps = b.Port, string(link.Kind), link.Rate.CapacityBps()
@@ -45,6 +46,11 @@ func NewMapper(snapshot *topology.Snapshot) *Mapper {
 		b.Lanes, b.Speed, b.WaitTickBits = a.Lanes, a.Speed, a.WaitTickBits
 		a.Missing, b.Missing = link.IsMissing(), link.IsMissing()
 		for _, end := range []topology.End{link.A, link.B} {
+			if first, seen := firstEnds[end.PortGUID]; !seen {
+				firstEnds[end.PortGUID] = end
+			} else if end.IsPlaneOf(first) && fabric.Node(end.Node).Kind == topology.Adapter {
+				m.attachment(first.Port).IsPlane, m.attachment(end.Port).IsPlane = true, true
+			}
 			for lid := range end.LIDs() {
 				if !link.IsMissing() {
 					m.byLID[lid] = fabric.Node(end.Node)

@@ -12,6 +12,7 @@ import (
 	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/counters"
 	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/schema"
 )
@@ -170,6 +171,24 @@ func TestASwitchsOwnWaitTickComesBeforeThatOfItsRate(t *testing.T) {
 		return rows.Samples[0].WaitTickBits
 	}
 	assert.Equal(t, []uint16{0, 64, 64, 1024, 64, 64}, []uint16{bitsATick(0), bitsATick(0), bitsATick(8), bitsATick(32), bitsATick(3), bitsATick(256 + 32)})
-	p.builder.TicksByRate = true
+	p.builder.IgnoresDevices = true
 	assert.EqualValues(t, 64, bitsATick(32), "a plan of the version before")
+}
+
+func TestTheSumOfAnAdaptersPlanesIsNotTheFirstPlanesTraffic(t *testing.T) {
+	dump, err := topology.ReadDump("xdr", strings.NewReader(testfiles.Read(t, testfiles.Reference(t, "cases/xdr-planes.txt"))))
+	require.NoError(t, err)
+	fabric, _ := dump.Build(nil, nil)
+	for lanes, want := range map[uint8]uint64{1: 1000, 4: 0} {
+		p := newPolledPort(t)
+		p.mapper, p.port = enrich.NewMapper(&topology.Snapshot{ID: 1, Fabric: fabric}), topology.Port{Node: 0x0200000000000050, Number: 1}
+		var rows *schema.Rows
+		for minute := range 2 {
+			sample := &schema.CounterSample{Ifindex: 1, HasInterface: true, ReadUnixMs: minuteMs(minute), IfSpeed: uint64(lanes) * 200e9, OutOctets: 1000 * uint64(minute)}
+			sample.SetInfo(schema.PortInfo{State: schema.Active, Width: 1 << lanes, Speed: schema.SpeedNamed("XDR")})
+			rows = p.send(minute, &schema.Datagram{Counters: []*schema.CounterSample{sample}})
+		}
+		assert.Equal(t, want, rows.Samples[0].TxBytes)
+		assert.Equal(t, want != 0, rows.Samples[0].Known&schema.KnownTxBytes != 0)
+	}
 }

@@ -15,8 +15,8 @@ type Topologies func(id uint32) (*Mapper, error)
 // RowBuilder turns batches into rows, reusing its memory. The zero value is ready.
 // It is not safe for concurrent use.
 type RowBuilder struct {
-	// TicksByRate takes the length of a wait tick from the link's rate, even if its switch gave its own.
-	TicksByRate bool
+	// IgnoresDevices is for finishing a batch of a worker that knew neither a switch's own wait tick nor an adapter's planes.
+	IgnoresDevices bool
 
 	rows schema.Rows
 }
@@ -36,7 +36,7 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 		}
 		attachment, mapping := mapper.locate(interval.Interface)
 		capacityBps, waitTickBits := rateOf(interval, attachment)
-		if interval.OwnTick != 0 && !b.TicksByRate {
+		if interval.OwnTick != 0 && !b.IgnoresDevices {
 			waitTickBits = cmp.Or(waittick.OwnBits(interval.OwnTick, cmp.Or(interval.PolledLanes, attachment.Lanes)), waitTickBits)
 		}
 		b.rows.Samples = append(b.rows.Samples, schema.PortSample{
@@ -49,6 +49,11 @@ func (b *RowBuilder) Build(batch *counters.Batch, history History, topologies To
 			RecordsAbsence: !interval.FirstRelease,
 			LinkAbsent:     (attachment.Missing || interval.Down) && interval.Traffic[counters.TxBytes]|interval.Traffic[counters.RxBytes] == 0,
 		})
+		// A host can read its multi-plane port as a whole. That sum is wider than the first plane's link, and is not that link's traffic.
+		if attachment.IsPlane && attachment.Lanes != 0 && interval.PolledLanes > attachment.Lanes && !b.IgnoresDevices {
+			sample := &b.rows.Samples[i]
+			sample.Known, sample.TxBytes, sample.RxBytes, sample.TxPackets, sample.RxPackets, sample.XmitWaitTicks = 0, 0, 0, 0, 0, 0
+		}
 	}
 	for _, change := range batch.Errors {
 		sample := &b.rows.Samples[change.Interval]

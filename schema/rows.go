@@ -89,6 +89,8 @@ type Attachment struct {
 	// Lanes and Speed are the link's rate, or 0 if unknown.
 	Lanes uint8
 	Speed Speeds
+	// IsPlane marks one of several planes of an adapter's port.
+	IsPlane bool
 }
 
 // Origin says which port a row is about, and how that is known. Neither pointer is nil.

@@ -179,7 +179,7 @@ func (p *partition) buildRows(ctx context.Context, plan store.Plan) (rows *schem
 		return nil, nil, err
 	}
 	builder := builders.Get().(*enrich.RowBuilder)
-	builder.TicksByRate = plan.Version <= ticksByRateVersion
+	builder.IgnoresDevices = plan.Version <= ignoresDevicesVersion
 	if rows, err = builder.Build(&p.open, history, p.catalog.topologies(ctx)); err != nil {
 		return nil, nil, err
 	}

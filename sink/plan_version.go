@@ -14,7 +14,7 @@ import (
 // So a change that gives other rows for the same plan raises this number, and keeps the earlier rules
 // for plans that have an earlier one.
 //
-// This one takes the length of a wait tick from a switch that gives it.
+// This one takes the length of a wait tick from a switch that gives it, and keeps the sum of an adapter's planes off the first of them.
 const planVersion = 4
 
 // The earlier versions.
@@ -24,8 +24,8 @@ const (
 	// releasedTablesVersion takes an impossible difference for a break and a link's capacity from the poller, and notes
 	// in the rollups when a link was out. Later ones do too. It is the last that writes only the first release's tables.
 	releasedTablesVersion = 2
-	// ticksByRateVersion is the last that takes the length of a wait tick from the link's rate alone.
-	ticksByRateVersion = store.CompactVersion
+	// ignoresDevicesVersion is the last that takes the length of a wait tick from the link's rate alone, and knows no planes.
+	ignoresDevicesVersion = store.CompactVersion
 )
 
 var errNewerPlan = errors.New("a newer worker planned a batch")

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"runtime"
 	"time"
@@ -61,11 +60,7 @@ func (c *pollCommand) targetToCheck(p *process) (target poller.Target, err error
 	for _, warning := range survey.Warnings() {
 		warn(c.Command, warning)
 	}
-	var text bytes.Buffer
-	if err := survey.WriteDump(&text, started); err != nil {
-		return target, err
-	}
-	dump, err := topology.ReadDump("the discovered fabric", &text)
+	dump, err := survey.Dump("discovery")
 	if err != nil {
 		return target, err
 	}

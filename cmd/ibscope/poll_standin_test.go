@@ -88,7 +88,9 @@ func TestAHostOnTwoFabricsIsToldWhichPortIsUsed(t *testing.T) {
 	xdr := testfiles.Reference(t, "cases/xdr-planes.txt")
 	storage, compute := standin.New(t, teststack.Fabric(t, standInTree.Dump())), standin.New(t, teststack.Fabric(t, testfiles.Read(t, xdr)))
 	environment := storage.Host(storage.Named("cn0001 mlx5_0")).Add("mlx5_1", compute, compute.Named("gpu1 mlx5_0")).Environment(t)
-	poll := func(args ...string) *teststack.Process { return teststack.Ibscope(t, "poll").With(args...).Setenv(environment...) }
+	poll := func(args ...string) *teststack.Process {
+		return teststack.Ibscope(t, "poll").With(args...).Setenv(environment...)
+	}
 
 	wrong := poll("--once", "--json", "--topology", xdr).Fails()
 	assert.Contains(t, wrong, "no node answered through mlx5_0 port 1")

@@ -71,6 +71,9 @@ func TestUFMReachesLinkUsageToTheByte(t *testing.T) {
 		return f.query("SELECT uniqExact(guid, port) FROM link_quality WHERE raw_ber > 0") == "64"
 	})
 	service.Stop()
+	health := f.ibscope("health")
+	health.Status()
+	assert.Contains(t, strings.Join(strings.Fields(health.Out.String()), " "), "whether the link is up at 64 link ends whose source gives no state")
 	poll("--once").Succeeds()
 	assert.Equal(t, len(words), strings.Count(poll("--once", "--json").Succeeds(), `"PortXmitData":`))
 	report := poll("--check").Succeeds()

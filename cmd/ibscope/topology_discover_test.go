@@ -160,6 +160,7 @@ func TestAWatcherSendsIbnetdiscoverThroughThePortThatItChose(t *testing.T) {
 	assert.Contains(t, watch("--discover", spy, "--adapter=mlx5_1").Fails(), ": -C smi0 -P 1")
 	assert.Regexp(t, `(?s)"port":"mlx5_1 port 1.*: --Ca=mlx5_1\s*$`, watch("--discover", spy+" --Ca=mlx5_1").Fails())
 	assert.Contains(t, watch("--discover", spy, "--read-routes").Fails(), "--read-routes needs --discover builtin")
+	assert.Contains(t, watch("--adapter=mlx5_1", "--fabric=xdr", "--watch-subnet-manager=false").Succeeds(), "8 links", "the builtin discovery walks every plane")
 
 	// A dump from elsewhere is stored though the local port is on another fabric, whose subnet manager does not count.
 	watch("--discover", "cat "+testfiles.Write(t, "planes.txt", planes)).Succeeds()

@@ -40,12 +40,17 @@ func addWatchFlags(cmd *cobra.Command) *watchFlags {
 }
 
 // command returns what discovers the fabric.
-func (f *watchFlags) command(mKey uint64) (program.Program, error) {
+func (f *watchFlags) command(local topologyloop.LocalPort) (program.Program, error) {
+	// ibnetdiscover leaves by one plane, and may find nothing of the others.
+	hasPlanes := func() bool {
+		port, err := local.Open()
+		return err == nil && len(port.Local().Planes) > 1
+	}
 	discover := f.discover
-	if _, err := exec.LookPath(discover.Name()); !f.flags.Changed("discover") && (err != nil || f.readRoutes) {
+	if _, err := exec.LookPath(discover.Name()); !f.flags.Changed("discover") && (err != nil || f.readRoutes || hasPlanes()) {
 		discover.Line = topologyloop.Builtin
 	}
-	return topologyloop.WithMKey(discover, mKey)
+	return topologyloop.WithMKey(discover, local.MKey)
 }
 
 // choosePort takes the local port from the arguments of ibnetdiscover, unless flags name it. Call it before the port is opened.
@@ -82,7 +87,7 @@ func (f *watchFlags) watcher(p *process, fabric string, local *portFlags) (*topo
 	if w.Update.Adaptive, err = f.routes.adaptive(); err != nil {
 		return w, err
 	}
-	if w.Discover, err = f.command(local.commonMKey); err != nil {
+	if w.Discover, err = f.command(w.Local); err != nil {
 		return w, err
 	}
 	return w, w.Check()

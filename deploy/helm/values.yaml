@@ -146,7 +146,7 @@ fabrics:
     #   adapter: mlx5_0
     #   routing: adaptive
     #   existingSecret: m-key      # The M_Key, under the key m-key.
-    #   extraArgs: [--guid2mkey=/files/guid2mkey]            # For "poll".
+    #   extraArgs: [--physical, --guid2mkey=/files/keys]     # For "poll".
     #   extraWatchArgs: [--routes=/files/opensm-lfts.dump]   # For "topology watch".
     #   extraVolumes: [{name: files, persistentVolumeClaim: {claimName: fabric-files}}]
     #   extraVolumeMounts: [{name: files, mountPath: /files, readOnly: true}]

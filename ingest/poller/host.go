@@ -179,7 +179,7 @@ func (h *Host) read(a *hostAdapter, portName string, all []*hostAdapter) hostPor
 		port.caveat = "its traffic is unknown, as " + terminal.Count(hidden, "virtual function") + " cannot be read, such as a guest's"
 	}
 	if a.planes != nil && port.caveat == "" {
-		port.caveat = "it adds up all planes; if the dump has a link for each, read " + a.planes.name + " in its place with --adapter"
+		port.caveat = "it adds up all planes; if the dump has a link for each, that sum is not stored, so read " + a.planes.name + " in its place with --adapter"
 	}
 	r.HasCounters, r.Info, r.InfoIsNew = true, h.info(port.folder), true
 	port.reading = r

@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"slices"
@@ -15,6 +16,15 @@ var dumpWords = map[topology.NodeKind]struct{ header, letter, guid string }{
 	topology.Switch:  {"Switch", "S", "switchguid"},
 	topology.Adapter: {"Ca", "H", "caguid"},
 	topology.Router:  {"Rt", "R", "rtguid"},
+}
+
+// Dump returns the fabric as if it had been read from a file with that name.
+func (s *Survey) Dump(name string) (*topology.Dump, error) {
+	var text bytes.Buffer
+	if err := s.WriteDump(&text, time.Now()); err != nil {
+		return nil, err
+	}
+	return topology.ReadDump(name, &text)
 }
 
 // WriteDump prints the fabric in ibnetdiscover's default form: switches, adapters and routers, each with the farthest first.

@@ -102,7 +102,8 @@ func TestThePhysicalLayersFindings(t *testing.T) {
 	var unseen []string
 	for _, spot := range report.NotSeen {
 		if strings.Contains(spot.What, "error rate") || strings.Contains(spot.What, "heat") {
-			unseen = append(unseen, spot.Fabric+": "+spot.What[:strings.Index(spot.What, " link end")])
+			what, _, _ := strings.Cut(spot.What, " link end")
+			unseen = append(unseen, spot.Fabric+": "+what)
 		}
 	}
 	const unmeasured = ": the raw error rate, which shows a failing cable first, at 64"

@@ -3,8 +3,7 @@
 
 {{- with .poller }}
 {{- $poll := dict "name" "poll" "args" (list "poll") "http" 9345 "env" (merge (dict "IBSCOPE_ADAPTER" .adapter) $sending) }}
-{{- $env := dict "IBSCOPE_FABRIC" $fabric.name "IBSCOPE_ROUTING" .routing }}
-{{- with .adapter }}{{ $_ := set $env "IBSCOPE_DISCOVER" (print "ibnetdiscover -C " .) }}{{ end }}
+{{- $env := dict "IBSCOPE_FABRIC" $fabric.name "IBSCOPE_ROUTING" .routing "IBSCOPE_ADAPTER" .adapter }}
 {{- $watch := dict "name" "watch" "args" (list "topology" "watch") "http" 9346 "portName" "metrics-watch" "env" $env "extraArgsKey" "extraWatchArgs" }}
 {{- with .existingSecret }}
 {{- range list $poll $watch }}

@@ -32,6 +32,9 @@ type coverage struct {
 	FirstWithoutWaits string     `ch:"first_without_waits"`
 	Newest            *time.Time `ch:"newest"`
 
+	WithoutStates      uint64 `ch:"without_states"`
+	FirstWithoutStates string `ch:"first_without_states"`
+
 	WithoutRates      uint64 `ch:"without_rates"`
 	FirstWithoutRates string `ch:"first_without_rates"`
 	Stuck             uint64 `ch:"stuck"`
@@ -67,6 +70,9 @@ func blindSpots(ctx context.Context, db *store.Store, fabric string) ([]BlindSpo
 		if c.WithoutWaits > 0 {
 			add(fmt.Sprintf("congestion at %s whose PortXmitWait is full, absent or not yet read twice, such as %s",
 				terminal.Count(c.WithoutWaits, "link end"), c.FirstWithoutWaits))
+		}
+		if c.WithoutStates > 0 {
+			add(fmt.Sprintf("whether the link is up at %s whose source gives no state, such as %s", terminal.Count(c.WithoutStates, "link end"), c.FirstWithoutStates))
 		}
 		c.addPhysical(add)
 		if c.Newest != nil && time.Since(*c.Newest) > staleAfter {

@@ -2,7 +2,6 @@
 package topology
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -198,9 +197,6 @@ func (w *Watcher) walk(ctx context.Context, s *sweep) error {
 	for _, warning := range survey.Warnings() {
 		s.warnings = append(s.warnings, topology.Problem{File: walkName, Message: warning})
 	}
-	var dump bytes.Buffer
-	if err = survey.WriteDump(&dump, time.Now()); err == nil {
-		s.update.Dump, err = topology.ReadDump(walkName, &dump)
-	}
+	s.update.Dump, err = survey.Dump(walkName)
 	return err
 }

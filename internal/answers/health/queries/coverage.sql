@@ -8,6 +8,7 @@ WITH
         GROUP BY fabric, guid, port
         HAVING argMax(xmit_wait_ticks IS NOT NULL, time)
     ) AS lacks_waits,
+    watch = 'watched' AND state = 'unknown' AND node_kind != 'aggregation' AS lacks_state,
     watch = 'watched' AND state = 'Active' AND kind != 'other' AS is_cabled,
     -- Slower links have no error correction to hide their errors.
     is_cabled AND coalesce(speed, snapshot_speed) IN ('EDR', 'HDR', 'NDR', 'XDR') AND NOT has_rate AND NOT is_stuck AS lacks_rate,
@@ -17,6 +18,7 @@ SELECT
     countIf(is_unheard) AS unheard, minIf(place, is_unheard) AS first_unheard,
     countIf(watch = 'watched' AND measured_by = 'agent') AS by_agents,
     countIf(lacks_waits) AS without_waits, minIf(place, lacks_waits) AS first_without_waits,
+    countIf(lacks_state) AS without_states, minIf(place, lacks_state) AS first_without_states,
     countIf(lacks_rate) AS without_rates, minIf(place, coalesce(lacks_rate, false)) AS first_without_rates,
     countIf(is_cabled AND is_stuck) AS stuck, minIf(place, is_cabled AND is_stuck) AS first_stuck,
     countIf(is_cabled AND NOT has_module) AS without_modules,
