@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -17,7 +15,7 @@ const mostTextBytes, mostLanes, mostBins, mostFans = 64, 16, 32, 64
 
 // cleanPhysical returns a copy of the sample without what no device can mean.
 func cleanPhysical(sample *schema.PhysicalSample, receivedMs int64) *schema.PhysicalSample {
-	s := proto.CloneOf(sample)
+	s := copyInto(new(schema.PhysicalSample), sample)
 	s.ProtoReflect().SetUnknown(nil)
 	s.ReadUnixMs = cmp.Or(max(0, s.ReadUnixMs), receivedMs)
 	if s.Lanes == 0 || s.Lanes > mostLanes || schema.SpeedNamed(s.Speed) == 0 {
@@ -42,11 +40,23 @@ func cleanPhysical(sample *schema.PhysicalSample, receivedMs int64) *schema.Phys
 }
 
 func cleanSensors(sample *schema.SensorSample) *schema.SensorSample {
-	s := proto.CloneOf(sample)
+	s := copyInto(new(schema.SensorSample), sample)
 	cleanTexts(&s.Firmware, &s.Serial, &s.Part, &s.Product)
 	cleanNumbers(&s.TemperatureC, &s.TemperatureHighC)
 	s.Fans = s.Fans[:min(len(s.Fans), mostFans)]
 	return s
+}
+
+type message interface {
+	MarshalVT() ([]byte, error)
+	UnmarshalVT(encoded []byte) error
+}
+
+// copyInto is needed because a datagram's memory is reused. Neither step can fail for a message that was read before.
+func copyInto[M message](empty, from M) M {
+	encoded, _ := from.MarshalVT()
+	_ = empty.UnmarshalVT(encoded)
+	return empty
 }
 
 func cleanTexts(texts ...*string) {
