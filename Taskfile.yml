@@ -77,7 +77,8 @@ tasks:
 
   bench:stages:
     desc: Run the benchmarks of single stages
-    cmds: [go test -p 1 -run '^$' -bench . ./enrich/... ./ingest/... ./sink/... ./cmd/... ./internal/... ./loadtest/accuracy]
+    deps: [tools:released]
+    cmds: ["{{.WITH_TOOLS}} go test -p 1 -run '^$' -bench . ./enrich/... ./ingest/... ./sink/... ./cmd/... ./internal/... ./loadtest/accuracy"]
 
   endurance:
     desc: Measure memory under a flood, and memory and disk over a simulated month with restarts

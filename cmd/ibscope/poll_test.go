@@ -247,3 +247,23 @@ func BenchmarkSweepSelene(b *testing.B) {
 	}
 	b.ReportMetric(peakMiB, "service-peak-MiB")
 }
+
+// BenchmarkSweepSeleneBesideTheRelease runs the two in turn, and reports medians. A sweep that is sent reads PortInfo too.
+func BenchmarkSweepSeleneBesideTheRelease(b *testing.B) {
+	sim := teststack.StartIBSim(b, testfiles.Reference(b, "dumps/selene-compute-hdr.txt"))
+	path := testfiles.Write(b, "selene.txt", sim.Tool("ibnetdiscover").Succeeds()+"\n")
+	binaries := map[string]string{"present": teststack.Binary(b), "released": testfiles.Tool(b, "ibscope-009bff8")} // "task tools:released" builds it.
+	seconds := map[string][]float64{}
+	for b.Loop() {
+		for form, flag := range map[string]string{"printed": "--json", "sent": "--collector=" + teststack.FreeAddress(b)} {
+			for build, binary := range binaries {
+				started := time.Now()
+				sim.Attach(teststack.Command(b, binary, "poll", "--once", "--topology", path, flag)).Succeeds()
+				seconds[build+"-"+form] = append(seconds[build+"-"+form], time.Since(started).Seconds())
+			}
+		}
+	}
+	for name, times := range seconds {
+		b.ReportMetric(slices.Sorted(slices.Values(times))[len(times)/2], name+"-s")
+	}
+}

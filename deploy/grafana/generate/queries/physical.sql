@@ -1,7 +1,7 @@
 -- name: link_error_rates
 {minute_range}
 SELECT
-    {step|q.time} AS time, {end|display_name|port} AS receiver, {error_rate|raw} AS raw, {error_rate|effective} AS effective, {error_rate|symbol} AS symbol,
+    {reading_step|q.time} AS time, {end|display_name|port} AS receiver, {error_rate|raw} AS raw, {error_rate|effective} AS effective, {error_rate|symbol} AS symbol,
     min(q.raw_limit) AS raw_limit, min(q.effective_limit) AS effective_limit, min(q.symbol_limit) AS symbol_limit
 FROM link_quality AS q
 WHERE {link_readings}
@@ -18,14 +18,14 @@ ORDER BY bin
 
 -- name: link_temperature
 {minute_range}
-SELECT {step|q.time} AS time, {end|display_name|port} AS module, max(temperature_c) AS temperature
+SELECT {reading_step|q.time} AS time, {end|display_name|port} AS module, max(temperature_c) AS temperature
 FROM link_quality AS q
 WHERE {link_readings}
 GROUP BY time, module
 
 -- name: link_light
 {minute_range}
-SELECT {step|q.time} AS time, {end|display_name|port} AS module, min({dimmest|rx_power_mw}) AS received, min({dimmest|tx_power_mw}) AS sent
+SELECT {reading_step|q.time} AS time, {end|display_name|port} AS module, min({dimmest|rx_power_mw}) AS received, min({dimmest|tx_power_mw}) AS sent
 FROM link_quality AS q
 WHERE {link_readings}
 GROUP BY time, module
@@ -41,14 +41,14 @@ LIMIT 50
 
 -- name: switch_temperature
 {minute_range}
-SELECT {step|s.time} AS time, max(temperature_c) AS chip, min(temperature_high_c) AS chip_limit
+SELECT {reading_step|s.time} AS time, max(temperature_c) AS chip, min(temperature_high_c) AS chip_limit
 FROM node_sensors AS s
 WHERE {switch_readings}
 GROUP BY time
 
 -- name: switch_fans
 {minute_range}
-SELECT {step|read_at} AS time, concat('fan ', toString(number)) AS fan, toNullable(min(rpm)) AS speed
+SELECT {reading_step|read_at} AS time, concat('fan ', toString(number)) AS fan, toNullable(min(rpm)) AS speed
 FROM (SELECT time AS read_at, fans, fan_rpm FROM node_sensors AS s WHERE {switch_readings})
 ARRAY JOIN fans AS number, fan_rpm AS rpm
 GROUP BY time, fan

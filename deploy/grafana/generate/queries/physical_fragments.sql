@@ -9,3 +9,7 @@ sumIf(q.{1}_errors, q.bits IS NOT NULL) / sumIf(toFloat64(q.bits), q.{1}_errors 
 
 -- name: dimmest
 if(empty({1}), NULL, arrayMin({1}))
+
+-- name: reading_step
+-- Readings have milliseconds, and versions of ClickHouse differ in whether a step of such a time keeps them.
+toStartOfInterval(toDateTime({1}, 'UTC'), toIntervalSecond(step))
