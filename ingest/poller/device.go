@@ -36,6 +36,7 @@ type device struct {
 	errorsOnly bool
 
 	// The rest belongs to whoever is visiting.
+	model  model
 	speeds mad.SpeedFields
 	// failures counts the visits in a row that failed.
 	failures int

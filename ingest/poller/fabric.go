@@ -31,6 +31,7 @@ type Fabric struct {
 	// doubtfulSubnetSlot keeps subnet queries that will probably go unanswered to one of the few places that there are.
 	doubtfulSubnetSlot chan struct{}
 	byPortGUID         atomic.Pointer[map[topology.GUID]*device]
+	silences           silences
 	metrics            *metrics
 	// survey is nil outside Check.
 	survey *survey
@@ -46,7 +47,7 @@ func NewFabric(config Config, port Getter, log *zap.Logger, registry prometheus.
 	f := &Fabric{
 		config: config, port: askerFor(port), clock: steadyClock{time.Now()}, limiter: newLimiter(config.Rate),
 		slots: make(chan struct{}, config.InFlight), failingSlots: make(chan struct{}, max(1, config.InFlight/4)), doubtfulSubnetSlot: make(chan struct{}, 1),
-		metrics: newMetrics(registry), log: log,
+		silences: silences{counts: map[modelAttribute]int{}}, metrics: newMetrics(registry), log: log,
 	}
 	registerRepeats(registry, f.port)
 	if local := f.port.Local(); local.Active && local.IsLimitedMember() {

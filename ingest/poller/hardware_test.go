@@ -95,6 +95,26 @@ func TestWhatADeviceIgnoresIsSeldomAskedAndComesBackWithNewFirmware(t *testing.T
 	})
 }
 
+func TestAModelThatIgnoresAnAttributeIsNotWaitedForAgainAndAgain(t *testing.T) {
+	onRig(t, smallTree(t), func(t *testing.T, r *rig) {
+		for _, node := range r.Nodes {
+			if node.Kind == topology.Adapter {
+				node.Ignores = []uint16{mad.PortExtendedSpeedsCounters}
+			}
+		}
+		r.config.InFlight = 1
+		r.once()
+		tries := 0
+		for _, request := range r.Requests() {
+			if request.Node.Kind == topology.Adapter && request.Attribute == mad.PortExtendedSpeedsCounters {
+				tries++
+			}
+		}
+		assert.Equal(t, 8*6+16, tries)
+		assert.Len(t, r.counters(r.leaf, 1)[0].Errors, schema.ErrorCounters, "the switches are another model")
+	})
+}
+
 func TestEachSwitchGivesItsOwnWaitTick(t *testing.T) {
 	onRig(t, smallTree(t), func(t *testing.T, r *rig) {
 		r.leaf.Tick = 31

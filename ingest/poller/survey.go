@@ -24,7 +24,6 @@ type subject struct {
 type survey struct {
 	mu      sync.Mutex
 	queries map[surveyedQuery]*queryTally
-	models  map[*device]string
 	// facts counts devices or ports by a sentence about them, under each heading.
 	facts  map[string]map[string]int
 	ranges map[string][]float64
@@ -49,7 +48,7 @@ const (
 
 func newSurvey() *survey {
 	return &survey{
-		queries: map[surveyedQuery]*queryTally{}, models: map[*device]string{}, ranges: map[string][]float64{},
+		queries: map[surveyedQuery]*queryTally{}, ranges: map[string][]float64{},
 		facts: map[string]map[string]int{ofDevices: {}, ofModels: {}, ofPorts: {}},
 	}
 }
@@ -74,15 +73,6 @@ func (s *survey) countQuery(d *device, what subject, err error, took time.Durati
 	}
 }
 
-func (s *survey) countModel(d *device, nodeInfo *mad.Data) {
-	if s == nil {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.models[d] = fmt.Sprintf("vendor %#x, device %#x", mad.Field(nodeInfo, 296, 24), mad.Field(nodeInfo, 240, 16))
-}
-
 func (s *survey) countVisit(d *device, support counterSupport, err error) {
 	if s == nil {
 		return
@@ -99,7 +89,8 @@ func (s *survey) countVisit(d *device, support counterSupport, err error) {
 		return
 	}
 	bits := map[bool]int{false: 32, true: 64}
-	model := fmt.Sprintf("%s: %s, traffic in %d bits, waits in %d", d.node.Kind, s.models[d], bits[support.wideTraffic], bits[support.wideErrors])
+	model := fmt.Sprintf("%s: vendor %#x, device %#x, traffic in %d bits, waits in %d",
+		d.node.Kind, d.model.vendor, d.model.device, bits[support.wideTraffic], bits[support.wideErrors])
 	if d.waitTick != 0 {
 		model += fmt.Sprintf(", Tick %d", d.waitTick-1)
 	}

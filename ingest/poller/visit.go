@@ -69,25 +69,6 @@ func (v *visit) get(class mad.Class, attribute uint16, port uint8) error {
 	return v.ask(mad.Query{Class: class, Attribute: attribute, Port: port})
 }
 
-// optional is whether a device has something that nothing promises. Some devices say no by silence, which takes seconds.
-type optional struct {
-	answered   bool
-	askAgainAt time.Time
-}
-
-// ask runs query unless it has only ever failed, and did so lately.
-func (o *optional) ask(query func() error) error {
-	const rest = 15 * time.Minute
-	if time.Now().Before(o.askAgainAt) {
-		return mad.ErrRefused
-	}
-	err := query()
-	if o.answered = o.answered || err == nil; !o.answered {
-		o.askAgainAt = time.Now().Add(rest)
-	}
-	return err
-}
-
 // confirm makes sure that the LID is still this device's.
 func (v *visit) confirm() error { return v.confirmWith(mad.Query{}) }
 
@@ -102,7 +83,7 @@ func (v *visit) confirmWith(query mad.Query) error {
 		v.fabric.foundAt(v.lid, port)
 		return fmt.Errorf("%w, %s", errWrongNode, node)
 	}
-	v.fabric.survey.countModel(v.device, &v.data)
+	v.model = readModel(&v.data)
 	return nil
 }
 

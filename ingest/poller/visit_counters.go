@@ -48,7 +48,7 @@ func (v *visit) readSwitch() error {
 	}
 	v.speeds = mad.ReadSpeedFields(&v.data)
 	linked := slices.IndexFunc(v.ports, func(port devicePort) bool { return port.link != nil })
-	if v.samplesControl.ask(func() error { return v.get(mad.Performance, mad.PortSamplesControl, v.ports[linked].number) }) == nil {
+	if v.getOptional(&v.samplesControl, mad.Performance, mad.PortSamplesControl, v.ports[linked].number) == nil {
 		v.waitTick = readWaitTick(&v.data)
 	}
 	return nil
@@ -133,7 +133,7 @@ func (v *visit) readExtendedSpeeds(port *devicePort, r *Reading) *schema.Physica
 	if !v.rareCounters || !r.HasCounters || r.Info.State == schema.Down || port.link == nil || schema.SpeedNamed(port.link.Rate.Speed) < schema.SpeedNamed("FDR") {
 		return nil
 	}
-	if v.extendedSpeeds.ask(func() error { return v.get(mad.Performance, mad.PortExtendedSpeedsCounters, port.number) }) != nil {
+	if v.getOptional(&v.extendedSpeeds, mad.Performance, mad.PortExtendedSpeedsCounters, port.number) != nil {
 		return nil
 	}
 	r.readExtendedSpeedsCounters(&v.data)

@@ -91,7 +91,7 @@ func (v *visit) register(register mad.Register, index uint8) *mad.RegisterData {
 
 // readDevice finds out whether the device has registers, and returns a switch's sensors.
 func (v *visit) readDevice() *schema.SensorSample {
-	if v.generalInfo.ask(func() error { return v.get(mad.Vendor, mad.GeneralInfo, 0) }) != nil {
+	if v.getOptional(&v.generalInfo, mad.Vendor, mad.GeneralInfo, 0) != nil {
 		return nil
 	}
 	if v.hasRegisters = mad.HasRegisters(&v.data); !v.hasRegisters {
