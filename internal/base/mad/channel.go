@@ -28,8 +28,19 @@ type call struct {
 	// transaction is 0 when the next try needs a new id.
 	transaction uint32
 	arrived     chan Arrival
-	// backstop is in case the kernel never reports the timeout itself.
-	backstop *time.Timer
+	// overdueAt is in case the kernel never reports the timeout itself.
+	overdueAt time.Time
+	// place is set while the call holds one of the places for subnet queries.
+	place chan struct{}
+}
+
+func (call *call) isBusy() bool { return call.answer.status()&statusBusy != 0 }
+
+func (call *call) leavePlace() {
+	if call.place != nil {
+		<-call.place
+		call.place = nil
+	}
 }
 
 func newChannel(device Device) *channel {
@@ -48,44 +59,36 @@ func (c *channel) close() {
 // transaction id, so that the kernel takes a late answer to this try for the answer to the next.
 // A try cannot be cut short, since the query would still be under way, and no longer counted.
 func (c *channel) try(call *call, envelope Envelope) (answered bool, err error) {
-	if err = c.expect(call); err == nil {
-		c.sending.Lock()
-		err = c.device.Send(envelope, &call.request)
-		c.sending.Unlock()
+	if err := c.expect(call, envelope.Timeout); err != nil {
+		return false, err
 	}
-	if err == nil {
-		call.backstop.Reset(2 * envelope.Timeout)
-		defer call.backstop.Stop()
-		select {
-		case arrival := <-call.arrived:
-			return call.settle(arrival), nil
-		case <-call.backstop.C:
-		}
+	c.sending.Lock()
+	err = c.device.Send(envelope, &call.request)
+	c.sending.Unlock()
+	if err != nil && c.take(call.transaction) != nil {
+		return false, err
 	}
-	if c.take(call.transaction) == nil {
-		return call.settle(<-call.arrived), err // The receiver was just handing it over.
-	}
-	return call.settle(Nothing), err
-}
-
-// settle gives up the transaction id, unless the kernel has said that it no longer keeps a query under it.
-func (call *call) settle(arrival Arrival) (answered bool) {
+	arrival := <-call.arrived
 	if arrival != TimedOut {
-		call.transaction = 0
+		call.transaction = 0 // The kernel may still keep a query under this id.
 	}
-	return arrival == Answer && call.answer[methodAt] == getResponse
+	return arrival == Answer, err
 }
 
-func (c *channel) expect(call *call) error {
+func (c *channel) expect(call *call, timeout time.Duration) error {
+	call.overdueAt = time.Now().Add(2 * timeout)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.failure != nil {
+		return c.failure
+	}
 	for call.transaction == 0 {
 		c.transaction++
 		call.transaction = c.transaction
 	}
 	binary.BigEndian.PutUint32(call.request[transactionAt:], call.transaction) // The kernel owns the upper half.
 	c.waiting[call.transaction] = call
-	return c.failure
+	return nil
 }
 
 func (c *channel) take(transaction uint32) *call {
@@ -96,26 +99,54 @@ func (c *channel) take(transaction uint32) *call {
 	return call
 }
 
+// giveUp ends the tries that are overdue, or with a failure all of them.
+func (c *channel) giveUp(failure error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failure = failure
+	now := time.Now()
+	for transaction, call := range c.waiting {
+		if failure != nil || now.After(call.overdueAt) {
+			delete(c.waiting, transaction)
+			call.arrived <- Nothing
+		}
+	}
+}
+
 func (c *channel) receive() {
+	const mostFailures, arrivalsBetweenChecks = 1000, 256
 	var datagram Datagram
-	for failures := 0; !c.closing.Load(); {
+	for failures, arrivals := 0, 0; !c.closing.Load(); {
 		arrival, err := c.device.Receive(&datagram, 10*time.Millisecond)
 		if err != nil {
 			// A signal looks the same as a device that is gone, but does not come again and again.
-			if failures++; failures < 1000 {
+			if failures++; failures < mostFailures {
 				continue
 			}
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.failure = fmt.Errorf("the local InfiniBand port has failed: %w", err)
+			c.giveUp(fmt.Errorf("the local InfiniBand port has failed: %w", err))
 			return
 		}
-		if failures = 0; arrival == Nothing {
-			continue
+		if failures = 0; arrival != Nothing {
+			c.deliver(arrival, &datagram)
+			arrivals++
 		}
-		if call := c.take(binary.BigEndian.Uint32(datagram[transactionAt:])); call != nil {
-			call.answer = datagram
-			call.arrived <- arrival
+		if arrival == Nothing || arrivals%arrivalsBetweenChecks == 0 {
+			c.giveUp(nil)
 		}
 	}
+}
+
+// deliver frees a finished call's place at once, so that the next query need not wait for this one's goroutine to wake.
+func (c *channel) deliver(arrival Arrival, datagram *Datagram) {
+	call := c.take(binary.BigEndian.Uint32(datagram[transactionAt:]))
+	if call == nil {
+		return
+	}
+	if call.answer = *datagram; arrival == Answer && datagram[methodAt] != getResponse {
+		arrival = Nothing
+	}
+	if arrival == Answer && !call.isBusy() {
+		call.leavePlace()
+	}
+	call.arrived <- arrival
 }

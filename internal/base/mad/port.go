@@ -62,7 +62,7 @@ func Open(options Options) (*Port, error) {
 func OpenOn(kernel Kernel, options Options) (_ *Port, err error) {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	p := &Port{options: options, planes: map[uint8]*channel{}, subnetSlots: make(chan struct{}, cmp.Or(options.SubnetInFlight, DefaultSubnetInFlight))}
-	p.calls.New = func() any { return &call{arrived: make(chan Arrival, 1), backstop: time.NewTimer(time.Hour)} }
+	p.calls.New = func() any { return &call{arrived: make(chan Arrival, 1)} }
 	if p.partition, err = newPartition(kernel, options); err != nil {
 		return nil, err
 	}
@@ -134,6 +134,10 @@ func (p *Port) Ask(ctx context.Context, query Query, data *Data) error {
 
 // exchange sends what encode writes to where the query goes, and copies the answer from byte at on.
 func (p *Port) exchange(ctx context.Context, query Query, encode func(*Datagram), into []byte, at int) error {
+	call := p.calls.Get().(*call)
+	defer p.calls.Put(call)
+	call.request, call.transaction = Datagram{}, 0
+	encode(&call.request)
 	channel, envelope := p.general, Envelope{LID: query.LID}
 	if query.Class.onVL15() {
 		if channel = p.planes[query.Plane]; channel == nil {
@@ -144,7 +148,8 @@ func (p *Port) exchange(ctx context.Context, query Query, encode func(*Datagram)
 		}
 		select {
 		case p.subnetSlots <- struct{}{}:
-			defer func() { <-p.subnetSlots }()
+			call.place = p.subnetSlots
+			defer call.leavePlace()
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -153,10 +158,6 @@ func (p *Port) exchange(ctx context.Context, query Query, encode func(*Datagram)
 		envelope.QueuePair, envelope.QKey = 1, generalServicesQKey
 		envelope.ServiceLevel, envelope.PKeyIndex = p.options.ServiceLevel, p.partition.current().index
 	}
-	call := p.calls.Get().(*call)
-	defer p.calls.Put(call)
-	call.request, call.transaction = Datagram{}, 0
-	encode(&call.request)
 	err := p.persist(ctx, channel, call, envelope, query.Brief)
 	if err == nil {
 		copy(into, call.answer[at:])
@@ -175,7 +176,7 @@ func (p *Port) persist(ctx context.Context, channel *channel, call *call, envelo
 			return ctx.Err()
 		}
 		answered, err := channel.try(call, envelope)
-		busy := answered && call.answer.status()&statusBusy != 0
+		busy := answered && call.isBusy()
 		switch {
 		case err != nil:
 			return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -177,5 +178,40 @@ func TestNoRequestForARegisterCanClearAnything(t *testing.T) {
 		clearing := mad.Datagram{0: 1, 1: 0x0a, 2: 1, 3: 1, 17: 0x51, 22: 0x50, 23: 0x08, 37: 1, 38: 0x40, 39: 0x16, 40: 0x80}
 		require.NoError(b.t, device.Send(mad.Envelope{LID: b.leaf.Ports[0].LID, QueuePair: 1, QKey: 0x80010000, Timeout: time.Second}, &clearing))
 		assert.Len(b.t, b.Misuses(), 1)
+	})
+}
+
+// forgetful is a kernel that reports no timeout, and then fails for good.
+type forgetful struct {
+	*standin.Host
+	mad.Device
+	failsAt time.Time
+}
+
+func (f *forgetful) Open(adapter string, port uint8, classes ...mad.Class) (_ mad.Device, err error) {
+	f.Device, err = f.Host.Open(adapter, port, classes...)
+	return f, err
+}
+
+func (f *forgetful) Receive(into *mad.Datagram, wait time.Duration) (mad.Arrival, error) {
+	if time.Now().After(f.failsAt) {
+		return mad.Nothing, syscall.EIO
+	}
+	if arrival, err := f.Device.Receive(into, wait); arrival != mad.TimedOut {
+		return arrival, err
+	}
+	return mad.Nothing, nil
+}
+
+func TestNoQueryHangsOnAKernelThatForgetsItOrFails(t *testing.T) {
+	onBench(t, func(b bench) {
+		b.LostShare = 1
+		port, err := mad.OpenOn(&forgetful{Host: b.Host(b.local), failsAt: time.Now().Add(7 * time.Second)}, mad.Options{})
+		require.NoError(b.t, err)
+		defer port.Close()
+		require.ErrorIs(b.t, b.askLeaf(port, mad.Subnet), mad.ErrNoAnswer)
+		for range 6 {
+			require.ErrorIs(b.t, b.askLeaf(port, mad.Subnet), syscall.EIO)
+		}
 	})
 }
