@@ -14,6 +14,7 @@ import (
 	"github.com/ibscope/ibscope/internal/base/mad"
 	"github.com/ibscope/ibscope/internal/testkit/standin"
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
+	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -96,7 +97,9 @@ func TestWhatADeviceIgnoresIsSeldomAskedAndComesBackWithNewFirmware(t *testing.T
 }
 
 func TestAModelThatIgnoresAnAttributeIsNotWaitedForAgainAndAgain(t *testing.T) {
-	onRig(t, smallTree(t), func(t *testing.T, r *rig) {
+	tree, err := simulator.FatTree{Leaves: 1, Spines: 1, HostsPerLeaf: 64 + 70, Cables: 1, Rate: "4xNDR"}.Fabric()
+	require.NoError(t, err)
+	onRig(t, tree, func(t *testing.T, r *rig) {
 		for _, node := range r.Nodes {
 			if node.Kind == topology.Adapter {
 				node.Ignores = []uint16{mad.PortExtendedSpeedsCounters}
@@ -110,7 +113,7 @@ func TestAModelThatIgnoresAnAttributeIsNotWaitedForAgainAndAgain(t *testing.T) {
 				tries++
 			}
 		}
-		assert.Equal(t, 8*6+16, tries)
+		assert.Equal(t, 8*6+56+70/7, tries)
 		assert.Len(t, r.counters(r.leaf, 1)[0].Errors, schema.ErrorCounters, "the switches are another model")
 	})
 }

@@ -45,15 +45,18 @@ type silences struct {
 	mu sync.Mutex
 	// counts has the devices that were silent, or answeredOnce.
 	counts map[modelAttribute]int
+	turns  int
 }
 
 const answeredOnce = -1
 
-func (s *silences) areUsual(of modelAttribute) bool {
-	const enough = 8
+// judge says whether one try is enough for the next device, and whether it can even be passed over.
+func (s *silences) judge(of modelAttribute) (oneTry, passOver bool) {
+	const usual, certain, askedOneIn = 8, 64, 7
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.counts[of] >= enough
+	s.turns++
+	return s.counts[of] >= usual, s.counts[of] >= certain && s.turns%askedOneIn != 0
 }
 
 func (s *silences) note(of modelAttribute, err error) {
@@ -67,14 +70,18 @@ func (s *silences) note(of modelAttribute, err error) {
 	}
 }
 
-// getOptional gives a device only one try if no other of its model has ever answered.
+// getOptional spends less on a device if many others of its model have been silent, and none has ever answered. Check asks them all.
 func (v *visit) getOptional(o *optional, class mad.Class, attribute uint16, port uint8) error {
+	if o.answered {
+		return v.get(class, attribute, port)
+	}
 	return o.ask(func() error {
-		if o.answered {
-			return v.get(class, attribute, port)
-		}
 		of := modelAttribute{v.model, class, attribute}
-		err := v.ask(mad.Query{Class: class, Attribute: attribute, Port: port, Brief: v.fabric.silences.areUsual(of)})
+		oneTry, passOver := v.fabric.silences.judge(of)
+		if passOver && v.fabric.survey == nil {
+			return mad.ErrRefused
+		}
+		err := v.ask(mad.Query{Class: class, Attribute: attribute, Port: port, Brief: oneTry})
 		v.fabric.silences.note(of, err)
 		return err
 	})
