@@ -1,4 +1,4 @@
--- revision: 6
+-- revision: 7
 CREATE OR REPLACE VIEW {db}.port_status
 (
     fabric String COMMENT 'The fabric''s name',
@@ -63,17 +63,14 @@ WITH
         )
         ARRAY JOIN [(a, b), (b, a)] AS e
     ),
-    -- Each port's latest stretch. Of the sources that are still heard from, the poller knows more. A time ahead is a wrong clock's.
+    -- The latest stretch from each kind of source. A time ahead is a wrong clock's.
     -- The order is packed into one number, since sorting every stretch that is kept would take several times as long.
-    latest AS
+    by_source AS
     (
-        WITH
-            now64(3) - p.time < greatest(silent_seconds, 60 + 3 * if(period_ms = 0, 300, period_ms / 1000)) AS is_fresh,
-            bitShiftLeft(toUInt128(is_fresh + (is_fresh AND p.polled)), 96)
-                + bitShiftLeft(toUInt128(toUnixTimestamp64Milli(p.time)), 48) + toUInt64(toUnixTimestamp64Milli(p.since)) AS rank
+        WITH bitShiftLeft(toUInt128(toUnixTimestamp64Milli(p.time)), 48) + toUInt64(toUnixTimestamp64Milli(p.since)) AS rank
         SELECT
-            toString(p.fabric) AS fabric, toString(p.guid) AS guid, port, max(is_fresh) AS fresh, min(p.since) AS earliest,
-            argMax(p.time, rank) AS time, argMax(p.since, rank) AS since, argMax(p.polled, rank) AS polled, argMax(p.name, rank) AS name,
+            p.fabric AS fabric, p.guid AS guid, port, polled, min(p.since) AS earliest, max(rank) AS newness, argMax(p.period_ms, rank) AS period_ms,
+            argMax(p.time, rank) AS time, argMax(p.since, rank) AS since, argMax(p.name, rank) AS name,
             argMax(p.state, rank) AS state, argMax(p.physical_state, rank) AS physical_state, argMax(p.link_down_default, rank) AS link_down_default,
             argMax(p.mtu, rank) AS mtu, argMax(p.mtu_cap, rank) AS mtu_cap,
             argMax(p.width, rank) AS width, argMax(p.widths_enabled, rank) AS widths_enabled, argMax(p.widths_supported, rank) AS widths_supported,
@@ -81,6 +78,23 @@ WITH
             argMax(p.speed_bps, rank) AS speed_bps
         FROM {db}.port_states AS p FINAL
         WHERE p.time < now() + 300
+        GROUP BY p.fabric, p.guid, port, polled
+    ),
+    -- Of the sources that are still heard from, the poller knows more.
+    latest AS
+    (
+        WITH
+            now64(3) - p.time < greatest(silent_seconds, 60 + 3 * if(period_ms = 0, 300, period_ms / 1000)) AS is_fresh,
+            bitShiftLeft(toUInt128(is_fresh + (is_fresh AND p.polled)), 96) + newness AS rank
+        SELECT
+            toString(p.fabric) AS fabric, toString(p.guid) AS guid, port, max(is_fresh) AS fresh, min(p.earliest) AS earliest,
+            argMax(p.time, rank) AS time, argMax(p.since, rank) AS since, argMax(p.polled, rank) AS polled, argMax(p.name, rank) AS name,
+            argMax(p.state, rank) AS state, argMax(p.physical_state, rank) AS physical_state, argMax(p.link_down_default, rank) AS link_down_default,
+            argMax(p.mtu, rank) AS mtu, argMax(p.mtu_cap, rank) AS mtu_cap,
+            argMax(p.width, rank) AS width, argMax(p.widths_enabled, rank) AS widths_enabled, argMax(p.widths_supported, rank) AS widths_supported,
+            argMax(p.speed, rank) AS speed, argMax(p.speeds_enabled, rank) AS speeds_enabled, argMax(p.speeds_supported, rank) AS speeds_supported,
+            argMax(p.speed_bps, rank) AS speed_bps
+        FROM by_source AS p
         GROUP BY p.fabric, p.guid, port
     )
 SELECT
