@@ -23,6 +23,9 @@ func (b *RowBuilder) buildPhysical(batch *counters.Batch, finder *mapperFinder) 
 		if err != nil {
 			return err
 		}
+		if isAdapter := first.Kind == string(topology.HostLink) && first.Port.Tier == 0; isAdapter {
+			continue // UFM gives adapters' temperatures too, and the limits and findings are switches'.
+		}
 		b.rows.Sensors = append(b.rows.Sensors, schema.SensorRow{
 			Fabric: reading.Agent.Fabric, GUID: first.Port.GUID, Name: first.Port.Name, TimeMs: reading.TimeMs, SensorSample: reading.Sample,
 		})

@@ -60,10 +60,10 @@ On a new fabric, start with --check.`,
 
 func (c *pollCommand) run() error {
 	switch {
+	case c.check && (c.once || *c.asJSON):
+		return errors.New("--check prints a report of its own, and takes neither --once nor --json")
 	case *c.asJSON && !c.once:
 		return errors.New("--json needs --once")
-	case c.check && c.once:
-		return errors.New("give --check or --once, not both")
 	case c.host && c.ufm.given():
 		return errors.New("give --host or --ufm, not both")
 	case c.host && c.Physical:

@@ -22,7 +22,14 @@ func (c *pollCommand) runCheck(p *process) error {
 		}
 		return err
 	}
-	target, err := c.targetToCheck(p)
+	var target poller.Target
+	var unanswered int
+	var err error
+	if c.hasTopology() {
+		target, err = c.follower(p).Target(c.Context())
+	} else {
+		target, unanswered, err = c.discoverTarget()
+	}
 	if err != nil {
 		return err
 	}
@@ -30,46 +37,51 @@ func (c *pollCommand) runCheck(p *process) error {
 	if err != nil {
 		return err
 	}
-	devices, answered, err := fabric.Check(c.Context(), target, c.OutOrStdout())
-	if err == nil && answered < devices {
+	switch devices, answered, err := fabric.Check(c.Context(), target, c.OutOrStdout()); {
+	case err != nil:
+		return err
+	case answered < devices:
 		return fmt.Errorf("%s could not be read", terminal.Count(devices-answered, "device"))
+	case unanswered > 0:
+		return fmt.Errorf("the far end of %s did not answer", terminal.Count(unanswered, "link"))
 	}
-	return err
+	return nil
 }
 
-// targetToCheck discovers the fabric if it was given no topology, so that a first check needs nothing else.
-func (c *pollCommand) targetToCheck(p *process) (target poller.Target, err error) {
-	if c.hasTopology() {
-		return c.follower(p).Target(c.Context())
-	}
+// discoverTarget lets a first check do without a topology. It also returns how many links led to nodes that did not answer.
+func (c *pollCommand) discoverTarget() (target poller.Target, unanswered int, err error) {
 	keys, err := discovery.ReadKeys(c.commonMKey, c.mKeyFile)
 	if err != nil {
-		return target, err
+		return target, 0, err
 	}
-	if target.MKeys, err = textfile.ReadOptional(c.mKeyFile, topology.ReadMKeys); err != nil {
-		return target, err
-	}
+	target.MKeys = keys.ByPort
 	if target.VendorKeys, err = textfile.ReadOptional(c.vendorKeyFile, topology.ReadMKeys); err != nil {
-		return target, err
+		return target, 0, err
 	}
 	started, walker := time.Now(), discovery.Walker{Port: c.port, InFlight: c.options.SubnetInFlight}
 	survey, err := walker.Walk(c.Context(), keys, nil)
 	if err != nil {
-		return target, err
+		return target, 0, err
 	}
 	for _, warning := range survey.Warnings() {
 		warn(c.Command, warning)
 	}
 	dump, err := survey.Dump("discovery")
 	if err != nil {
-		return target, err
+		return target, 0, err
 	}
 	fabric, problems := dump.Build(nil, nil)
 	if err := topology.Refusal(problems); err != nil {
-		return target, err
+		return target, 0, err
 	}
-	say(c.Command, fmt.Sprintf("Discovered %s and %s in %s. Links whose far end did not answer: %d.",
-		terminal.Count(len(fabric.Nodes), "node"), terminal.Count(len(fabric.Links), "link"), time.Since(started).Round(time.Millisecond), survey.Unanswered()))
+	say(c.Command, fmt.Sprintf("Discovered %s and %s in %s.", terminal.Count(len(fabric.Nodes), "node"), terminal.Count(len(fabric.Links), "link"), time.Since(started).Round(time.Millisecond)))
+	if unanswered = survey.Unanswered(); unanswered > 0 {
+		say(c.Command, fmt.Sprintf("The far end of %s did not answer, so the fabric is larger than this. Check the M_Keys: IBSCOPE_M_KEY or --guid2mkey.", terminal.Count(unanswered, "more link")))
+	}
+	managers, err := survey.Managers(c.Context())
+	if err == nil {
+		say(c.Command, fmt.Sprintf("Subnet managers that answered: %d as master, %d as standby. A sound fabric has one master.", len(managers.Masters), managers.Standbys))
+	}
 	target.Fabric = fabric
-	return target, nil
+	return target, unanswered, err
 }

@@ -8,8 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/ingest/poller"
 	"github.com/ibscope/ibscope/ingest/sflow"
+	"github.com/ibscope/ibscope/internal/base/textfile"
 	topologyloop "github.com/ibscope/ibscope/internal/loops/topology"
 )
 
@@ -44,8 +46,17 @@ func (f *pollFlags) open() (err error) {
 	if f.Shard, err = poller.ParseShard(f.shard); err != nil {
 		return err
 	}
-	if f.options.ServiceLevel > 15 {
+	switch {
+	case f.options.ServiceLevel > 15:
 		return errors.New("--service-level must be from 0 to 15")
+	case f.PhysicalEvery == 0:
+		return errors.New("--physical-every must be from 1s to 10m")
+	}
+	// Later on, a file that cannot be read leaves the last keys in use.
+	for flag, path := range map[string]string{"--guid2mkey": f.mKeyFile, "--guid2vskey": f.vendorKeyFile} {
+		if _, err := textfile.ReadOptional(path, topology.ReadMKeys); err != nil {
+			return fmt.Errorf("%s: %w", flag, err)
+		}
 	}
 	f.SlowEvery = max(f.SlowEvery, f.Every)
 	if err := f.Check(); err != nil {

@@ -121,3 +121,25 @@ func TestCheckNamesThePartitionThatDropsItsQueries(t *testing.T) {
 	assert.Contains(t, teststack.Ibscope(t, "poll", "--check", "--pkey=0x123", "--service-level=2").Setenv(environment...).Succeeds(), "Read 10 of 10 devices")
 	assert.Contains(t, teststack.Ibscope(t, "poll", "--check", "--pkey=0x123", "--service-level=1").Setenv(environment...).Fails(), "10 devices could not be read")
 }
+
+func TestAPartOfTheFabricWithAnotherKeyIsNoAllClear(t *testing.T) {
+	t.Parallel()
+	p, fabric := teststack.New(t), standin.New(t, teststack.Fabric(t, standInTree.Dump()))
+	local := fabric.Named("cn0001 mlx5_0")
+	local.Ports[1].Manager, fabric.MasterLID = &standin.Manager{State: 3, Started: time.Now()}, local.Ports[1].LID
+	fabric.Named("MF0;leaf02:MQM8700/U1").Ports[0].MKey = 7
+	environment := fabric.Host(local).Environment(t)
+
+	check := teststack.Ibscope(t, "poll", "--check").Setenv(environment...)
+	assert.Contains(t, check.Fails(), "the far end of 2 links did not answer")
+	assert.Regexp(t, `(?s)2 more links did not answer.*M_Keys.*1 as master, 0 as standby`, check.Out.String())
+	assert.Contains(t, teststack.Ibscope(t, "poll", "--check", "--guid2vskey=absent").Setenv(environment...).Fails(), "--guid2vskey: open absent")
+
+	isIncomplete := func() bool {
+		teststack.Ibscope(t, "topology", "watch", "--once", "--http=off", "--discover=builtin").With(p.Flags("clickhouse")...).Setenv(environment...).Succeeds()
+		return p.Query("SELECT count() FROM link_health WHERE finding = 'sweep_incomplete'") == "1"
+	}
+	assert.Equal(t, []bool{false, true}, []bool{isIncomplete(), isIncomplete()})
+	fabric.Change(func() { fabric.Named("MF0;leaf02:MQM8700/U1").Ports[0].MKey = 0 })
+	assert.False(t, isIncomplete())
+}

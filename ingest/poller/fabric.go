@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,10 +30,11 @@ type Fabric struct {
 	// them, so that waiting for the dead leaves room for the living.
 	slots, failingSlots chan struct{}
 	// doubtfulSubnetSlot keeps subnet queries that will probably go unanswered to one of the few places that there are.
-	doubtfulSubnetSlot chan struct{}
-	byPortGUID         atomic.Pointer[map[topology.GUID]*device]
-	silences           silences
-	metrics            *metrics
+	doubtfulSubnetSlot  chan struct{}
+	byPortGUID          atomic.Pointer[map[topology.GUID]*device]
+	silences            silences
+	metrics             *metrics
+	vendorSilenceLogged sync.Once
 	// survey is nil outside Check.
 	survey *survey
 	log    *zap.Logger

@@ -189,6 +189,7 @@ func TestDevicesWithoutRegistersOrWithAKeyKeepTheirCounters(t *testing.T) {
 		assert.EqualValues(t, 70, r.physical(r.local, 1)[0].Counts.GetCorrectedSymbols())
 		assert.Empty(t, r.physical(r.leaf, 1))
 		assert.Len(t, r.counters(r.leaf, 1), 1)
+		assert.Equal(t, 1, r.logged("--guid2vskey"))
 
 		r.target.VendorKeys = map[topology.GUID]uint64{r.leaf.GUID: 9}
 		r.Change(func() { r.Lose = func(request standin.Request) bool { return request.Modifier == 0x9007 } })

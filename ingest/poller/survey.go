@@ -73,21 +73,30 @@ func (s *survey) countQuery(d *device, what subject, err error, took time.Durati
 	}
 }
 
-func (s *survey) countVisit(d *device, support counterSupport, err error) {
+func (s *survey) countDevice(d *device, outcome string) {
 	if s == nil {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.facts[ofDevices][fmt.Sprintf("%s: %s", d.node.Kind, outcome)]++
+}
+
+func (s *survey) countVisit(d *device, support counterSupport, err error) {
+	if s == nil {
+		return
+	}
 	outcome := "read"
 	if errors.Is(err, errWrongNode) {
 		outcome = errWrongNode.Error() // The error itself has a GUID.
 	} else if err != nil {
 		outcome = err.Error()
 	}
-	if s.facts[ofDevices][fmt.Sprintf("%s: %s", d.node.Kind, outcome)]++; err != nil {
+	if s.countDevice(d, outcome); err != nil {
 		return
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	bits := map[bool]int{false: 32, true: 64}
 	model := fmt.Sprintf("%s: vendor %#x, device %#x, traffic in %d bits, waits in %d",
 		d.node.Kind, d.model.vendor, d.model.device, bits[support.wideTraffic], bits[support.wideErrors])

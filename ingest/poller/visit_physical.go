@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/ibscope/ibscope/internal/base/mad"
 	"github.com/ibscope/ibscope/schema"
 )
@@ -91,10 +93,17 @@ func (v *visit) register(register mad.Register, index uint8) *mad.RegisterData {
 
 // readDevice finds out whether the device has registers, and returns a switch's sensors.
 func (v *visit) readDevice() *schema.SensorSample {
-	if v.getOptional(&v.generalInfo, mad.Vendor, mad.GeneralInfo, 0) != nil {
+	err := v.getOptional(&v.generalInfo, mad.Vendor, mad.GeneralInfo, 0)
+	if errors.Is(err, mad.ErrNoAnswer) {
+		const cause = "no answer about registers. If the subnet manager sets VS_Keys, give its file with --guid2vskey"
+		v.fabric.survey.countDevice(v.device, cause)
+		v.fabric.vendorSilenceLogged.Do(func() {
+			v.fabric.log.Warn("cannot read the physical layer of this node, and perhaps of others", zap.String("name", v.node.Name), zap.String("error", cause))
+		})
 		return nil
 	}
-	if v.hasRegisters = mad.HasRegisters(&v.data); !v.hasRegisters {
+	if v.hasRegisters = err == nil && mad.HasRegisters(&v.data); !v.hasRegisters {
+		v.fabric.survey.countDevice(v.device, "has no registers that can be read this way")
 		return nil
 	}
 	sensors := &schema.SensorSample{ReadUnixMs: v.fabric.clock.now().UnixMilli()}

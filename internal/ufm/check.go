@@ -47,6 +47,7 @@ func (r *Reader) describe(page *terminal.Page, s *scrape) {
 	nodes := map[topology.GUID]bool{}
 	var traffic, errorCounters, states, rates, physical, serials int
 	var doubts implausible
+	portsAt := map[string]int{}
 	count := func(total *int, has bool) {
 		if has {
 			*total++
@@ -59,6 +60,9 @@ func (r *Reader) describe(page *terminal.Page, s *scrape) {
 			count(&errorCounters, sample.hasErrors())
 			count(&states, sample.Info.State != 0)
 			count(&rates, sample.Info.Speed != 0 && sample.Info.Width != 0)
+			if sample.Info.Speed != 0 && sample.Info.Width != 0 {
+				portsAt[topology.Rate{Lanes: sample.Info.Width.Widest(), Speed: sample.Info.Speed.Fastest()}.String()]++
+			}
 			doubts.add(nil, sample)
 		}
 		count(&physical, values.physicalFields() > 0)
@@ -67,6 +71,9 @@ func (r *Reader) describe(page *terminal.Page, s *scrape) {
 	page.Line("Ports: %d on %s", len(s.ports), terminal.Count(len(nodes), "node"))
 	page.Line("Of those: %d with traffic, %d with error counters, %d with a state, %d with a rate, %d with physical data, %d with a cable's serial number",
 		traffic, errorCounters, states, rates, physical, serials)
+	for _, rate := range slices.Sorted(maps.Keys(portsAt)) {
+		page.Line("Read as %s: %s", rate, terminal.Count(portsAt[rate], "port"))
+	}
 	if newestMs := s.newestMs(); newestMs != 0 {
 		page.Line("Sample age: %s", time.Since(time.UnixMilli(newestMs)).Round(time.Second))
 	}

@@ -64,6 +64,10 @@ func TestThePhysicalLayersFindings(t *testing.T) {
 	p.Query(fmt.Sprintf(`INSERT INTO raw_errors (fabric, time, polled, guid, port, counter, increase)
 		SELECT fabric, toDateTime(%d), true, guid, port, if(port = 4, 'UnknownBlockCounter', 'PortFECUncorrectableBlockCounter'), [30, 50, 8000, 6][port]
 		FROM port_status WHERE fabric LIKE 'blocks%%' AND name = 'leaf01' AND port <= 4`, ago(1).Unix()))
+	// One lane is dark, a module measures no light, the dark lanes are not the link's, and a dark lane was read before the link came up.
+	p.Query(fmt.Sprintf(`INSERT INTO physical_readings (fabric, time, guid, port, lanes, rx_power_uw, rx_power_low_mw)
+		SELECT fabric, if(port = 8, since - 60, toDateTime(%d)), guid, port, 4, [[900, 0, 900, 900], [0, 0, 0, 0], [900, 900, 900, 900, 0, 0], [900, 0, 900, 900]][port - 4], 0.1
+		FROM port_status WHERE fabric = 'blocks' AND name = 'leaf02' AND port > 4 AND kind != ''`, now.Unix()))
 	require.NoError(t, p.Store.SetThreshold(t.Context(), "UnknownBlockCounter", new(5.0)))
 	p.StopClock(now)
 
@@ -85,6 +89,7 @@ func TestThePhysicalLayersFindings(t *testing.T) {
 		"ndr leaf02 0 critical [switch_hot]":                    `^The switch's chip is at 106 °C, and its limit is 105 °C$`,
 		"ndr spine02 0 warning [fan_failed]":                    `^The switch says that fan 3 is too slow$`,
 		"standard leaf01 1 warning [error_rate_high]":           `^The raw bit error rate before its counter filled was about 8(\.\d)?e-6`,
+		"blocks leaf02 5 warning [low_light]":                   `^A lane receives 0 mW of light`,
 		"blocks leaf01 2 warning [block_errors]":                `rose by 50 in an hour, where the limit on its rate allows 36$`,
 		"blocks leaf01 3 warning [block_errors]":                `rose by 8000`,
 		"blocks leaf01 4 warning [block_errors]":                `^UnknownBlockCounter rose by 6 in an hour$`,
@@ -99,6 +104,8 @@ func TestThePhysicalLayersFindings(t *testing.T) {
 	assert.Contains(t, report.NotSeen, health.BlindSpot{
 		Fabric: "standard", What: "congestion at 1 link end whose PortXmitWait is full, absent or not yet read twice, such as cn0007 mlx5_0 [1]",
 	})
+	assert.Contains(t, report.NotSeen, health.BlindSpot{Fabric: "blocks", What: "the temperature or the fans of 6 switches that did not give them lately, such as leaf01"})
+	assert.NotContains(t, fmt.Sprint(report.NotSeen), "{ndr the temperature")
 	var unseen []string
 	for _, spot := range report.NotSeen {
 		if strings.Contains(spot.What, "error rate") || strings.Contains(spot.What, "heat") {
@@ -108,7 +115,7 @@ func TestThePhysicalLayersFindings(t *testing.T) {
 	}
 	const unmeasured = ": the raw error rate, which shows a failing cable first, at 64"
 	assert.Equal(t, []string{
-		"blocks" + unmeasured, "blocks: heat and light at 64", "blocks-ndr" + unmeasured, "blocks-ndr: heat and light at 64",
+		"blocks" + unmeasured, "blocks: heat and light at 60", "blocks-ndr" + unmeasured, "blocks-ndr: heat and light at 64",
 		"standard: the raw error rate at 2", "standard: heat and light at 64",
 	}, unseen)
 }
@@ -132,4 +139,12 @@ func TestTheDemosDecayingCableIsFlaggedBeforeItsFirstSymbolError(t *testing.T) {
 	assert.Zero(t, source.SymbolErrors(port, now.AddDate(0, 0, -1), now))
 	assert.Positive(t, source.SymbolErrors(port, now, now.Add(30*time.Minute)))
 	assert.Equal(t, "0", p.Query(fmt.Sprintf("SELECT count() FROM port_errors WHERE guid = '%s' AND port = %d", node, port.Number)))
+}
+
+func TestAnEarlierStretchWithALongerPeriodDoesNotHideASilence(t *testing.T) {
+	p := teststack.New(t)
+	p.Query(`INSERT INTO port_states (fabric, guid, port, polled, since, time, period_ms, state) VALUES
+		('f', 'silent', 1, true, now() - 600, now() - 600, 300000, 4), ('f', 'silent', 1, true, now() - 590, now() - 240, 10000, 1),
+		('f', 'agent', 1, false, now() - 600, now() - 300, 300000, 4), ('f', 'agent', 1, true, now() - 590, now() - 240, 10000, 1)`)
+	assert.Equal(t, "agent\tagent", p.Query("SELECT guid, measured_by FROM port_status WHERE watch = 'watched'"))
 }

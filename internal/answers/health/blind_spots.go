@@ -35,11 +35,14 @@ type coverage struct {
 	WithoutStates      uint64 `ch:"without_states"`
 	FirstWithoutStates string `ch:"first_without_states"`
 
-	WithoutRates      uint64 `ch:"without_rates"`
-	FirstWithoutRates string `ch:"first_without_rates"`
-	Stuck             uint64 `ch:"stuck"`
-	FirstStuck        string `ch:"first_stuck"`
-	WithoutModules    uint64 `ch:"without_modules"`
+	WithoutRates        uint64 `ch:"without_rates"`
+	FirstWithoutRates   string `ch:"first_without_rates"`
+	Stuck               uint64 `ch:"stuck"`
+	FirstStuck          string `ch:"first_stuck"`
+	WithoutModules      uint64 `ch:"without_modules"`
+	WithModules         uint64 `ch:"with_modules"`
+	WithoutSensors      uint64 `ch:"without_sensors"`
+	FirstWithoutSensors string `ch:"first_without_sensors"`
 }
 
 func (c coverage) addPhysical(add func(what string)) {
@@ -53,6 +56,10 @@ func (c coverage) addPhysical(add func(what string)) {
 	}
 	if c.WithoutModules > 0 {
 		add(fmt.Sprintf(`heat and light at %s whose cable was not read lately, as "poll --physical" does`, terminal.Count(c.WithoutModules, "link end")))
+	}
+	// Where no register is read at all, the line above has said so.
+	if c.WithoutSensors > 0 && c.WithModules > 0 {
+		add(fmt.Sprintf("the temperature or the fans of %s that did not give them lately, such as %s", terminal.Count(c.WithoutSensors, "switch"), c.FirstWithoutSensors))
 	}
 }
 

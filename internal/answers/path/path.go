@@ -106,7 +106,8 @@ func (p *Path) conclude() {
 	if p.Routing == ByTables && slices.ContainsFunc(out, p.isBetweenSwitches) {
 		p.Warnings = append(p.Warnings, mayBeRerouted)
 	}
-	if planes := min(len(p.pair.src.planes), len(p.pair.dst.planes)); p.Planes < planes {
+	src, dst := len(p.pair.src.planes), len(p.pair.dst.planes)
+	if planes := max(src, dst); min(src, dst) > 1 && p.Planes < planes {
 		p.Warnings = append(p.Warnings, fmt.Sprintf(
 			"Only %d of %d planes join the two. The figures take the traffic to move to those, but a fabric may instead stop using the whole port.", p.Planes, planes))
 	}

@@ -12,6 +12,13 @@ WITH
     watch = 'watched' AND state = 'Active' AND kind != 'other' AS is_cabled,
     -- Slower links have no error correction to hide their errors.
     is_cabled AND coalesce(speed, snapshot_speed) IN ('EDR', 'HDR', 'NDR', 'XDR') AND NOT has_rate AND NOT is_stuck AS lacks_rate,
+    is_cabled AND node_kind = 'switch' AND (fabric, guid) GLOBAL NOT IN
+    (
+        SELECT toString(fabric), toString(guid) FROM sensor_readings
+        WHERE time > now() - INTERVAL 35 MINUTE
+        GROUP BY fabric, guid
+        HAVING max(temperature_c IS NOT NULL) AND max(notEmpty(fans))
+    ) AS lacks_sensors,
     concat(name, ' [', toString(port), ']') AS place
 SELECT
     fabric,
@@ -21,7 +28,8 @@ SELECT
     countIf(lacks_state) AS without_states, minIf(place, lacks_state) AS first_without_states,
     countIf(lacks_rate) AS without_rates, minIf(place, coalesce(lacks_rate, false)) AS first_without_rates,
     countIf(is_cabled AND is_stuck) AS stuck, minIf(place, is_cabled AND is_stuck) AS first_stuck,
-    countIf(is_cabled AND NOT has_module) AS without_modules,
+    countIf(is_cabled AND NOT has_module) AS without_modules, countIf(is_cabled AND has_module) AS with_modules,
+    uniqExactIf(guid, lacks_sensors) AS without_sensors, minIf(name, lacks_sensors) AS first_without_sensors,
     max(last_seen) AS newest
 FROM port_status AS s
 GLOBAL LEFT JOIN

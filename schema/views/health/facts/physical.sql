@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- What each port's physical layer showed in the last 125 minutes, with its present cable and rate. A figure that is unknown is 0.
 -- worst is the error rate that is furthest over its limit, as (times the limit, which rate, the rate, the limit, since when).
 -- The raw rate is that of the last two intervals. It stands while the counter is full, since a bad link fills it soonest.
@@ -14,14 +14,16 @@ SELECT
         (if(symbol_warning > 0 AND symbols >= threshold['SymbolErrorCounter'], symbols / greatest(symbol_bits, hour_bits) / symbol_warning, 0),
             'symbol', symbols / symbol_bits, symbol_warning, symbol_since)) AS worst,
     module.1 AS module_celsius, module.2 AS module_limit, hot_since,
-    -- A lane with no light at all was read while the link was down, or is not in use.
-    arrayMin(arrayFilter(uw -> uw > 0, light.1)) / 1000 AS least_received, arrayMin(arrayFilter(uw -> uw > 0, light.2)) / 1000 AS least_sent,
+    -- If every lane reads zero, the module does not measure that light, or was read while the link was down. -1 is unknown.
+    if(arrayMax(light.1) > 0, arrayMin(light.1) / 1000, -1) AS least_received, if(arrayMax(light.2) > 0, arrayMin(light.2) / 1000, -1) AS least_sent, light.5 AS light_at,
     if(light.3 > 0, light.3, threshold['low_light_mw']) AS received_limit, if(light.4 > 0, light.4, threshold['low_light_mw']) AS sent_limit, dim_since
 FROM
 (
     WITH
         time > now() - 300 - 3 * greatest(period_s, 300) AS is_recent,
         assumeNotNull(lasting_raw_ber) AS lasting,
+        -- A module's other lanes are rightly dark.
+        arraySlice(rx_power_uw, 1, if(lanes > 0, lanes, 16)) AS received, arraySlice(tx_power_uw, 1, if(lanes > 0, lanes, 16)) AS sent,
         assumeNotNull(temperature_high_c) AS own_limit
     SELECT
         fabric, guid, port, serial, max(time) AS read_at, toString(argMax(down_reason, time)) AS last_reason,
@@ -36,9 +38,9 @@ FROM
         assumeNotNull(sumIf(symbol_errors, bits > 0)) AS symbols, sumIf(toFloat64(bits), symbol_errors IS NOT NULL) AS symbol_bits, minIf(time, symbol_errors > 0) AS symbol_since,
         argMaxIf((assumeNotNull(temperature_c), own_limit), time, is_recent AND temperature_c IS NOT NULL) AS module,
         minIf(time, temperature_c >= if(own_limit > 0, own_limit, threshold['module_celsius'])) AS hot_since,
-        argMaxIf((rx_power_uw, tx_power_uw, assumeNotNull(rx_power_low_mw), assumeNotNull(tx_power_low_mw)), time, is_recent AND (notEmpty(rx_power_uw) OR notEmpty(tx_power_uw))) AS light,
-        minIf(time, arrayExists(uw -> uw > 0 AND uw < 1000 * coalesce(nullIf(rx_power_low_mw, 0), threshold['low_light_mw']), rx_power_uw)
-            OR arrayExists(uw -> uw > 0 AND uw < 1000 * coalesce(nullIf(tx_power_low_mw, 0), threshold['low_light_mw']), tx_power_uw)) AS dim_since
+        argMaxIf((received, sent, assumeNotNull(rx_power_low_mw), assumeNotNull(tx_power_low_mw), time), time, is_recent AND (notEmpty(rx_power_uw) OR notEmpty(tx_power_uw))) AS light,
+        minIf(time, arrayMax(received) > 0 AND arrayMin(received) < 1000 * coalesce(nullIf(rx_power_low_mw, 0), threshold['low_light_mw'])
+            OR arrayMax(sent) > 0 AND arrayMin(sent) < 1000 * coalesce(nullIf(tx_power_low_mw, 0), threshold['low_light_mw'])) AS dim_since
     FROM {db}.physical_readings FINAL
     WHERE time > now() - INTERVAL 125 MINUTE AND time < now() + 300
     GROUP BY fabric, guid, port, serial, lanes, speed

@@ -1,4 +1,4 @@
--- revision: 2
+-- revision: 3
 -- A row for each fabric that was swept in the last week. It has the columns that place a finding, all empty.
 SELECT
     *, '' AS guid, toUInt8(0) AS port, '' AS label, '' AS name,
@@ -9,6 +9,8 @@ FROM
         toString(fabric) AS fabric,
         argMax(failure, time) AS last_failure, max(time) AS last_sweep,
         arrayMin(arrayFilter(t -> t > last_success, groupArray(time))) AS failing_since, maxIf(time, failure = '') AS last_success,
+        argMaxIf(unanswered_links, time, failure = '') AS unanswered, maxIf(time, failure = '' AND unanswered_links = 0) AS last_whole,
+        arrayFilter(t -> t > last_whole, groupArrayIf(time, unanswered_links > 0)) AS incomplete_sweeps,
         3 * argMax(every_s, time) + 600 AS longest_pause_s,
         now64(3) - last_sweep > longest_pause_s AS stopped,
         -- A watcher that has no way to ask the subnet manager does not overrule one that has.

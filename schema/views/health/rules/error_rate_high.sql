@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- The raw, effective or symbol error rate is over NVIDIA's warning limit for such a link. Twice the limit is what NVIDIA calls an error.
 
 -- thresholds:
@@ -9,7 +9,7 @@
 in_use AND worst.1 > threshold['error_rate_factor']
 
 -- severity:
-if(worst.1 > 2 * threshold['error_rate_factor'], 'critical', 'warning')
+if(worst.3 > 2 * worst.4 * threshold['error_rate_factor'], 'critical', 'warning')
 
 -- key:
 this_end
