@@ -142,7 +142,7 @@ func TestFromTheWholeFabricToTheJob(t *testing.T) {
 
 	b.do(chromedp.Navigate(b.url + "#colour=health"))
 	b.await("critical: switch down")
-	assert.Equal(t, "9", b.ofMap("map.lines.filter((line) => line.rank === 1).length"), "the dead spine's eight, and one link that is down")
+	assert.Equal(t, "10", b.ofMap("map.lines.filter((line) => line.rank === 1).length"), "the dead spine's eight, a link that is down, and a hot module")
 	b.picture("health")
 
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(strings.Replace(shared, whole, early, 1)))

@@ -16,6 +16,7 @@ import (
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/demo"
+	"github.com/ibscope/ibscope/sink/store"
 )
 
 var update = flag.Bool("update", false, "rewrite the sample outputs in the manual")
@@ -35,6 +36,9 @@ func TestEveryQueryInTheManualHasAnAnswer(t *testing.T) {
 	teststack.Ibscope(t, "topology", "load", "--fabric=demo", "--labels", labels, renamed).With(p.Flags("clickhouse")...).Succeeds()
 	// One query lists the rows that a wrong reading left.
 	p.Query("INSERT INTO rollup_hours (fabric, time, source, peak_utilization) VALUES ('old', now() - INTERVAL 1 YEAR, 'agent_tx', 189)")
+	// Another lists the subnet managers, and the demo has none.
+	manager := store.SubnetManager{State: store.OneMaster, Node: 1, PortGUID: 1, Name: "admin1", LID: 1}
+	require.NoError(t, p.Store.StoreSweep(t.Context(), store.Sweep{Fabric: "old", Every: time.Minute, Manager: manager}))
 	stored := time.Now()
 	pages, _ := filepath.Glob(testfiles.Root(t, "docs/*.md"))
 	queries := 0

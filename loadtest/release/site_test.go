@@ -123,6 +123,10 @@ var rowCorrections = []rowCorrection{
 		"link_health", `(\tlink_down\t(\w+)\t(\d+)\t.*)run "ibscope topology load"`,
 		`${1}let "ibscope topology watch" sweep, then run "ibscope topology accept --fabric polled $2:$3"`, "a new dump would leave dead switches out",
 	},
+	{
+		"link_health", `(\tdegraded\t(\w+)\t(\d+)\t.*replace the cable)`,
+		`$1. If the rate is meant, run "ibscope topology accept --fabric polled $2:$3"`, "a link that is meant to be slower is no fault",
+	},
 	{"link_health", `If LIDs have moved, load a new dump`, `If LIDs have moved, run "ibscope topology watch"`, "a new dump would leave dead switches out"},
 	{
 		"link_health", `\. If its output is right, load it with "ibscope topology load --force"`,
