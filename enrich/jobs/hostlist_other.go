@@ -2,9 +2,12 @@ package jobs
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ibscope/ibscope/internal/base/hostlist"
 )
 
 // otherLists are the host lists of programs other than Slurm. A list is of a kind if it matches sign, and then
@@ -35,7 +38,7 @@ var otherLists = []struct {
 }
 
 // parseHosts reads a list of hosts as Slurm, PBS, LSF or a data frame writes it.
-func (t *table) parseHosts(list string) (hostList, error) {
+func (t *table) parseHosts(list string) (hostlist.List, error) {
 	if strings.ContainsAny(list, `'"(/*:`) {
 		for _, kind := range otherLists {
 			if !kind.sign.MatchString(list) {
@@ -58,6 +61,14 @@ func (t *table) parseHosts(list string) (hostList, error) {
 		return nil, errors.New("a plus may be part of a name or stand between two; put commas between hosts, or use sacct -P")
 	}
 	return parseSlurmHosts(list)
+}
+
+func parseSlurmHosts(list string) (hostlist.List, error) {
+	hosts, err := hostlist.Parse(list)
+	if errors.Is(err, hostlist.ErrCutShort) {
+		err = fmt.Errorf("%w; use sacct -P", err)
+	}
+	return hosts, err
 }
 
 // isCutShort reports whether a list stops at a separator, or inside brackets.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/ibscope/ibscope/internal/base/hostlist"
 )
 
 var (
@@ -43,7 +45,7 @@ func CheckName(text string) error {
 	if strings.ContainsAny(text, `,'\`) {
 		return errors.New("has a comma, a quote or a backslash")
 	}
-	if len(text) > longestName || strings.ContainsFunc(text, unicode.IsControl) {
+	if len(text) > hostlist.LongestName || strings.ContainsFunc(text, unicode.IsControl) {
 		return errors.New("is too long, or has a control character")
 	}
 	return nil
@@ -88,8 +90,8 @@ func (r Reader) parse(row row, clock clock, t *table) (job Job, err error) {
 	return job, err
 }
 
-func (r Reader) hostKeys(list hostList) ([]string, error) {
-	hosts := list.expand()
+func (r Reader) hostKeys(list hostlist.List) ([]string, error) {
+	hosts := list.Expand()
 	for i, host := range hosts {
 		if r.Rename != nil {
 			host = r.Rename.ReplaceAllString(host, r.RenameTo)

@@ -4,6 +4,7 @@ package timerange
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -72,4 +73,25 @@ func (r Range) String() string {
 // Widened returns the range with its ends moved out to whole periods.
 func (r Range) Widened(period time.Duration) Range {
 	return Range{r.From.UTC().Truncate(period), r.Until.UTC().Add(period - 1).Truncate(period)}
+}
+
+// CoveredBy returns the parts of the range that lie in any of the others, in order. Parts that touch are joined.
+func (r Range) CoveredBy(others []Range) []Range {
+	parts := []Range{}
+	for _, part := range slices.SortedFunc(slices.Values(others), func(a, b Range) int { return a.From.Compare(b.From) }) {
+		if part.From.Before(r.From) {
+			part.From = r.From
+		}
+		if part.Until.After(r.Until) {
+			part.Until = r.Until
+		}
+		switch last := len(parts) - 1; {
+		case !part.From.Before(part.Until):
+		case last < 0 || part.From.After(parts[last].Until):
+			parts = append(parts, part)
+		case part.Until.After(parts[last].Until):
+			parts[last].Until = part.Until
+		}
+	}
+	return parts
 }

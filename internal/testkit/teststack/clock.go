@@ -36,14 +36,17 @@ func AsOf(at time.Time, sql string) string {
 }
 
 // StopClock has every view take a fixed time for now, so that its rows do not age while a slow
-// machine runs the test. A query's own now() goes on.
+// machine runs the test. A query's own now() goes on. Calling it again moves the clock.
 func (p *Pipeline) StopClock(at time.Time) {
 	p.TB.Helper()
-	definitions, err := store.Value[[]string](p.TB.Context(), p.Store,
-		"SELECT groupArray(create_table_query) FROM system.tables WHERE database = currentDatabase() AND engine = 'View'", nil)
-	require.NoError(p.TB, err)
+	if p.runningViews == nil {
+		var err error
+		p.runningViews, err = store.Value[[]string](p.TB.Context(), p.Store,
+			"SELECT groupArray(create_table_query) FROM system.tables WHERE database = currentDatabase() AND engine = 'View'", nil)
+		require.NoError(p.TB, err)
+	}
 	stopped := 0
-	for _, definition := range definitions {
+	for _, definition := range p.runningViews {
 		if fixed := AsOf(at, definition); fixed != definition {
 			p.Query("CREATE OR REPLACE" + fixed[len("CREATE"):])
 			stopped++

@@ -39,6 +39,8 @@ type Pipeline struct {
 	ClickHouseSettings clients.ClickHouse
 	Kafka              *clients.KafkaClient
 	Store              *store.Store
+	// runningViews are the views as they were before StopClock.
+	runningViews []string
 }
 
 // Unmigrated returns a Pipeline in the embedded stack whose database and topic do not exist yet.

@@ -1,4 +1,5 @@
-package jobs
+// Package hostlist reads and writes lists of hosts in Slurm's form, such as cn[001-016],login1.
+package hostlist
 
 import (
 	"errors"
@@ -9,13 +10,17 @@ import (
 
 const (
 	// maxHosts is more than a subnet has LIDs.
-	maxHosts    = 100_000
-	longestName = 255
+	maxHosts = 100_000
+	// LongestName is the most bytes in a name.
+	LongestName = 255
 )
+
+// ErrCutShort is for a list that ends in a plus, as Slurm's commands mark one that did not fit, or that has a stray bracket.
+var ErrCutShort = errors.New("it is cut short or has a stray bracket")
 
 var (
 	errTooManyHosts = fmt.Errorf("more than %d hosts", maxHosts)
-	errLongName     = fmt.Errorf("a name is too long: over %d letters", longestName)
+	errLongName     = fmt.Errorf("a name is too long: over %d letters", LongestName)
 )
 
 // numberRange is a range such as 001-004, whose numbers have at least so many digits.
@@ -37,10 +42,11 @@ type hostPattern struct {
 	count, length int
 }
 
-type hostList []hostPattern
+// List is a host list that has been read, but not yet expanded.
+type List []hostPattern
 
-// parseSlurmHosts reads a list such as gpu[001-004,7],r[1-2]n[1-3],login1.
-func parseSlurmHosts(list string) (hosts hostList, err error) {
+// Parse reads a list such as gpu[001-004,7],r[1-2]n[1-3],login1.
+func Parse(list string) (hosts List, err error) {
 	for total := 0; list != ""; {
 		var pattern hostPattern
 		if pattern, list, err = cutPattern(list); err != nil {
@@ -67,7 +73,7 @@ func cutPattern(list string) (pattern hostPattern, rest string, err error) {
 		part, mark := namePart{text: list[:end]}, list[end]
 		list = list[end+1:]
 		if mark == ']' || mark != '[' && strings.HasSuffix(part.text, "+") {
-			return pattern, "", errors.New("it is cut short or has a stray bracket; use sacct -P")
+			return pattern, "", ErrCutShort
 		}
 		if mark == '[' {
 			inside, after, closed := strings.Cut(list, "]")
@@ -113,14 +119,14 @@ func (p *hostPattern) add(part namePart) error {
 	p.parts = append(p.parts, part)
 	p.count *= max(int(numbers), 1)
 	p.length += len(part.text) + digits
-	if p.length > longestName {
+	if p.length > LongestName {
 		return errLongName
 	}
 	return nil
 }
 
-// bytes returns the most memory that the names take once they are expanded.
-func (l hostList) bytes() (total int) {
+// Bytes returns the most memory that the names take once they are expanded.
+func (l List) Bytes() (total int) {
 	const stringHeader = 16
 	for _, pattern := range l {
 		total += pattern.count * (pattern.length + stringHeader)
@@ -128,7 +134,8 @@ func (l hostList) bytes() (total int) {
 	return total
 }
 
-func (l hostList) expand() (names []string) {
+// Expand returns the names, in the list's order.
+func (l List) Expand() (names []string) {
 	for _, pattern := range l {
 		names = appendNames(names, "", pattern.parts)
 	}
