@@ -15,6 +15,17 @@ import (
 type FindingKind struct {
 	Name  string
 	About Subject
+	// EndsAtOnce marks a state, such as a link that is down. Any other kind is a figure over a threshold, which may come and go.
+	EndsAtOnce bool
+	// BlamesCable marks a kind that link_health folds into one finding with the others on its cable.
+	BlamesCable bool
+}
+
+// A bad cable's finding is named after the first of these that holds. One that flaps so keeps its key while it is down.
+// Raise the revision of link_health.sql when you change the list.
+var cableKinds = []string{
+	"link_flapping", "symbol_errors", "link_recoveries", "receive_errors", "integrity_errors", "block_errors",
+	"error_rate_high", "error_rate_rising", "low_light", "link_down", "link_missing",
 }
 
 // Subject is what a kind of finding is about, which decides the mutes that cover it.
@@ -82,9 +93,9 @@ func readRule(from fs.FS, file string) (rule, error) {
 		return rule{}, err
 	}
 	r := rule{file: file, revision: revision}
-	var about, counters string
+	var about, counters, ends string
 	required := map[string]*string{"condition": &r.Condition, "severity": &r.Severity, "key": &r.Key, "since": &r.Since, "evidence": &r.Evidence, "next step": &r.NextStep}
-	optional := map[string]*string{"about": &about, "rows": &r.rows, "counters": &counters, "thresholds": &r.thresholds, "terms": &r.terms}
+	optional := map[string]*string{"about": &about, "ends": &ends, "rows": &r.rows, "counters": &counters, "thresholds": &r.thresholds, "terms": &r.terms}
 	var section *string
 	for i, line := range strings.Split(text, "\n") {
 		if title := sectionTitle.FindStringSubmatch(line); title != nil {
@@ -107,12 +118,15 @@ func readRule(from fs.FS, file string) (rule, error) {
 		}
 	}
 	r.Name, r.About = strings.TrimSuffix(path.Base(file), ".sql"), cmp.Or(Subject(about), AboutLink)
+	r.EndsAtOnce, r.BlamesCable = ends == "at once", slices.Contains(cableKinds, r.Name)
 	r.rows, r.counters = cmp.Or(r.rows, "ports"), strings.Fields(counters)
 	switch {
 	case !ruleName.MatchString(r.Name):
 		return r, fmt.Errorf("%s: name the file after its finding, in lower-case letters, digits and '_'", file)
 	case !slices.Contains([]Subject{AboutLink, AboutPort, AboutNode, AboutFabric}, r.About):
 		return r, fmt.Errorf("%s: about must be link, port, node or fabric", file)
+	case ends != "" && !r.EndsAtOnce:
+		return r, fmt.Errorf(`%s: ends must be "at once", or be left out`, file)
 	case plainText.MatchString(r.Severity) && !slices.Contains([]string{"'info'", "'unknown'", "'warning'", "'critical'"}, r.Severity):
 		return r, fmt.Errorf("%s: the severity must be 'info', 'unknown', 'warning' or 'critical'", file)
 	}

@@ -79,6 +79,7 @@ const (
 	RoleTopology  Role = "topology"
 	RoleJobs      Role = "jobs"
 	RoleAttribute Role = "attribute"
+	RoleFindings  Role = "findings"
 	RoleOperator  Role = "operator"
 )
 
@@ -115,6 +116,10 @@ func Tables() []Table {
 
 		{Name: "mute_log", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleOperator},
 		{Name: "threshold_log", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleOperator},
+		{Name: "repair_log", Placement: OnFirstShard, Retention: KeepErrors, Writer: RoleOperator, Optional: true},
+
+		{Name: "finding_rounds", Placement: OnFirstShard, Retention: KeepErrors, Writer: RoleFindings, NoStatistics: true, TakesTokens: true},
+		{Name: "notice_deliveries", Placement: OnFirstShard, Retention: KeepMinutes, Writer: RoleFindings, NoStatistics: true, TakesTokens: true},
 
 		{Name: "job_runs", Placement: OnFirstShard, Retention: KeepHours, Writer: RoleJobs},
 		{Name: "job_rounds", Placement: OnFirstShard, Retention: KeepFixed, Writer: RoleJobs, Optional: true},

@@ -164,6 +164,7 @@ func (a *viewAssembly) fill(path string, values map[string]string) (string, erro
 		"facts":      func(name string) (string, error) { return a.read("views/health/facts/" + name + ".sql") },
 		"ruleSets":   func() []ruleSet { return ruleSets(a.useRules()) },
 		"thresholds": func() []string { return thresholds(a.useRules()) },
+		"cableKinds": func() []string { return cableKinds },
 		"indent": func(blanks int, text string) string {
 			return strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", blanks))
 		},

@@ -5,6 +5,9 @@ import "github.com/ibscope/ibscope/schema"
 // statusRepeatMs is how often a status that stays the same is confirmed.
 const statusRepeatMs = 60_000
 
+// silentAfterMs is the default of the threshold silent_seconds.
+const silentAfterMs = 180_000
+
 // The bits of ifStatus.
 const adminUp, operUp = 1, 2
 

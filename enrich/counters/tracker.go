@@ -202,10 +202,11 @@ func (t *Tracker) addAgent(key agentKey, hostName string) *agentState {
 
 func (t *Tracker) observePort(agent *agentState, now stamp, sample *schema.CounterSample, batch *Batch) Outcome {
 	iface := Interface{agent.identity, sample.Ifindex, sample.HasInfiniband || sample.IfType == ifTypeInfiniBand}
-	port, outcome := agent.ports[uint64(sample.Ifindex)], FirstSample
+	port, outcome, wasSilent := agent.ports[uint64(sample.Ifindex)], FirstSample, false
 	switch {
 	case port != nil:
 		hadPeriod, errors := port.clock.periodMs != 0, len(batch.Errors)
+		wasSilent = hadPeriod && now.receivedMs-port.clock.last.receivedMs > max(silentAfterMs, 3*max(int64(now.sweepMs), port.clock.periodMs))
 		if outcome = port.observe(iface, now, sample, &t.Settings, batch); outcome.isDrop() {
 			return outcome
 		}
@@ -222,7 +223,9 @@ func (t *Tracker) observePort(agent *agentState, now stamp, sample *schema.Count
 		agent.ports[uint64(sample.Ifindex)] = port
 		t.ports++
 	}
-	if outcome == Silence || outcome == ClockConflict {
+	// A link may have been down while its switch restarted or could not be reached. So its time as Active spans neither.
+	mayHaveBeenDown := (outcome == Restart || wasSilent) && port.status.info.State == schema.Active && !t.Settings.FirstRelease
+	if outcome == Silence || outcome == ClockConflict || mayHaveBeenDown {
 		port.status.sinceMs = 0
 	}
 	if status := &port.status; status.observe(sample, iface.Agent.Polled, port.clock.endMs) {

@@ -331,3 +331,25 @@ func TestARestoredTrackerGoesOnExactlyAsTheOriginal(t *testing.T) {
 		}
 	}
 }
+
+func TestAPortsTimeAsActiveSpansNoRestartAndNoSilence(t *testing.T) {
+	const up, down = 3, 1
+	for resumes, wantSince := range map[int64]int64{8: 0, 15: 5 * minute} {
+		p := newPort()
+		for _, n := range []int64{0, 1, 2, resumes} {
+			d := steady(n).datagram()
+			d.Counters[0].IfStatus = up
+			p.observe(d)
+		}
+		assert.Equal(t, epochMs+wantSince, p.Statuses[len(p.Statuses)-1].SinceMs, resumes)
+	}
+	for ifStatus, wantSince := range map[uint32]int64{up: 5 * minute, down: 0} {
+		p := newPort()
+		for _, r := range []reading{steady(0), steady(1), {at: 5 * minute, uptime: 30 * second, sequence: 1}, {at: 5*minute + 20*second, uptime: 50 * second, sequence: 2}} {
+			d := r.datagram()
+			d.Counters[0].IfStatus = ifStatus
+			p.observe(d)
+		}
+		assert.Equal(t, epochMs+wantSince, p.Statuses[len(p.Statuses)-1].SinceMs, ifStatus)
+	}
+}

@@ -22,6 +22,7 @@ const (
 	LinkReturned    ChangeKind = "link_returned"
 	RateChanged     ChangeKind = "rate_changed"
 	RateAccepted    ChangeKind = "rate_accepted"
+	MoveAccepted    ChangeKind = "move_accepted"
 	LIDChanged      ChangeKind = "lid_changed"
 	RoutesChanged   ChangeKind = "routes_changed"
 	AgentMapChanged ChangeKind = "agent_map_changed"

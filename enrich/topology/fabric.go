@@ -150,6 +150,8 @@ type Fabric struct {
 	NodeLabels map[GUID]Label
 	// TieredLinks is how many links there were when the tiers were inferred. While there are fewer, the tiers stand.
 	TieredLinks int
+	// Moves are the cables that sweeps found away from their ports, sorted by those ports.
+	Moves []Move
 }
 
 // Node returns the node with that GUID, or nil.

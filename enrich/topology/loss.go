@@ -42,8 +42,8 @@ func overlapOf(earlier, dumped *Fabric) overlap {
 // growth, in which what was known is all there. Nodes cannot tell, since one adapter can be in two subnets.
 func (o overlap) isAnotherSubnet() bool { return 2*o.shared < min(o.stored, o.found) }
 
-// follow gives a fabric that was built from the dump what it keeps of the earlier one: former rates and
-// missing links. A fatal problem refuses the dump.
+// follow gives a fabric that was built from the dump what it keeps of the earlier one: former rates, moves
+// and missing links. A fatal problem refuses the dump.
 func (u Update) follow(fabric, earlier *Fabric) []Problem {
 	o := overlapOf(earlier, fabric)
 	if reason := u.whyRefused(o); reason != "" {
@@ -54,9 +54,9 @@ func (u Update) follow(fabric, earlier *Fabric) []Problem {
 	case o.isAnotherSubnet():
 		// Force replaces the whole fabric.
 	case u.KeepMissing || u.Force:
-		fabric.keepAsMissing(earlier, earlier.Links, u.ValidFrom)
+		fabric.keepAsMissing(earlier, fabric.followMoves(earlier, u.ValidFrom), u.ValidFrom)
 	default:
-		// A plain load says what the fabric should be, but only Accept ends a finding about a missing link.
+		// A plain load says what the fabric should be, so no cable has moved. But only Accept ends a finding about a missing link.
 		fabric.keepAsMissing(earlier, earlier.missingLinks(), u.ValidFrom)
 	}
 	return u.lossWarnings(fabric, earlier)

@@ -116,7 +116,7 @@ func (f *Fabric) lidOwners() map[uint16]GUID {
 }
 
 // Accept proposes a snapshot in which the chosen links are as they should be: the missing ones are
-// gone, and those that once were faster are meant to run at their rate in the snapshot.
+// gone, the moved ones belong where they are, and those that once were faster are meant to run at their rate in the snapshot.
 func (s *Snapshot) Accept(chosen func(Link) bool, now time.Time) Proposal {
 	return s.AcceptRates(chosen, func(link Link) uint64 {
 		if link.FormerBps == 0 {
@@ -144,7 +144,9 @@ func (s *Snapshot) AcceptRates(chosen func(Link) bool, slowBps func(Link) uint64
 	fabric.Nodes = slices.DeleteFunc(slices.Clone(s.Fabric.Nodes), func(node Node) bool { return had[node.GUID] && !has[node.GUID] })
 	assignTiers(fabric)
 	proposal := Proposal{Counts: fabric.Count(), Changes: Diff(s.Fabric, fabric)}
-	if !slices.Equal(fabric.Links, s.Fabric.Links) {
+	acceptedMoves := fabric.acceptMoves(chosen)
+	proposal.Changes = append(proposal.Changes, acceptedMoves...)
+	if len(acceptedMoves) > 0 || !slices.Equal(fabric.Links, s.Fabric.Links) {
 		proposal.Snapshot = &Snapshot{FabricName: s.FabricName, ValidFrom: now, Fabric: fabric, Agents: s.Agents}
 	}
 	return proposal

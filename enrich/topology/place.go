@@ -2,6 +2,7 @@ package topology
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,7 +32,10 @@ func (f *Fabric) Between(near, far Place) (ends [][2]Port) {
 	return ends
 }
 
-// FindPlace reads a GUID, a node's name or a host's, with an optional port number after a colon.
+// printedPort is how reports and notices name a port, such as "leaf07 [23]".
+var printedPort = regexp.MustCompile(`^(.+) \[(\d+)\]$`)
+
+// FindPlace reads a GUID, a node's name or a host's, with an optional port number after a colon or as reports print it.
 // The name of a switch with several chips stands for them all.
 func (f *Fabric) FindPlace(text string) (Place, error) {
 	names, place := newNameIndex(f), Place{}
@@ -40,6 +44,9 @@ func (f *Fabric) FindPlace(text string) (Place, error) {
 		if port, err := strconv.ParseUint(text[colon+1:], 10, 8); err == nil && port > 0 {
 			name, place.Port = text[:colon], uint8(port)
 		}
+	}
+	if printed := printedPort.FindStringSubmatch(text); printed != nil && len(names.find(text)) == 0 {
+		return f.FindPlace(printed[1] + ":" + printed[2])
 	}
 	nodes := names.chipsOf(name)
 	isOneSwitch := nodes != nil
@@ -59,4 +66,16 @@ func (f *Fabric) FindPlace(text string) (Place, error) {
 		place.Nodes = append(place.Nodes, node.GUID)
 	}
 	return place, nil
+}
+
+// Finder returns a function that finds the nodes which a GUID, a name, a host or a description can mean, for
+// a caller with many to look up. The name of a switch with several chips gives them all.
+func (f *Fabric) Finder() func(text string) []*Node {
+	names := newNameIndex(f)
+	return func(text string) []*Node {
+		if chips := names.chipsOf(text); chips != nil {
+			return chips
+		}
+		return names.find(text)
+	}
 }

@@ -131,5 +131,5 @@ func asWarnings(problems []Problem, consequence string) []Problem {
 func (f *Fabric) equal(other *Fabric) bool {
 	isRelabelled := func(node Node) bool { return !maps.Equal(f.NodeLabels[node.GUID], other.NodeLabels[node.GUID]) }
 	return slices.Equal(f.Nodes, other.Nodes) && slices.Equal(f.Links, other.Links) && maps.Equal(f.Names, other.Names) &&
-		!slices.ContainsFunc(f.Nodes, isRelabelled)
+		slices.Equal(f.Moves, other.Moves) && !slices.ContainsFunc(f.Nodes, isRelabelled)
 }

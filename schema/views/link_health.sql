@@ -1,4 +1,4 @@
--- revision: 5
+-- revision: 6
 -- This is a Go template. It takes what is known from health/facts, and what is wrong from health/rules.
 -- All rules about the same rows are tried in one pass, since ClickHouse works a WITH query out again for each use.
 CREATE OR REPLACE VIEW {db}.link_health
@@ -28,40 +28,48 @@ CREATE OR REPLACE VIEW {db}.link_health
 AS (
 WITH
     {{include "display_name" | indent 4}},
-    (SELECT mapFromArrays(groupArray(name), groupArray(value)) FROM {db}.health_thresholds) AS threshold,
-    (SELECT groupArray((toString(fabric), guid, port, finding, until, reason)) FROM {db}.health_mutes) AS mutes,
-    ['SDR', 'DDR', 'QDR', 'FDR10', 'FDR', 'EDR', 'HDR', 'NDR', 'XDR'] AS speed_names,
-    [2, 4, 8, 10, 150 / 11, 25, 50, 100, 200] AS lane_gbps,
-    'Reseat and clean the cable at both ends. If that does not help, replace it' AS mend_cable,
-    -- A bad cable's finding is named after the first of these that holds. One that flaps so keeps its key while it is down.
-    ['link_flapping', 'symbol_errors', 'link_recoveries', 'receive_errors', 'integrity_errors', 'block_errors',
-        'error_rate_high', 'error_rate_rising', 'low_light', 'link_down', 'link_missing'] AS cable_kinds,
+    {{include "health_terms" | indent 4}},
+    -- A host list can give thousands of mutes, so they are looked up by a hash. Of several that cover a finding, the last to end counts.
+    (
+        SELECT (arrayPushBack(groupArray(cityHash64(toString(fabric), guid, port, finding)), 0), groupArray(until), groupArray(reason))
+        FROM (SELECT * FROM {db}.health_mutes ORDER BY until, reason)
+    ) AS mutes,
+    'Reseat and clean the cable at both ends. If that does not help, replace it. Afterwards run "ibscope health repaired {this_port} --note TEXT"' AS mend_cable,
+    [{{range $i, $kind := cableKinds}}{{if $i}}, {{end}}'{{$kind}}'{{end}}] AS cable_kinds,
     x -> concat(toString(round(x * 100)), '%') AS percent,
     x -> concat(toString(round(x / 1e9, 1)), ' Gb/s') AS gbps,
     x -> concat(toString(round(x / exp10(floor(log10(x * 1.005))), 1)), 'e', toString(floor(log10(x * 1.005)))) AS scientific,
+    (lid, port) -> concat(if(lid = 0, 'LID', toString(lid)), ' ', toString(port)) AS lid_and_port,
     physical_facts AS
     (
         {{facts "physical" | indent 8}}
     ),
-    error_facts AS
-    (
-        {{facts "errors" | indent 8}}
-    ),
-    usage_facts AS
-    (
-        {{facts "usage" | indent 8}}
-    ),
-    link_facts AS
-    (
-        {{facts "links" | indent 8}}
-    ),
-    node_facts AS
-    (
-        {{facts "nodes" | indent 8}}
-    ),
+    -- The time to plan a query grows faster than its depth, on ClickHouse 25.8 most of all. view() has this half planned apart.
     down_facts AS
     (
-        {{facts "downs" | indent 8}}
+        SELECT * FROM view(
+            WITH
+                {{include "health_terms" | indent 16}},
+                [2, 4, 8, 10, 150 / 11, 25, 50, 100, 200] AS lane_gbps,
+                error_facts AS
+                (
+                    {{facts "errors" | indent 20}}
+                ),
+                usage_facts AS
+                (
+                    {{facts "usage" | indent 20}}
+                ),
+                link_facts AS
+                (
+                    {{facts "links" | indent 20}}
+                ),
+                node_facts AS
+                (
+                    {{facts "nodes" | indent 20}}
+                )
+            {{facts "downs" | indent 12}}
+            {{include "health_settings"}}
+        )
     ),
     switch_facts AS
     (
@@ -87,7 +95,7 @@ WITH
                     {{- end}}
                 ], 'Array(Tuple(finding String, about String, severity String, subject String, since Nullable(DateTime64(3)), evidence Nullable(String), next_step String))') AS outcomes
             SELECT
-                fabric, (guid, port, label, name, peer_guid, peer_port, peer_label, peer_name, {{if eq .Rows "ports"}}cable_serial{{else}}''{{end}}) AS place,
+                fabric, (guid, port, label, name, peer_guid, peer_port, peer_label, peer_name, {{if eq .Rows "ports"}}cable_serial, lid, peer_lid{{else}}'', 0, 0{{end}}) AS place,
                 outcomes[rule + 1] AS outcome
             FROM
             (
@@ -121,17 +129,18 @@ WITH
     (
         SELECT
             *, concat(fabric, '/', finding, if(subject = '', '', '/'), subject) AS key,
-            -- A mute is (fabric, guid, port, finding, until, reason), in which an empty field stands for all.
-            arrayFirst(m -> m.1 = fabric AND (m.4 = '' OR m.4 = finding) AND (m.2 = ''
-                OR (about != 'fabric' AND m.2 = place.1 AND (m.3 = 0 OR m.3 = place.2 AND about != 'node'))
-                OR (about = 'link' AND m.2 = place.5 AND (m.3 = 0 OR m.3 = place.6))), mutes) AS mute
+            -- These are the nodes and ports at which a mute covers the finding. An empty GUID, port 0 and an empty kind stand for all.
+            arraySlice([('', 0), (place.1, 0), (place.1, place.2), (place.5, 0), (place.5, place.6)], 1, transform(about, ['fabric', 'node', 'port'], [1, 2, 3], 5)) AS mutable,
+            arrayMax(covering -> transform(covering, assumeNotNull(mutes).1, arrayEnumerate(assumeNotNull(mutes).1), toUInt32(0)),
+                arrayFlatten(arrayMap(at -> [cityHash64(fabric, at.1, at.2, ''), cityHash64(fabric, at.1, at.2, finding)], mutable))) AS mute_number,
+            assumeNotNull(mutes).2[mute_number] AS mute_until, assumeNotNull(mutes).3[mute_number] AS mute_reason
         FROM findings
     ),
     -- All that blames one cable becomes one finding. Mutes are applied first, so that a mute of one kind hides no other.
     folded AS
     (
         SELECT
-            fabric, max(f.severity) AS severity, min(f.since) AS since, f.mute.5 AS mute_until, f.mute.6 AS mute_reason,
+            fabric, max(f.severity) AS severity, min(f.since) AS since, mute_until, mute_reason,
             arraySort(groupArray((indexOf(cable_kinds, f.finding), f.key, f.finding, f.place, f.evidence, f.next_step))) AS parts
         FROM with_mutes AS f
         GROUP BY
@@ -146,13 +155,14 @@ SELECT
     concat(
         arrayStringConcat(arrayMap(part -> concat(if(part.4 = place, '', 'At the other end: '), part.5), arraySort(part -> (part.4 != place, part.1, part.2), parts)), '. '),
         if(place.9 != '' AND (first.1 > 0 OR first.3 = 'module_hot'), concat('. The serial number at the first end is ', place.9), '')) AS evidence,
-    first.6 AS next_step,
+    -- These are filled in here, for findings only, and not in the facts, for every port.
+    replaceAll(replaceAll(replaceAll(first.6,
+        '{lid_and_port}', lid_and_port(place.10, place.2)), '{peer_lid_and_port}', lid_and_port(place.11, place.6)),
+        '{this_port}', concat(if(fabric = 'default', '', concat('--fabric ', fabric, ' ')), place.1, ':', toString(place.2))) AS next_step,
     toBool(mute_reason != '') AS muted, if(muted, mute_until, NULL) AS muted_until, mute_reason,
     first.2 AS key, arrayDistinct(arrayMap(part -> part.3, parts)) AS kinds,
     display_name_of(fabric, guid, name) AS display_name, display_name_of(fabric, peer_guid, peer_name) AS peer_display_name
 FROM (SELECT *, parts[1] AS first, first.4 AS place FROM folded) AS f
--- The first two optimizations take longer on a query of this size than running it does.
--- The third would word every rule's evidence for every port, and not only for those that match.
-SETTINGS compile_expressions = 0, optimize_and_compare_chain = 0, query_plan_lift_up_array_join = 0, join_use_nulls = 0
+{{include "health_settings"}}
 )
 COMMENT 'Something that is wrong now, or that cannot be known. A healthy fabric has no rows'

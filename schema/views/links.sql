@@ -1,4 +1,4 @@
--- revision: 4
+-- revision: 5
 CREATE OR REPLACE VIEW {db}.links
 (
     fabric LowCardinality(String) COMMENT 'The fabric''s name',
@@ -28,7 +28,9 @@ CREATE OR REPLACE VIEW {db}.links
     dst_display_name String COMMENT 'The same for the other end',
     src_port_guid String COMMENT 'The port GUID at one end. A switch''s ports share one, and so do the planes of an adapter''s port',
     dst_port_guid String COMMENT 'The same for the other end',
-    accepted_bps Nullable(UInt64) COMMENT 'The data rate that "topology accept" took as meant, in bits a second, or NULL'
+    accepted_bps Nullable(UInt64) COMMENT 'The data rate that "topology accept" took as meant, in bits a second, or NULL',
+    src_lid UInt16 COMMENT 'The base LID at one end, or 0 if it has none. A switch''s ports share one',
+    dst_lid UInt16 COMMENT 'The same for the other end'
 )
 AS (
 WITH
@@ -52,7 +54,7 @@ WITH
     (
         SELECT id, fabric, valid_from, ends[1] AS src, ends[2] AS dst, kind, lanes, speed, capacity_bps, former_bps, missing_ms, accepted FROM current
         ARRAY JOIN
-            arraySplit((e, i) -> i % 2, arrayZip(`ends.guid`, `ends.port`, `ends.label`, `ends.port_guid`), arrayEnumerate(`ends.guid`)) AS ends,
+            arraySplit((e, i) -> i % 2, arrayZip(`ends.guid`, `ends.port`, `ends.label`, `ends.port_guid`, `ends.lid`), arrayEnumerate(`ends.guid`)) AS ends,
             `links.kind` AS kind, `links.lanes` AS lanes, `links.speed` AS speed, `links.capacity_bps` AS capacity_bps,
             `links.former_bps` AS former_bps, `links.missing_since_ms` AS missing_ms,
             arrayResize(accepted_bps, length(`links.kind`)) AS accepted
@@ -68,7 +70,7 @@ SELECT
     s.kind AS src_kind, d.kind AS dst_kind, l.id AS snapshot, l.valid_from AS valid_from,
     display_name_of(fabric, src_guid, src_name) AS src_display_name, display_name_of(fabric, dst_guid, dst_name) AS dst_display_name,
     concat('0x', leftPad(lower(hex(l.src.4)), 16, '0')) AS src_port_guid, concat('0x', leftPad(lower(hex(l.dst.4)), 16, '0')) AS dst_port_guid,
-    nullIf(l.accepted, 0) AS accepted_bps
+    nullIf(l.accepted, 0) AS accepted_bps, l.src.5 AS src_lid, l.dst.5 AS dst_lid
 FROM link AS l
 JOIN node AS s ON s.id = l.id AND s.guid = l.src.1
 JOIN node AS d ON d.id = l.id AND d.guid = l.dst.1

@@ -1,4 +1,4 @@
--- revision: 7
+-- revision: 8
 CREATE OR REPLACE VIEW {db}.port_status
 (
     fabric String COMMENT 'The fabric''s name',
@@ -41,7 +41,9 @@ CREATE OR REPLACE VIEW {db}.port_status
     display_name String COMMENT 'The node''s present name, with its GUID if another node of the fabric has that name too',
     peer_display_name String COMMENT 'The same for the node at the other end, or empty',
     peer_port_guid String COMMENT 'The port GUID at the other end, or empty. The planes of an adapter''s port share one',
-    accepted_bps Nullable(UInt64) COMMENT 'The link''s data rate that "topology accept" took as meant, in bits a second'
+    accepted_bps Nullable(UInt64) COMMENT 'The link''s data rate that "topology accept" took as meant, in bits a second',
+    lid UInt16 COMMENT 'The port''s base LID in the snapshot, or 0 if it has none or no link',
+    peer_lid UInt16 COMMENT 'The same for the other end'
 )
 AS (
 WITH
@@ -57,8 +59,8 @@ WITH
         FROM
         (
             SELECT
-                *, (src_guid, src_port, src_label, src_name, src_host, src_kind, src_tier, src_port_guid) AS a,
-                (dst_guid, dst_port, dst_label, dst_name, dst_host, dst_kind, dst_tier, dst_port_guid) AS b
+                *, (src_guid, src_port, src_label, src_name, src_host, src_kind, src_tier, src_port_guid, src_lid) AS a,
+                (dst_guid, dst_port, dst_label, dst_name, dst_host, dst_kind, dst_tier, dst_port_guid, dst_lid) AS b
             FROM {db}.links
         )
         ARRAY JOIN [(a, b), (b, a)] AS e
@@ -118,7 +120,7 @@ SELECT
     l.lanes AS snapshot_lanes, l.speed AS snapshot_speed, l.capacity_bps AS capacity_bps, l.former_bps AS former_bps,
     l.missing_since AS missing_since, l.valid_from AS snapshot_time, if(watch = 'unwatched', NULL, s.earliest) AS first_seen,
     display_name_of(fabric, guid, name) AS display_name, display_name_of(fabric, peer_guid, peer_name) AS peer_display_name,
-    far.8 AS peer_port_guid, l.accepted_bps AS accepted_bps
+    far.8 AS peer_port_guid, l.accepted_bps AS accepted_bps, near.9 AS lid, far.9 AS peer_lid
 FROM link_end AS l
 FULL JOIN latest AS s USING (fabric, guid, port)
 WHERE l.kind != '' OR s.fresh

@@ -18,8 +18,9 @@ func snapshotColumns(s *topology.Snapshot, changes []topology.Change) []column {
 		link   = topology.Link
 		rule   = topology.AgentRule
 		change = topology.Change
+		move   = topology.Move
 	)
-	nodes, links := s.Fabric.Nodes, s.Fabric.Links
+	nodes, links, moves := s.Fabric.Nodes, s.Fabric.Links, s.Fabric.Moves
 	var ends []end
 	for _, l := range links {
 		ends = append(ends, l.A, l.B)
@@ -60,6 +61,18 @@ func snapshotColumns(s *topology.Snapshot, changes []topology.Change) []column {
 		arrayCell("links.former_bps", links, func(l *link) uint64 { return l.FormerBps }),
 		arrayCell("links.missing_since_ms", links, func(l *link) int64 { return l.MissingSinceMs }),
 		arrayCell("accepted_bps", links, func(l *link) uint64 { return l.AcceptedBps }),
+
+		arrayCell("moves.was_guid", moves, func(m *move) uint64 { return uint64(m.Was[0].Node) }),
+		arrayCell("moves.was_port", moves, func(m *move) uint8 { return m.Was[0].Number }),
+		arrayCell("moves.was_name", moves, func(m *move) string { return m.Names[0] }),
+		arrayCell("moves.was_peer_guid", moves, func(m *move) uint64 { return uint64(m.Was[1].Node) }),
+		arrayCell("moves.was_peer_port", moves, func(m *move) uint8 { return m.Was[1].Number }),
+		arrayCell("moves.was_peer_name", moves, func(m *move) string { return m.Names[1] }),
+		arrayCell("moves.guid", moves, func(m *move) uint64 { return uint64(m.Now[0].Node) }),
+		arrayCell("moves.port", moves, func(m *move) uint8 { return m.Now[0].Number }),
+		arrayCell("moves.peer_guid", moves, func(m *move) uint64 { return uint64(m.Now[1].Node) }),
+		arrayCell("moves.peer_port", moves, func(m *move) uint8 { return m.Now[1].Number }),
+		arrayCell("moves.since_ms", moves, func(m *move) int64 { return m.SinceMs }),
 
 		cell("names.guid", namedGUIDs), cell("names.name", names),
 
@@ -113,6 +126,18 @@ type snapshotRow struct {
 	LinkMissingSince []int64  `ch:"links.missing_since_ms"`
 	// LinkAcceptedBps is empty in a snapshot of an older binary.
 	LinkAcceptedBps []uint64 `ch:"accepted_bps"`
+
+	MoveWasGUIDs     []uint64 `ch:"moves.was_guid"`
+	MoveWasPorts     []uint8  `ch:"moves.was_port"`
+	MoveWasNames     []string `ch:"moves.was_name"`
+	MoveWasPeerGUIDs []uint64 `ch:"moves.was_peer_guid"`
+	MoveWasPeerPorts []uint8  `ch:"moves.was_peer_port"`
+	MoveWasPeerNames []string `ch:"moves.was_peer_name"`
+	MoveGUIDs        []uint64 `ch:"moves.guid"`
+	MovePorts        []uint8  `ch:"moves.port"`
+	MovePeerGUIDs    []uint64 `ch:"moves.peer_guid"`
+	MovePeerPorts    []uint8  `ch:"moves.peer_port"`
+	MoveSinceMs      []int64  `ch:"moves.since_ms"`
 
 	Adaptive   bool     `ch:"adaptive"`
 	TableGUIDs []uint64 `ch:"tables.guid"`
@@ -195,7 +220,22 @@ func (r *snapshotRow) fabric() *topology.Fabric {
 		fabric.Names[topology.GUID(guid)] = r.Names[i]
 	}
 	r.addLabelsTo(fabric)
+	fabric.Moves = r.moves()
 	return fabric
+}
+
+func (r *snapshotRow) moves() (moves []topology.Move) {
+	for i, sinceMs := range r.MoveSinceMs {
+		port := func(guids []uint64, numbers []uint8) topology.Port {
+			return topology.Port{Node: topology.GUID(guids[i]), Number: numbers[i]}
+		}
+		moves = append(moves, topology.Move{
+			Was:   [2]topology.Port{port(r.MoveWasGUIDs, r.MoveWasPorts), port(r.MoveWasPeerGUIDs, r.MoveWasPeerPorts)},
+			Now:   [2]topology.Port{port(r.MoveGUIDs, r.MovePorts), port(r.MovePeerGUIDs, r.MovePeerPorts)},
+			Names: [2]string{r.MoveWasNames[i], r.MoveWasPeerNames[i]}, SinceMs: sinceMs,
+		})
+	}
+	return moves
 }
 
 func (r *snapshotRow) addLabelsTo(fabric *topology.Fabric) {

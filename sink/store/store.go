@@ -82,6 +82,11 @@ func Select[Row any](ctx context.Context, s *Store, query string, params Params)
 	return rows, nil
 }
 
+// OnOneThread returns a context whose queries take longer and cost less CPU.
+func OnOneThread(ctx context.Context) context.Context {
+	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_threads": 1}))
+}
+
 // Value runs a query whose result is one value.
 func Value[T any](ctx context.Context, s *Store, query string, params Params) (T, error) {
 	var value T

@@ -1,4 +1,4 @@
--- revision: 4
+-- revision: 5
 -- Each row of port_status, with its errors, its usage, and what follows from both ends of its link together.
 -- As window functions, minIf and maxIf of a time that can be NULL take ten times as long as min(if()) and max(if()).
 SELECT
@@ -13,7 +13,8 @@ SELECT
     coalesce(least(down_since, missing_since), down_since, missing_since) AS out_since,
     max(physical_state = 'Disabled') OVER link AS link_disabled,
     min(if(state IN ('Init', 'Armed'), since, NULL)) OVER link AS not_active_since,
-    max(downs) OVER link AS link_downs, minIf(downs_since, downs > 0) OVER link AS link_downs_since,
+    max(downs) OVER link AS link_downs, max(downs_since_repair) OVER link AS link_downs_since_repair,
+    minIf(downs_since, downs > 0) OVER link AS link_downs_since,
     argMax(down_list, (downs, tier)) OVER link AS link_down_list,
     if((guid, port) = link_key, argMax(down_list, (guid, port)) OVER link, argMin(down_list, (guid, port)) OVER link) AS peer_down_list,
     -- The time in which a host's adapter could count downs, in Unix seconds, or 0.

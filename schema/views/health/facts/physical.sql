@@ -1,5 +1,5 @@
--- revision: 2
--- What each port's physical layer showed in the last 125 minutes, with its present cable and rate. A figure that is unknown is 0.
+-- revision: 3
+-- What each port's physical layer showed in the last 125 minutes, with its present cable and rate, and since its last repair. A figure that is unknown is 0.
 -- worst is the error rate that is furthest over its limit, as (times the limit, which rate, the rate, the limit, since when).
 -- The raw rate is that of the last two intervals. It stands while the counter is full, since a bad link fills it soonest.
 -- The other two have few errors, so they are judged over at least an hour's bits, and from a number of errors on.
@@ -42,7 +42,7 @@ FROM
         minIf(time, arrayMax(received) > 0 AND arrayMin(received) < 1000 * coalesce(nullIf(rx_power_low_mw, 0), threshold['low_light_mw'])
             OR arrayMax(sent) > 0 AND arrayMin(sent) < 1000 * coalesce(nullIf(tx_power_low_mw, 0), threshold['low_light_mw'])) AS dim_since
     FROM {db}.physical_readings FINAL
-    WHERE time > now() - INTERVAL 125 MINUTE AND time < now() + 300
+    WHERE time > now() - INTERVAL 125 MINUTE AND time < now() + 300 AND toFloat64(time) - duration_ms / 1000 >= repaired_at(fabric, guid, port)
     GROUP BY fabric, guid, port, serial, lanes, speed
     ORDER BY read_at DESC
     LIMIT 1 BY fabric, guid, port

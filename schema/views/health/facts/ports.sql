@@ -1,4 +1,4 @@
--- revision: 5
+-- revision: 6
 -- A row for each port, with all that is known of it. Rules are about these rows unless they say otherwise.
 SELECT
     *,
@@ -21,7 +21,9 @@ SELECT
         multiIf(link_host = '', '', NOT host_links_out, ', while the host has others that are up', '; with one link, a host that is off looks the same'),
         if(down_reason != '' AND coalesce(physical_at > out_since, false), concat('. The port blames ', down_reason), '')
     ) AS out_evidence,
-    multiIf(link_disabled, 'Enable it with ibportstate', kind = 'host' AND host_links_out, 'Check that the host is on, then reseat the cable', 'Reseat or replace the cable') AS out_remedy
+    multiIf(
+        coalesce(physical_state = 'Disabled', false), 'Enable it with "ibportstate {lid_and_port} enable"', link_disabled, 'Enable it with "ibportstate {peer_lid_and_port} enable"',
+        kind = 'host' AND host_links_out, 'Check that the host is on, then reseat the cable', 'Reseat or replace the cable') AS out_remedy
 FROM switch_facts
 -- It is joined last, so that its columns do not pass through the windows above, which makes planning slow.
 LEFT JOIN physical_facts USING (fabric, guid, port)

@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- A port's receive buffer overran in the last hour.
 
 -- thresholds:
@@ -20,4 +20,4 @@ errors_since['ExcessiveBufferOverrunErrors']
 concat('ExcessiveBufferOverrunErrors rose by ', toString(errors_in_hour['ExcessiveBufferOverrunErrors']), ' in an hour')
 
 -- next step:
-'Compare the MTU and the virtual lanes at both ends, then check the cable'
+'Compare the MTU and the virtual lanes in "smpquery portinfo {lid_and_port}" and "smpquery portinfo {peer_lid_and_port}", then check the cable'

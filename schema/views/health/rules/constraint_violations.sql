@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- A port refused packets in the last hour for their partition key, or for being raw.
 -- counters: PortXmitConstraintErrors PortRcvConstraintErrors
 
@@ -22,4 +22,4 @@ errors_since['{counter}']
 concat('{counter} rose by ', toString(errors_in_hour['{counter}']), ' in an hour')
 
 -- next step:
-'Check the partition keys of the hosts that use this port, and look for raw packets'
+'Check the partition keys of the hosts that use this port against "smpquery pkeys {lid_and_port}", and look for raw packets'

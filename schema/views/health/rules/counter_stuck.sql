@@ -1,5 +1,6 @@
--- revision: 1
+-- revision: 3
 -- An error counter is at its maximum, and hides new errors.
+-- ends: at once
 
 -- condition:
 in_use AND notEmpty(stuck_counters)
@@ -17,4 +18,4 @@ stuck_since
 concat('At the maximum, where new errors do not show: ', arrayStringConcat(stuck_counters, ', '))
 
 -- next step:
-'Clear the port''s error counters with "perfquery -R LID PORT 0x0fff", and see whether they rise again'
+'Clear the port''s error counters with "perfquery -R {lid_and_port} 0x0fff", and see whether they rise again. This finding then takes some minutes to end'

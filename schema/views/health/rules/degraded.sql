@@ -1,5 +1,6 @@
--- revision: 2
+-- revision: 4
 -- A link runs below what both ends have enabled, below its own past, below its segment's other links, or on one lane, at a rate that nobody has accepted.
+-- ends: at once
 
 -- terms:
 greatest(coalesce(capacity_bps, 0), coalesce(former_bps, 0), coalesce(accepted_bps, 0)) AS past_bps,
@@ -32,4 +33,4 @@ concat('The link runs at ', gbps(link_bps), multiIf(
     coalesce(concat('. It was accepted at ', gbps(accepted_bps)), ''))
 
 -- next step:
-concat('Reset the port with ibportstate. If it trains low again, reseat or replace the cable. If the rate is meant, run ', accept_link)
+concat('Reset the port with "ibportstate {lid_and_port} reset", from a host whose route to it avoids this link. If it trains low again, reseat or replace the cable. If the rate is meant, run ', accept_link)

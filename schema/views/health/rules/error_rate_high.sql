@@ -1,4 +1,4 @@
--- revision: 2
+-- revision: 3
 -- The raw, effective or symbol error rate is over NVIDIA's warning limit for such a link. Twice the limit is what NVIDIA calls an error.
 
 -- thresholds:
@@ -22,4 +22,4 @@ concat('The ', worst.2, ' bit error rate ', multiIf(worst.2 != 'raw', 'of the la
     scientific(worst.3), ', and NVIDIA''s limit is ', scientific(worst.4))
 
 -- next step:
-concat(mend_cable, if(raw_stuck AND worst.2 = 'raw', '. Then clear the counter with "perfquery -T -R LID PORT"', ''))
+concat(mend_cable, if(raw_stuck AND worst.2 = 'raw', '. Clear the counter too, with "perfquery -T -R {lid_and_port}"', ''))

@@ -1,6 +1,7 @@
 -- revision: 1
 -- Nine ports in ten are no longer heard from.
 -- about: fabric
+-- ends: at once
 
 -- condition:
 watch = 'silent' AND fabric_silent

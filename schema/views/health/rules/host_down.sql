@@ -1,5 +1,6 @@
 -- revision: 1
 -- All the links of a host with several are down.
+-- ends: at once
 
 -- condition:
 this_link AND host_out

@@ -1,5 +1,6 @@
 -- revision: 2
 -- A host's link went down and came back, but so did all its others at that time, or its adapter has forgotten it.
+-- ends: at once
 
 -- condition:
 this_link AND shared_downs + forgotten_downs > 0 AND NOT link_out

@@ -1,5 +1,6 @@
 -- revision: 2
 -- An end says that the link is down.
+-- ends: at once
 
 -- condition:
 this_link AND link_out AND NOT host_out AND missing_since IS NULL

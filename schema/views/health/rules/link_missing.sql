@@ -1,5 +1,6 @@
 -- revision: 2
 -- Sweeps no longer find the link, and nobody has accepted that.
+-- ends: at once
 
 -- condition:
 this_link AND link_out AND NOT host_out AND missing_since IS NOT NULL

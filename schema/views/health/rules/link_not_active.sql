@@ -1,5 +1,6 @@
 -- revision: 1
 -- A link is stuck in Init or Armed.
+-- ends: at once
 
 -- thresholds:
 ('not_active_seconds', 120., 'Seconds in Init or Armed: many sweeps of a subnet manager')

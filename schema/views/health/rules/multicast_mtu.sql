@@ -1,5 +1,6 @@
 -- revision: 1
 -- A host's MTU is too small for a multicast group.
+-- ends: at once
 
 -- terms:
 (

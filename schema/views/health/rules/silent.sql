@@ -1,6 +1,7 @@
 -- revision: 2
 -- A node's ports are no longer heard from, though their links are up. The view port_status applies the threshold.
 -- about: port
+-- ends: at once
 
 -- thresholds:
 ('silent_seconds', 180., 'Seconds unheard, or three polling intervals and a minute if longer')

@@ -2,6 +2,7 @@
 -- Several subnet managers are master. Two subnets that were just joined settle that by themselves, so it is critical only from the second sweep on.
 -- about: fabric
 -- rows: sweeps
+-- ends: at once
 
 -- condition:
 manager_state = 'several'

@@ -2,6 +2,7 @@
 -- Another subnet manager became master in the last hour.
 -- about: fabric
 -- rows: sweeps
+-- ends: at once
 
 -- condition:
 notEmpty(manager_failovers)

@@ -2,6 +2,7 @@
 -- No subnet manager is master. A standby takes most of a minute to take over, so it is critical only from the second sweep on.
 -- about: fabric
 -- rows: sweeps
+-- ends: at once
 
 -- condition:
 manager_state = 'none'

@@ -2,6 +2,7 @@
 -- The master restarted in the last hour. Once is usually a change of its settings.
 -- about: fabric
 -- rows: sweeps
+-- ends: at once
 
 -- condition:
 notEmpty(manager_restarts)

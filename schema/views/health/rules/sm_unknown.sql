@@ -2,6 +2,7 @@
 -- The watcher cannot tell whether a subnet manager is master.
 -- about: fabric
 -- rows: sweeps
+-- ends: at once
 
 -- condition:
 manager_state = 'unknown'

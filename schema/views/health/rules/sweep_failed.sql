@@ -2,6 +2,7 @@
 -- The last sweep failed or was refused, or sweeps have stopped.
 -- about: fabric
 -- rows: sweeps
+-- ends: at once
 
 -- condition:
 last_failure != '' OR stopped

@@ -1,6 +1,7 @@
 -- revision: 2
 -- A switch has not been heard from since its neighbours lost it, or sweeps no longer find it. It stands for all of them, and for its hosts.
 -- about: node
+-- ends: at once
 
 -- condition:
 node_dead

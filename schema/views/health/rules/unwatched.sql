@@ -1,6 +1,7 @@
 -- revision: 1
 -- Some link ends have never been heard from. Their health is unknown, not good.
 -- about: fabric
+-- ends: at once
 
 -- condition:
 watch = 'unwatched' AND in_use AND node_kind != 'aggregation'
