@@ -51,12 +51,13 @@ linters:
             - github.com/ibscope/ibscope/schema
             - github.com/ibscope/ibscope/internal/base
         enrich:
-          # It has no client and no clock, so of the base it gets only the reader of text.
+          # It has no client and no clock, so of the base it gets only the readers of text and of host lists.
           files: ["**/enrich/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
             - github.com/ibscope/ibscope/schema
+            - github.com/ibscope/ibscope/internal/base/hostlist
             - github.com/ibscope/ibscope/internal/base/textfile
             - github.com/ibscope/ibscope/enrich
         stages:

@@ -21,6 +21,7 @@ import (
 	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/internal/embedded"
 	attributionloop "github.com/ibscope/ibscope/internal/loops/attribution"
+	"github.com/ibscope/ibscope/internal/loops/findings"
 	"github.com/ibscope/ibscope/loadtest/demo"
 	"github.com/ibscope/ibscope/sink"
 )
@@ -160,7 +161,11 @@ Ask your own questions:
 	if err != nil {
 		return err
 	}
-	return service.Stages{attributor.Run, func(ctx context.Context) error { return simulation.RunLive(ctx, receiver.String(), p.store, p.log) }}.Run(ctx)
+	recorder, err := findings.New(findings.DefaultConfig(), p.store, p.log, p.registry)
+	if err != nil {
+		return err
+	}
+	return service.Stages{attributor.Run, recorder.Run, func(ctx context.Context) error { return simulation.RunLive(ctx, receiver.String(), p.store, p.log) }}.Run(ctx)
 }
 
 // feed leaves all the work to stages that run elsewhere.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/answers/describe"
 	"github.com/ibscope/ibscope/internal/answers/health"
 	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
@@ -18,6 +20,7 @@ import (
 type muteCommand struct {
 	*cobra.Command
 	mute  store.Mute
+	rack  string
 	where *serverFlags
 }
 
@@ -26,6 +29,7 @@ func newMuteBase(cmd *cobra.Command) *muteCommand {
 	cmd.Args, cmd.ValidArgsFunction = namesFiles(0, 1), cobra.NoFileCompletions
 	addFabricFlag(cmd.Flags(), &c.mute.Fabric, "", "the fabric's name, if there are several")
 	cmd.Flags().StringVar(&c.mute.Finding, "finding", "", "only this `kind` of finding, such as degraded")
+	cmd.Flags().StringVar(&c.rack, "rack", "", "every node that the labels put in this `rack`")
 	completeWith(cmd, "finding", health.Kinds()...)
 	return c
 }
@@ -35,8 +39,10 @@ func newMuteCommand() *cobra.Command {
 		Use:   "mute [NODE[:PORT]] --until TIME --reason TEXT",
 		Short: "Keep findings out of reports and alerts for a while",
 		Long: `Keep the findings at a node's links out of reports and alerts for a while. NODE is a name, a host or a
-GUID; without it, this is for the whole fabric.`,
+GUID, a Slurm host list, or a pattern with * and ?. Without it and without --rack, this is for the whole fabric.`,
 		Example: `  ibscope health mute --data ./data leaf07:23 --until 4h --reason "new cable ordered"
+  ibscope health mute --data ./data 'cn[001-016],cn020' --until 2h --reason "firmware update"
+  ibscope health mute --data ./data --rack A3 --until 8h --reason "power work"
   ibscope health mute --data ./data --finding unwatched --until 2027-01-01 --reason "hosts have no agent"`,
 	})
 	until := c.Flags().String("until", "", "when the mute ends: a `time` in UTC, or a duration from now")
@@ -60,7 +66,9 @@ GUID; without it, this is for the whole fabric.`,
 
 func newUnmuteCommand() *cobra.Command {
 	c := newMuteBase(&cobra.Command{
-		Use: "unmute [NODE[:PORT]]", Short: "End a mute early", Example: "  ibscope health unmute --data ./data leaf07:23",
+		Use: "unmute [NODE[:PORT]]", Short: "End a mute early",
+		Example: `  ibscope health unmute --data ./data leaf07:23
+  ibscope health unmute --data ./data 'leaf0*'`,
 	})
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		c.mute.Until = time.Unix(0, 0)
@@ -79,22 +87,35 @@ func (c *muteCommand) run(args []string) error {
 			return err
 		}
 		c.mute.Fabric = snapshot.FabricName
-		mutes := []store.Mute{c.mute}
-		if len(args) > 0 {
-			place, err := snapshot.Fabric.FindPlace(args[0])
-			if err != nil {
-				return err
-			}
-			mutes = slices.Repeat(mutes, len(place.Nodes))
-			for i, node := range place.Nodes {
-				mutes[i].GUID, mutes[i].Port, mutes[i].Name = node.String(), place.Port, snapshot.Fabric.Node(node).Name
-			}
+		targets, err := c.findTargets(snapshot.Fabric, args)
+		if err != nil {
+			return err
+		}
+		if unmatched := targets.Unmatched; len(unmatched) > 0 {
+			warn(c.Command, "left out, since the fabric has no such node, host or port, or has several: "+describe.SomeOf(unmatched))
+		}
+		mutes := slices.Repeat([]store.Mute{c.mute}, max(1, len(targets.Ports)))
+		for i, port := range targets.Ports {
+			mutes[i].GUID, mutes[i].Port, mutes[i].Name = port.Node.String(), port.Number, snapshot.Fabric.Node(port.Node).Name
 		}
 		if err := s.store.SetMutes(c.Context(), mutes); err != nil {
 			return err
 		}
 		return listMutes(c.Command, s, false)
 	})
+}
+
+// findTargets returns none for the whole fabric. An empty --rack, as from a variable that is not set, never means that.
+func (c *muteCommand) findTargets(fabric *topology.Fabric, args []string) (health.Targets, error) {
+	switch byRack := c.Flags().Changed("rack"); {
+	case byRack && len(args) > 0:
+		return health.Targets{}, errors.New("give nodes or --rack, but not both")
+	case byRack:
+		return health.FindRack(fabric, c.rack)
+	case len(args) > 0:
+		return health.FindTargets(fabric, args[0])
+	}
+	return health.Targets{}, nil
 }
 
 func listMutes(cmd *cobra.Command, s servers, asJSON bool) error {

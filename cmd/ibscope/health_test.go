@@ -40,7 +40,7 @@ func TestMutesThresholdsAndExitStatuses(t *testing.T) {
 	}
 	text, status := report()
 	assert.Equal(t, health.StatusCritical, status)
-	assert.Regexp(t, `^CRITICAL: 8 critical, 17 warning, 1 info\n\ncritical +switch_down +spine04\n`, text)
+	assert.Regexp(t, `^CRITICAL: 8 critical, 17 warning, 1 info; worst: switch_down at spine04\n\ncritical +switch_down +spine04\n`, text)
 
 	mute("leaf01")
 	mute("spine04:1")
@@ -55,7 +55,7 @@ func TestMutesThresholdsAndExitStatuses(t *testing.T) {
 	assert.Contains(t, mute("leaf08"), "work")
 	text, status = report()
 	assert.Equal(t, health.StatusWarning, status)
-	assert.Regexp(t, `^WARNING: 3 warning, 23 muted\n`, text)
+	assert.Regexp(t, `^WARNING: 3 warning, 23 muted; worst: `, text)
 	mute("cn0125")
 	mute("--finding=degraded")
 	f.ibscope("health", "thresholds", "uneven_ratio=50").Succeeds()
@@ -66,7 +66,7 @@ func TestMutesThresholdsAndExitStatuses(t *testing.T) {
 	f.ibscope("health", "thresholds", "UNEVEN_RATIO=default").Succeeds()
 	f.ibscope("health", "unmute", "spine04").Succeeds()
 	text, _ = report()
-	assert.Regexp(t, `^CRITICAL: 1 critical, 1 warning, 24 muted\n`, text)
+	assert.Regexp(t, `^CRITICAL: 1 critical, 1 warning, 24 muted; worst: switch_down at spine04\n`, text)
 	assert.Regexp(t, `xmit_wait_tick_ns +4 +by rate`, f.ibscope("health", "thresholds", "xmit_wait_tick_ns=4").Succeeds())
 	assert.Regexp(t, `xmit_wait_tick_ns +by rate +by rate`, f.ibscope("health", "thresholds", "xmit_wait_tick_ns=default").Succeeds())
 	assert.Contains(t, f.ibscope("health", "thresholds", "uneven_ratio=NaN").Fails(), "a number above zero")

@@ -174,7 +174,7 @@ func TestUpWithPollIsTheWholeInstallation(t *testing.T) {
 	awaitNotSeen(`congestion at 1 link end whose PortXmitWait is full.*leaf01 \[1\]`)
 	sim.Tool("perfquery", "-R", fmt.Sprint(lidsOf(t, dump)["leaf01"]), "1", "0x10000").Succeeds()
 	// ibsim has no physical layer, and that is all that stays unseen.
-	awaitNotSeen(`^\[\{default the raw error rate[^}]*\} \{default heat and light[^}]*\}\]$`)
+	awaitNotSeen(`^\[Not seen in fabric default: the raw error rate[^:]*: heat and light[^:]*\]$`)
 
 	sim.Type("Unlink " + spine01 + "[1]")
 	sim.RouteBeside(up)

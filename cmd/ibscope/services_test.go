@@ -79,6 +79,8 @@ func requireInTheManual(t *testing.T, up *teststack.Process) {
 		for _, series := range family.GetMetric() {
 			for _, label := range series.GetLabel() {
 				documented := label.GetName() == "partition" || label.GetName() == "version" || strings.Contains(manual, "`"+label.GetValue()+"`")
+				// A finding's labels have the fabric's own values, so the manual can only name them.
+				documented = documented || strings.HasPrefix(family.GetName(), "ibscope_finding") && strings.Contains(manual, "`"+label.GetName()+"`")
 				assert.True(t, documented, "%s %s", family.GetName(), label.GetValue())
 			}
 		}

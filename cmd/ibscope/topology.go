@@ -14,7 +14,7 @@ import (
 func newTopologyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "topology",
-		Short: "Discover a fabric, and check, store, compare and follow its dumps",
+		Short: "Discover a fabric, and check, store, compare, verify and follow its dumps",
 		Example: `  ibnetdiscover > fabric.txt
   ibscope topology check fabric.txt
   ibscope topology load --data ./data --agents agents.csv fabric.txt`,
@@ -22,7 +22,7 @@ func newTopologyCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newTopologyDiscoverCommand(), newTopologyCheckCommand(), newTopologyLoadCommand(), newTopologyDiffCommand(),
-		newTopologyWatchCommand(), newTopologyAcceptCommand(), newTopologyGroupsCommand())
+		newTopologyVerifyCommand(), newTopologyWatchCommand(), newTopologyAcceptCommand(), newTopologyGroupsCommand())
 	return cmd
 }
 

@@ -15,10 +15,10 @@ import (
 func newTopologyAcceptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "accept [NODE[:PORT]]",
-		Short: "Accept that missing links are gone, and that slower ones stay so",
-		Long: `Accept that missing links are gone for good, and that degraded links are meant to run at their present
-rate. One that falls lower is a finding again. NODE is a name, a host or a GUID; without it, this is for
-the whole fabric.`,
+		Short: "Accept that missing links are gone, and that moved and slower ones stay so",
+		Long: `Accept that missing links are gone for good, that moved cables belong where they are, and that degraded
+links are meant to run at their present rate. One that falls lower is a finding again. NODE is a name,
+a host or a GUID; without it, this is for the whole fabric.`,
 		Example: `  ibscope topology accept --data ./data leaf07:23
   ibscope topology accept --data ./data`,
 		Args: namesFiles(0, 1), ValidArgsFunction: cobra.NoFileCompletions,

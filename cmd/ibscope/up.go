@@ -15,7 +15,7 @@ func newUpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up --data FOLDER",
 		Short: "Run every stage on this machine, for real traffic",
-		Long: "Run a receiver, a worker, attribution, the map and the embedded stack. Other commands reach it with the same --data.\n" +
+		Long: "Run a receiver, a worker, attribution, the findings loop, the map and the embedded stack. Other commands reach it with the same --data.\n" +
 			"With --poll it also discovers the fabric and reads its counters, which is the whole installation.",
 		Example: `  sudo ibscope up --data ./data --poll
   ibscope up --data ./data
@@ -26,10 +26,13 @@ func newUpCommand() *cobra.Command {
 	logging, where := addServiceFlags(cmd, "127.0.0.1:9343"), addServerFlags(cmd, embeddedOnly)
 	poll := cmd.Flags().Bool("poll", false, "also discover the fabric and poll it, through this host's InfiniBand port")
 	polling, watching, attributing := addPollFlags(cmd), addWatchFlags(cmd), addAttributeFlags(cmd)
-	fabricMap, sqlPort := addUIFlags(cmd), addClickHouseHTTPFlag(cmd)
+	fabricMap, sqlPort, recording := addUIFlags(cmd), addClickHouseHTTPFlag(cmd), addFindingsFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := receiver.config()
 		if err != nil {
+			return err
+		}
+		if _, err := recording.Notices.Targets(); err != nil {
 			return err
 		}
 		if *poll {
@@ -61,7 +64,14 @@ func newUpCommand() *cobra.Command {
 			if err := errors.Join(err, p.addAttributor(*attributing)); err != nil {
 				return err
 			}
-			if _, err := fabricMap.addTo(cmd.Context(), p); err != nil {
+			mapURL, err := fabricMap.addTo(cmd.Context(), p)
+			if err != nil {
+				return err
+			}
+			if !cmd.Flags().Changed("ui-url") {
+				recording.Notices.MapURL = reachable(mapURL)
+			}
+			if err := p.addFindings(*recording); err != nil {
 				return err
 			}
 			if _, err := sqlPort.addTo(cmd.Context(), p); err != nil {

@@ -24,8 +24,8 @@ func newWhoCommand() *cobra.Command {
 		Use:   "who NODE[:PORT] [NODE] | --job ID",
 		Short: "Show who uses a link or a segment, or what a job met",
 		Long: `Show the jobs, users and host pairs on a link (NODE:PORT), on a segment (two switches), or on all of a
-node's links. NODE is a name, a host or a GUID. With --job, show the errors, degraded links and waits
-on a job's links while it ran, the links that it loaded most, and the jobs that it shared them with.`,
+node's links. NODE is a name, a host or a GUID. With --job, show the findings, errors, degraded links and
+waits on a job's links while it ran, the links that it loaded most, and the jobs that it shared them with.`,
 		Example: `  ibscope who --data ./data leaf01 spine02
   ibscope who --data ./data leaf01:17 --since "2026-03-02 14:00" --until "2026-03-02 15:00"
   ibscope who --data ./data --job 4101`,

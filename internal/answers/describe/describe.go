@@ -4,9 +4,11 @@ package describe
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 )
 
 // Counts returns a fabric's size in a line.
@@ -41,4 +43,34 @@ func Port(name, guid string, port uint8) string {
 		return name
 	}
 	return fmt.Sprintf("%s [%d]", name, port)
+}
+
+// Rack says where a node stands, such as "rack A3, unit 40". It is empty if the labels give neither.
+func Rack(rack, unit string) string {
+	var parts []string
+	if rack != "" {
+		parts = append(parts, "rack "+rack)
+	}
+	if unit != "" {
+		parts = append(parts, "unit "+unit)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// SomeOf lists the first few items, and counts the rest.
+func SomeOf(items []string) string {
+	const mostListed = 4
+	if len(items) <= mostListed {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:mostListed], ", "), len(items)-mostListed)
+}
+
+// Ranges lists the first few stretches of time, and counts the rest.
+func Ranges(ranges []timerange.Range) string {
+	var texts []string
+	for _, span := range ranges {
+		texts = append(texts, span.String())
+	}
+	return SomeOf(texts)
 }

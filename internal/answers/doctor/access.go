@@ -84,6 +84,7 @@ func Roles() []Role {
 		writer(schema.RoleTopology, readLayout, readSnapshots),
 		writer(schema.RoleJobs, readLayout, grants("SELECT", "job_runs", "jobs")),
 		writer(schema.RoleAttribute, readAll),
+		writer(schema.RoleFindings, readAll),
 		{Name: "poll", Grants: slices.Concat(readLayout, readSnapshots)},
 		writer(schema.RoleOperator, readAll),
 		{Name: "analyst", Grants: readAll},

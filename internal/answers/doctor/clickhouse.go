@@ -67,6 +67,7 @@ func (e *examination) checkClickHouse(ctx context.Context) {
 	e.checkAttribution(ctx)
 	e.checkJobWatchers(ctx)
 	e.checkJobHosts(ctx)
+	e.checkFindingsLoop(ctx)
 }
 
 func (e *examination) checkClocks(ctx context.Context) {

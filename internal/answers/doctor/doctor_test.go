@@ -230,7 +230,7 @@ func TestStaleJobsAndSweepsAreReported(t *testing.T) {
 }
 
 func TestASiteWithNoGrantOnTheRoundsKeepsWorking(t *testing.T) {
-	grantsWithout := []string{"GRANT SELECT, INSERT ON *.*", "REVOKE ALL ON released.job_rounds"}
+	grantsWithout := []string{"GRANT SELECT, INSERT ON *.*", "REVOKE ALL ON released.job_rounds", "REVOKE ALL ON released.finding_rounds", "REVOKE ALL ON released.notice_deliveries"}
 	server := teststack.StartClickHouse(t, "", engine.User{Name: "released", Password: "released", Grants: grantsWithout})
 	open := func(user, password string) *store.Store {
 		settings := server.Settings
@@ -256,6 +256,8 @@ func TestASiteWithNoGrantOnTheRoundsKeepsWorking(t *testing.T) {
 	report := patient.Examine(t.Context())
 	assert.Regexp(t, `^ok: `, said(report, "clickhouse"))
 	assert.Regexp(t, `^warning: .* → GRANT SELECT ON released.job_rounds$`, said(report, "jobs_watch"))
+	assert.Regexp(t, `^warning: .* → GRANT SELECT ON released.finding_rounds$`, said(report, "findings"))
+	assert.Regexp(t, `^warning: .* → GRANT SELECT ON released.notice_deliveries$`, said(report, "notices"))
 }
 
 func TestEveryCheckRunsOnTwoShards(t *testing.T) {
@@ -271,6 +273,8 @@ func TestEveryCheckRunsOnTwoShards(t *testing.T) {
 	p.Attribute("f", s.End.Add(-2*time.Minute), s.End)
 	require.NoError(t, p.Store.RecordJobRound(t.Context(), store.JobRound{Every: time.Minute}))
 	require.NoError(t, p.Store.RecordSweep(t.Context(), "f", time.Minute, ""))
+	storeRound(p, 1, 0, time.Hour)
+	p.Query("INSERT INTO notice_deliveries_local (target, step) VALUES ('webhook', 1)")
 
 	for _, f := range examine(p).Findings {
 		if f.Check != "receiver" {

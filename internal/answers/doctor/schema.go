@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -31,8 +32,10 @@ func (e *examination) checkSchema(ctx context.Context) bool {
 		return false
 	}
 	differences, err := e.Store.CompareSchema(ctx)
-	// The check that reads an optional table says so if it cannot.
-	differences.MissingTables = slices.DeleteFunc(differences.MissingTables, isOptional)
+	// The check that reads an optional table, or one of the findings loop's, says so if it cannot.
+	differences.MissingTables = slices.DeleteFunc(differences.MissingTables, func(name string) bool {
+		return isOptional(name) || slices.Contains(tablesOf(schema.RoleFindings), strings.TrimSuffix(name, schema.LocalSuffix))
+	})
 	switch orGrant := ". If they are there, GRANT " + readAll[0].On(e.Store.Database()); {
 	case e.failed(check, err, queryRemedy):
 		return false

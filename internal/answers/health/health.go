@@ -6,10 +6,8 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"slices"
 	"time"
 
-	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
@@ -68,6 +66,9 @@ func (f Finding) about() schema.Subject {
 	return schema.AboutLink
 }
 
+// IsAboutFabric reports whether the finding concerns a whole fabric, so that any link that it names is only an example.
+func (f Finding) IsAboutFabric() bool { return f.GUID == "" || f.about() == schema.AboutFabric }
+
 // IsAbout reports whether the finding concerns the link at a port. One about a whole fabric names a link only as an example.
 func (f Finding) IsAbout(port topology.Port) bool {
 	at := store.PortOf(f.GUID, f.Port)
@@ -84,6 +85,8 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// NotSeen says where something could be wrong without a finding.
 	NotSeen []BlindSpot `json:"not_seen"`
+	// Locations has the rack and unit of the findings' nodes, where labels give them.
+	Locations Locations `json:"locations"`
 	// Limit is the most findings that Write shows, and ShowMuted has it show muted ones too.
 	Limit     int  `json:"-"`
 	ShowMuted bool `json:"-"`
@@ -91,19 +94,17 @@ type Report struct {
 
 // Examine asks about one fabric, or about all if the name is empty.
 func Examine(ctx context.Context, db *store.Store, fabric string) (Report, error) {
-	refs, err := db.Snapshots(ctx)
+	_, err := knownSince(ctx, db, fabric)
 	if err != nil {
 		return Report{}, err
 	}
-	if !slices.ContainsFunc(refs, func(ref enrich.SnapshotRef) bool { return ref.Fabric == cmp.Or(fabric, ref.Fabric) }) {
-		return Report{}, errors.New(`no such fabric has a snapshot, so nothing is known of its health; see "ibscope doctor"`)
-	}
-	r := Report{Status: "ok"}
+	var r Report
 	if r.Findings, err = Findings(ctx, db, fabric); err != nil {
 		return Report{}, err
 	}
-	if len(r.Findings) > 0 && !r.Findings[0].Muted && r.Findings[0].Severity != "info" {
-		r.Status = r.Findings[0].Severity
+	r.Status = statusOf(r.Findings)
+	if r.Locations, err = locate(ctx, db, r.Findings); err != nil {
+		return r, err
 	}
 	if r.NotSeen, err = blindSpots(ctx, db, fabric); err != nil {
 		return r, err
@@ -113,12 +114,41 @@ func Examine(ctx context.Context, db *store.Store, fabric string) (Report, error
 	return r, err
 }
 
+// statusOf takes findings in a report's order.
+func statusOf(findings []Finding) string {
+	if len(findings) == 0 || findings[0].Muted || findings[0].Severity == "info" {
+		return "ok"
+	}
+	return findings[0].Severity
+}
+
+// knownSince returns when the first snapshot of a fabric took effect, or that of each if the name is empty.
+func knownSince(ctx context.Context, db *store.Store, fabric string) (map[string]time.Time, error) {
+	refs, err := db.Snapshots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	since := map[string]time.Time{}
+	for _, ref := range refs {
+		from := time.UnixMilli(ref.ValidFromMs).UTC()
+		if earliest, seen := since[ref.Fabric]; ref.Fabric == cmp.Or(fabric, ref.Fabric) && (!seen || from.Before(earliest)) {
+			since[ref.Fabric] = from
+		}
+	}
+	if len(since) == 0 {
+		return nil, errors.New(`no such fabric has a snapshot, so nothing is known of its health; see "ibscope doctor"`)
+	}
+	return since, nil
+}
+
 // Findings returns a report's findings alone.
 func Findings(ctx context.Context, db *store.Store, fabric string) ([]Finding, error) {
 	return store.Select[Finding](ctx, db, findingsSQL, store.Params{"fabric": fabric})
 }
 
 // ExitStatus returns the status as a monitoring check gives it.
-func (r Report) ExitStatus() int {
-	return map[string]int{"ok": StatusOK, "warning": StatusWarning, "critical": StatusCritical, "unknown": StatusUnknown}[r.Status]
+func (r Report) ExitStatus() int { return exitStatusOf(r.Status) }
+
+func exitStatusOf(status string) int {
+	return map[string]int{"ok": StatusOK, "warning": StatusWarning, "critical": StatusCritical, "unknown": StatusUnknown}[status]
 }

@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -10,36 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/ibscope/ibscope/internal/answers/describe"
 	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/sink/store"
 )
-
-// Mutes is those that are in force.
-type Mutes struct {
-	Mutes []store.Mute `json:"mutes"`
-}
-
-// ListMutes returns every fabric's.
-func ListMutes(ctx context.Context, db *store.Store) (Mutes, error) {
-	mutes, err := store.Select[store.Mute](ctx, db, "SELECT * FROM health_mutes ORDER BY until, name, port", nil)
-	return Mutes{mutes}, err
-}
-
-// Write draws the table.
-func (m Mutes) Write(w io.Writer) error {
-	table := [][]string{{"FABRIC", "WHERE", "FINDING", "UNTIL (UTC)", "REASON"}}
-	for _, mute := range m.Mutes {
-		where := cmp.Or(describe.Port(mute.Name, mute.GUID, mute.Port), "everywhere")
-		table = append(table, []string{mute.Fabric, where, cmp.Or(mute.Finding, "all"), mute.Until.UTC().Format(time.DateTime), mute.Reason})
-	}
-	if len(m.Mutes) == 0 {
-		table = [][]string{{"Nothing is muted."}}
-	}
-	return terminal.Table(w, table)
-}
 
 //go:embed queries/thresholds.sql
 var thresholdsSQL string

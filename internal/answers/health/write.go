@@ -10,13 +10,19 @@ import (
 
 	"github.com/ibscope/ibscope/internal/answers/describe"
 	"github.com/ibscope/ibscope/internal/base/terminal"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/schema"
 )
 
-// summary is the one line that a monitoring system shows.
-func (r Report) summary() string {
+const (
+	indent = "          "
+	minute = timerange.MinuteLayout + " UTC"
+)
+
+// tally counts findings by severity, as in "1 critical, 2 muted".
+func tally(findings []Finding) string {
 	counts, parts := map[string]int{}, []string{}
-	for _, f := range r.Findings {
+	for _, f := range findings {
 		if f.Muted {
 			f.Severity = "muted"
 		}
@@ -27,31 +33,55 @@ func (r Report) summary() string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[severity], severity))
 		}
 	}
-	return strings.ToUpper(r.Status) + ": " + cmp.Or(strings.Join(parts, ", "), "no findings")
+	return cmp.Or(strings.Join(parts, ", "), "no findings")
 }
 
-// Write gives the summary, then a paragraph for each finding.
+// namingWorst ends a summary with the first of some findings, which are in a report's order, unless that counts for nothing.
+func namingWorst(findings []Finding) string {
+	if statusOf(findings) == "ok" {
+		return ""
+	}
+	worst := findings[0]
+	where := "at " + worst.whereAmong(spanFabrics(findings))
+	if worst.IsAboutFabric() {
+		where = "in fabric " + worst.Fabric
+	}
+	// A monitoring system takes what follows a bar for performance data.
+	return "; worst: " + worst.Kind + " " + strings.ReplaceAll(where, "|", `\x7c`)
+}
+
+func spanFabrics(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Fabric != findings[0].Fabric })
+}
+
+// Write gives the one line that a monitoring system shows, then a paragraph for each finding.
 func (r Report) Write(w io.Writer) error {
-	lines := []string{r.summary()}
+	var page terminal.Page
+	page.Line("%s: %s%s", strings.ToUpper(r.Status), tally(r.Findings), namingWorst(r.Findings))
 	shown := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Muted && !r.ShowMuted })
-	severalFabrics := slices.ContainsFunc(shown, func(f Finding) bool { return f.Fabric != shown[0].Fabric })
+	severalFabrics := spanFabrics(shown)
 	for _, f := range shown[:min(len(shown), r.Limit)] {
-		lines = append(append(lines, ""), f.lines(severalFabrics)...)
+		f.Write(&page, r.Locations, severalFabrics)
 	}
-	if more := len(shown) - r.Limit; more > 0 {
-		lines = append(lines, "", fmt.Sprintf("--limit leaves out %d more.", more))
-	}
+	writeLeftOut(&page, len(shown)-r.Limit)
 	if len(r.NotSeen) > 0 {
-		lines = append(lines, "")
+		page.Line("")
 	}
 	for _, spot := range r.NotSeen {
-		lines = append(lines, fmt.Sprintf("Not seen in fabric %s: %s.", spot.Fabric, spot.What))
+		page.Line("%s", spot)
 	}
-	for i := range lines {
-		lines[i] = terminal.Safe(lines[i])
+	return page.Flush(w)
+}
+
+func (s BlindSpot) String() string {
+	return fmt.Sprintf("Not seen in fabric %s: %s.", s.Fabric, s.What)
+}
+
+func writeLeftOut(page *terminal.Page, more int) {
+	if more > 0 {
+		page.Line("")
+		page.Line("--limit leaves out %d more.", more)
 	}
-	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
-	return err
 }
 
 func endName(name, guid string, port uint8, label string) string {
@@ -61,26 +91,49 @@ func endName(name, guid string, port uint8, label string) string {
 	return describe.Port(name, guid, port)
 }
 
-func (f Finding) lines(nameFabric bool) []string {
-	where := endName(f.Name, f.GUID, f.Port, f.Label)
+// isOfFabric reports whether the finding's place is its whole fabric.
+func (f Finding) isOfFabric() bool { return f.GUID == "" || f.Kind == "fabric_silent" }
+
+// Where words the finding's place: a link's two ends, a node, or the fabric. Names are as the dump has them,
+// so pass it through terminal.Safe before it reaches a terminal.
+func (f Finding) Where() string {
 	switch {
-	case f.GUID == "" || f.Kind == "fabric_silent":
-		where, nameFabric = "fabric "+f.Fabric, false
+	case f.isOfFabric():
+		return "fabric " + f.Fabric
 	case f.about() == schema.AboutNode:
-		where = describe.Port(f.Name, f.GUID, 0)
-	case f.PeerGUID != "":
-		where += " - " + endName(f.PeerName, f.PeerGUID, f.PeerPort, f.PeerLabel)
+		return describe.Port(f.Name, f.GUID, 0)
+	case f.PeerGUID == "":
+		return endName(f.Name, f.GUID, f.Port, f.Label)
+	default:
+		return endName(f.Name, f.GUID, f.Port, f.Label) + " - " + endName(f.PeerName, f.PeerGUID, f.PeerPort, f.PeerLabel)
 	}
-	if nameFabric {
-		where += " in fabric " + f.Fabric
+}
+
+func (f Finding) whereAmong(severalFabrics bool) string {
+	if severalFabrics && !f.isOfFabric() {
+		return f.Where() + " in fabric " + f.Fabric
 	}
-	const indent, minute = "          ", "2006-01-02 15:04 UTC"
-	lines := []string{fmt.Sprintf("%-9s %s  %s", f.Severity, f.Kind, where), indent + f.Evidence + "."}
+	return f.Where()
+}
+
+// writeHeading starts a paragraph with what was seen, and where.
+func (f Finding) writeHeading(page *terminal.Page, locations Locations, severalFabrics bool) {
+	page.Line("")
+	page.Line("%-9s %s  %s", f.Severity, f.Kind, f.whereAmong(severalFabrics))
+	if racks := locations.describe(f); racks != "" {
+		page.Line(indent+"%s.", racks)
+	}
+	page.Line(indent+"%s.", f.Evidence)
+}
+
+// Write adds the finding's paragraph to a page.
+func (f Finding) Write(page *terminal.Page, locations Locations, severalFabrics bool) {
+	f.writeHeading(page, locations, severalFabrics)
 	if f.Since != nil {
-		lines = append(lines, fmt.Sprintf("%sSince %s, %s ago.", indent, f.Since.UTC().Format(minute), terminal.Age(time.Since(*f.Since))))
+		page.Line(indent+"Since %s, %s ago.", f.Since.UTC().Format(minute), terminal.Age(time.Since(*f.Since)))
 	}
 	if f.MutedUntil != nil {
-		lines = append(lines, fmt.Sprintf("%sMuted until %s: %s", indent, f.MutedUntil.UTC().Format(minute), f.MuteReason))
+		page.Line(indent+"Muted until %s: %s", f.MutedUntil.UTC().Format(minute), f.MuteReason)
 	}
-	return append(lines, indent+"→ "+f.NextStep+".")
+	page.Line(indent+"→ %s.", f.NextStep)
 }

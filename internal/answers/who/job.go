@@ -74,6 +74,9 @@ func (q JobQuestion) Ask(ctx context.Context, db *store.Store) (Job, error) {
 			}
 		}
 		if len(f.hosts) > 0 {
+			if err := f.addFindings(ctx); err != nil {
+				return j, err
+			}
 			j.Fabrics = append(j.Fabrics, f.result())
 		}
 		maps.DeleteFunc(unknown, func(host string, _ bool) bool { return f.hosts[host] })

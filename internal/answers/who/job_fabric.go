@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/answers/health"
 	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
 )
@@ -33,6 +34,12 @@ type JobOnFabric struct {
 	// It is high if jobs are missing, and the estimate then gives some of their traffic to the others.
 	JoblessShare float64   `json:"jobless_share"`
 	Troubles     []Trouble `json:"troubles"`
+	// Findings were open on its links while it ran, and FabricFindings on the fabric as a whole.
+	// NotRecorded is the running time for which findings are unknown. That is all of it if HistoryDenied.
+	Findings       []health.Episode  `json:"findings"`
+	FabricFindings []health.Episode  `json:"fabric_findings"`
+	NotRecorded    []timerange.Range `json:"not_recorded"`
+	HistoryDenied  bool              `json:"history_denied"`
 	// Links are those of its hosts and those that carried its traffic, the most loaded first.
 	Links      []JobLink   `json:"links"`
 	Neighbours []Neighbour `json:"neighbours"`
@@ -67,6 +74,8 @@ type fabricSurvey struct {
 	linkPlaces map[[2]topology.Port]int
 	neighbours []neighbourOnLink
 	hostBytes  hostBytes
+	// scopes has the job's links in each period.
+	scopes []periodScope
 }
 
 type hostBytes struct {
@@ -113,6 +122,7 @@ func (f *fabricSurvey) add(ctx context.Context, fabric *topology.Fabric, p perio
 		f.answer.Troubles = append(f.answer.Troubles, trouble)
 	}
 	f.addLinks(links)
+	f.addScope(fabric, links, p.Range)
 	if err := f.addHostBytes(ctx, params); err != nil {
 		return err
 	}

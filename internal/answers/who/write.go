@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/attribution"
@@ -82,31 +81,18 @@ func (d Direction) writeCoverage(page *terminal.Page) {
 		gaps = append(gaps, fmt.Sprintf("%s (%s)", describe.Port(gap.SrcName, gap.SrcGUID, gap.SrcPort), describeSeconds(d.Seconds-gap.Seconds)))
 	}
 	if gaps != nil {
-		page.Line("Down or not measured for some of the time: %s.", someOf(gaps))
+		page.Line("Down or not measured for some of the time: %s.", describe.SomeOf(gaps))
 	}
 }
 
 func writeRanges(page *terminal.Page, title string, ranges []timerange.Range) {
-	var texts []string
-	for _, span := range ranges {
-		texts = append(texts, span.String())
-	}
-	if texts != nil {
-		page.Line("%s: %s.", title, someOf(texts))
+	if len(ranges) > 0 {
+		page.Line("%s: %s.", title, describe.Ranges(ranges))
 	}
 }
 
 func describeSeconds(seconds float64) string {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
-}
-
-// someOf lists the first few items, and counts the rest.
-func someOf(items []string) string {
-	const mostListed = 4
-	if len(items) <= mostListed {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:mostListed], ", "), len(items)-mostListed)
 }
 
 // describeJob names a job's cluster only if the table has several.

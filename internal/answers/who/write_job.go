@@ -47,12 +47,13 @@ func (j Job) Write(w io.Writer) error {
 	if len(j.Fabrics) == 0 {
 		page.Line(`None of its hosts has an adapter in any snapshot; "ibscope doctor" lists such hosts.`)
 	} else if len(j.UnknownHosts) > 0 {
-		page.Line("No adapter is known for %s, so their links are left out: %s.", terminal.Count(len(j.UnknownHosts), "host"), someOf(j.UnknownHosts))
+		page.Line("No adapter is known for %s, so their links are left out: %s.", terminal.Count(len(j.UnknownHosts), "host"), describe.SomeOf(j.UnknownHosts))
 	}
 	for _, f := range j.Fabrics {
 		page.Line("")
 		f.writeCoverage(&page)
 		j.writeTroubles(&page, f)
+		j.writeFindings(&page, f)
 		j.writeTraffic(&page, f)
 	}
 	return page.Flush(w)
@@ -68,7 +69,7 @@ func (j Job) writeRuns(page *terminal.Page) {
 		if run.End != nil {
 			end = run.End.UTC().Format(time.DateTime)
 		}
-		rows = append(rows, []string{run.ID, describeState(run), run.Start.UTC().Format(time.DateTime), end, someOf(run.Hosts)})
+		rows = append(rows, []string{run.ID, describeState(run), run.Start.UTC().Format(time.DateTime), end, describe.SomeOf(run.Hosts)})
 	}
 	page.Table([]string{"RUN", "STATE", "START", "END", "HOSTS"}, rows, j.Limit)
 	if j.RunsLeftOut > 0 {
@@ -98,7 +99,7 @@ func (f JobOnFabric) writeCoverage(page *terminal.Page) {
 		}
 	}
 	if unseen != nil {
-		page.Line("Down or not measured for some of the time: %s.", someOf(unseen))
+		page.Line("Down or not measured for some of the time: %s.", describe.SomeOf(unseen))
 	}
 	if withoutWaits > 0 && f.Minutes > 0 {
 		page.Line("Waits are unknown on %d of the link directions, for some or all of the time. Only the poller reads them, and not once their counter is full.", withoutWaits)

@@ -1,0 +1,1 @@
+SELECT minOrNull(time) AS first, maxOrNull(time) AS last FROM finding_rounds

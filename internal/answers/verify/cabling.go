@@ -1,0 +1,99 @@
+package verify
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ibscope/ibscope/enrich/jobs"
+	"github.com/ibscope/ibscope/enrich/topology"
+)
+
+// cabling is a fabric as it is now, without what a snapshot remembers as missing.
+type cabling struct {
+	*topology.Fabric
+	find   func(text string) []*topology.Node
+	linkAt map[topology.Port]*topology.Link
+	// byPortGUID has a port of each node, for plans that were made with ibstat.
+	byPortGUID     map[topology.GUID]topology.Port
+	fastestBetween map[[2]topology.GUID]uint64
+	namesakes      map[string]int
+	// labelRows is by the node column in lower case, for nodes that are not in the fabric.
+	labelRows map[string]topology.Label
+}
+
+func newCabling(stored *topology.Fabric) *cabling {
+	f := &cabling{
+		Fabric: new(*stored), linkAt: map[topology.Port]*topology.Link{}, byPortGUID: map[topology.GUID]topology.Port{},
+		fastestBetween: map[[2]topology.GUID]uint64{}, namesakes: map[string]int{}, labelRows: map[string]topology.Label{},
+	}
+	f.Links = slices.DeleteFunc(slices.Clone(stored.Links), topology.Link.IsMissing)
+	isCabled := map[topology.GUID]bool{}
+	for i := range f.Links {
+		link := &f.Links[i]
+		for _, end := range []topology.End{link.A, link.B} {
+			f.linkAt[end.Port], f.byPortGUID[end.PortGUID], isCabled[end.Node] = link, end.Port, true
+		}
+		pair := [2]topology.GUID{link.A.Node, link.B.Node}
+		f.fastestBetween[pair] = max(f.fastestBetween[pair], link.Rate.CapacityBps())
+	}
+	f.Nodes = slices.DeleteFunc(slices.Clone(stored.Nodes), func(node topology.Node) bool { return !isCabled[node.GUID] })
+	for _, node := range f.Nodes {
+		f.namesakes[node.Name]++
+	}
+	for _, label := range slices.Backward(f.Labels) {
+		f.labelRows[strings.ToLower(label[topology.LabelNode])] = label
+	}
+	f.find = f.Finder()
+	return f
+}
+
+// ends returns the port's own end of its link and the far one. Both are zero for a port with no link.
+func (f *cabling) ends(port topology.Port) (near, far topology.End) {
+	switch link := f.linkAt[port]; {
+	case link == nil:
+		return near, far
+	case link.A.Port == port:
+		return link.A, link.B
+	default:
+		return link.B, link.A
+	}
+}
+
+func (f *cabling) peer(port topology.Port) topology.Port {
+	_, far := f.ends(port)
+	return far.Port
+}
+
+// lookUp also takes a switch's name with a domain, or with the /U1 that topology files add.
+func (f *cabling) lookUp(name string) []*topology.Node {
+	nodes := f.find(name)
+	// The finder drops a host's domain, and would drop what follows it too.
+	if strings.ContainsAny(name, "/[") && len(nodes) > 0 && nodes[0].Host != "" && strings.EqualFold(jobs.HostKey(name), jobs.HostKey(nodes[0].Host)) {
+		return nil
+	}
+	if nodes != nil {
+		return nodes
+	}
+	if name = strings.TrimSuffix(name, "/U1"); !strings.ContainsAny(name, " /:[") {
+		return f.find(jobs.HostKey(name))
+	}
+	return nil
+}
+
+var managedChip = regexp.MustCompile(`^MF\d+;([^:]+):[^/]+/(.+)$`)
+
+// isInternal reports a link that nobody cables: to a SHARP aggregation node, or between the chips of one switch.
+func (f *cabling) isInternal(link *topology.Link) bool {
+	a, b := f.Node(link.A.Node), f.Node(link.B.Node)
+	chipA, chipB := managedChip.FindStringSubmatch(a.Description), managedChip.FindStringSubmatch(b.Description)
+	return a.Aggregation || b.Aggregation || chipA != nil && chipB != nil && chipA[1] == chipB[1] && chipA[2] != chipB[2]
+}
+
+// lowerFirst puts the host's end, or the leaf's, first. A node that is not in the fabric counts as the lowest.
+func (f *cabling) lowerFirst(ports [2]topology.Port) [2]topology.Port {
+	if a, b := f.Node(ports[0].Node), f.Node(ports[1].Node); a != nil && (b == nil || b.Tier < a.Tier) {
+		return [2]topology.Port{ports[1], ports[0]}
+	}
+	return ports
+}

@@ -1,0 +1,5 @@
+-- The newest checkpoint of each partition.
+SELECT state
+FROM checkpoints
+ORDER BY number DESC
+LIMIT 1 BY topic, partition
