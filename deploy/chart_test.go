@@ -77,6 +77,7 @@ func TestTheChartOnARealAPIServer(t *testing.T) {
 		notes := n.helm("install", "ibscope", chart, "--set=kafka.brokers={k:9092},clickhouse.addresses={c:9000}")
 		assert.Contains(t, notes, "Fabric default is on UDP port 6343")
 		assert.Contains(t, notes, "docker.io/library/ibscope")
+		assert.Contains(t, notes, "no notice tells of a dead switch")
 		assert.Contains(t, notes, "helm -n strict test ibscope --logs")
 		assert.Regexp(t, `TEST SUITE: +ibscope-doctor(?s:.*)Phase: +Succeeded`, n.helm("test", "ibscope"))
 		n.helm("upgrade", "ibscope", chart, everything)
@@ -90,6 +91,8 @@ func TestTheChartOnARealAPIServer(t *testing.T) {
 		notes := n.helm("install", "ibscope", chart, everything, extras)
 		assert.NotContains(t, notes, "WARNING")
 		assert.Contains(t, notes, "https://map.example.org")
+		assert.Contains(t, notes, "exec deployment/ibscope-findings -- ibscope findings test")
+		assert.Contains(t, notes, "GRANT INSERT ON ibscope.finding_rounds TO attribute")
 		n.requireDashboardsAndRules()
 		alerts := parse[object](t, n.get("/api/v1", "configmaps/ibscope-grafana-alerts"))
 		assert.Equal(t, testfiles.Read(t, "grafana/provisioning/alerting/ibscope.json"), alerts.Data["ibscope.json"])
@@ -126,7 +129,8 @@ func TestTheChartOnARealAPIServer(t *testing.T) {
 		for _, part := range []string{"manifest", "hooks"} {
 			assert.Equal(t, fresh.helm("get", part, "ibscope"), strings.ReplaceAll(n.helm("get", part, "ibscope"), n.name, fresh.name))
 		}
-		n.helm("upgrade", "ibscope", chart, "--reuse-values", "--set=grafanaAlerts.enabled=true,grafanaDatasource.enabled=true,serviceAccount.create=true")
+		n.helm("upgrade", "ibscope", chart, "--reuse-values", "--set=grafanaAlerts.enabled=true,grafanaDatasource.enabled=true,serviceAccount.create=true,findings.webhook.existingSecret=chat")
+		assert.Contains(t, n.get("/apis/apps/v1", "deployments/ibscope-findings"), `{"name":"IBSCOPE_NOTIFY_WEBHOOK","valueFrom":{"secretKeyRef":{"name":"chat","key":"webhook"}}}`)
 		assert.Contains(t, n.get("/api/v1", "configmaps?labelSelector=grafana_datasource=1"), "ibscope-datasource")
 	})
 
@@ -140,7 +144,7 @@ func TestTheChartOnARealAPIServer(t *testing.T) {
 		}
 		assert.Contains(t, restricted.admit(pods["poller-storage"]), "violates PodSecurity")
 		pods = render(t, everything).templates(t)
-		assert.Len(t, pods, 7)
+		assert.Len(t, pods, 8)
 		for name, pod := range pods {
 			assert.Contains(t, restricted.admit(pod), `"creationTimestamp"`, name)
 		}

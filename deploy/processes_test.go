@@ -3,8 +3,10 @@ package deploy_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
@@ -31,6 +34,9 @@ type site struct {
 	addresses map[string]string
 	// volumes has the folder for each volume's name, and printed the output of each pod that has ended.
 	volumes, printed map[string]string
+	// webhook keeps what it is sent in notices.
+	webhook *httptest.Server
+	notices teststack.Output
 }
 
 func newSite(t *testing.T, network int, containers ...string) *site {
@@ -44,6 +50,8 @@ func newSite(t *testing.T, network int, containers ...string) *site {
 	s.Store, err = store.Open(s.ClickHouseSettings)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = s.Store.Close() })
+	s.webhook = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(&s.notices, r.Body) }))
+	t.Cleanup(s.webhook.Close)
 	for i, name := range containers {
 		s.addresses[name] = fmt.Sprintf("127.%d.%d.%d", network, os.Getpid()%250, i+1)
 	}
@@ -104,9 +112,24 @@ func (s *site) requireBytesArrive(fabric string, poller *simulator.Poller) {
 	})
 }
 
+// loseASwitch has a sweep lose spine02 of a fabric that no agent watches.
+func (s *site) loseASwitch() {
+	s.t.Helper()
+	dump := teststack.SmallTree.Dump()
+	s.Load("swept", dump, "", time.Now().Add(-time.Minute))
+	blocks := slices.DeleteFunc(strings.Split(dump, "\n\n"), func(block string) bool { return strings.Contains(block, `spine02:MQM8700/U1" base`) })
+	lines := slices.DeleteFunc(strings.Split(strings.Join(blocks, "\n\n"), "\n"), func(line string) bool { return strings.Contains(line, "spine02") })
+	swept, err := topology.ReadDump("sweep", strings.NewReader(strings.Join(lines, "\n")))
+	require.NoError(s.t, err)
+	_, err = s.Store.LoadTopology(s.t.Context(), topology.Update{FabricName: "swept", ValidFrom: time.Now(), Dump: swept, KeepMissing: true})
+	require.NoError(s.t, err)
+}
+
 // runPod gives each container what a kubelet would, and calls its probes.
 func (s *site) runPod(name string, pod podSpec, prepare func(*teststack.Process)) (running []*teststack.Process) {
-	secrets := map[string]string{"database/password": s.ClickHouseSettings.Password, "reader/password": "reader", "map/password": "look", "m-key/m-key": "0x1f"}
+	secrets := map[string]string{
+		"database/password": s.ClickHouseSettings.Password, "reader/password": "reader", "map/password": "look", "m-key/m-key": "0x1f", "notices/webhook": s.webhook.URL,
+	}
 	for _, c := range pod.Containers {
 		require.Equal(s.t, []string{"ibscope"}, c.Command)
 		var paths []string
@@ -127,7 +150,7 @@ func (s *site) runPod(name string, pod podSpec, prepare func(*teststack.Process)
 			continue
 		}
 		running = append(running, process.Launch())
-		for _, p := range []probe{c.Liveness, c.Readiness} {
+		for _, p := range slices.DeleteFunc([]probe{c.Liveness, c.Readiness}, func(p probe) bool { return p == probe{} }) {
 			require.Equal(s.t, c.Ports[0].Name, p.HTTPGet.Port)
 			process.HTTPAddress()
 			s.awaitOK(name, c.Ports[0].Number, p.HTTPGet.Path, "")
@@ -137,7 +160,7 @@ func (s *site) runPod(name string, pod podSpec, prepare func(*teststack.Process)
 }
 
 func TestTheChartsContainersAsProcesses(t *testing.T) {
-	order := []string{"migrate", "receiver", "worker", "attribute", "ui", "load-compute", "host-poller-storage", "poller-storage"}
+	order := []string{"migrate", "receiver", "worker", "attribute", "findings", "ui", "load-compute", "host-poller-storage", "poller-storage"}
 	s, files, sysfs := newSite(t, 71, order...), t.TempDir(), t.TempDir()
 	source, _ := traffic(t, nil)
 	adapter := sysfs + "/devices/pci0000:00/0000:00:01.0/infiniband/mlx5_0"
@@ -168,6 +191,7 @@ func TestTheChartsContainersAsProcesses(t *testing.T) {
 	for _, name := range order {
 		start(name)
 	}
+	s.loseASwitch()
 	s.requireBytesArrive("compute", nil)
 	assert.Equal(t, "cn0001", s.Query("SELECT DISTINCT host FROM node_labels WHERE fabric = 'compute' AND rack = 'r1'"))
 	s.awaitOK("ui", 9340, "/api/layout?fabric=compute", "look")
@@ -177,8 +201,10 @@ func TestTheChartsContainersAsProcesses(t *testing.T) {
 	assert.Equal(t, "named-by-the-site", s.Query("SELECT name FROM node_labels WHERE fabric = 'storage' AND guid = '0xb8cef60300a00000'"))
 
 	teststack.Eventually(t, "the polled links have bytes", func() bool { return s.Query("SELECT count(bytes) FROM link_usage WHERE fabric = 'storage'") != "0" })
+	teststack.Eventually(t, "the webhook hears of the dead switch", func() bool { return strings.Contains(s.notices.String(), "switch_down") })
+	assert.Contains(t, s.notices.String(), "spine02")
 	start("doctor")
-	for _, line := range []string{`ok +receiver +` + s.addresses["receiver"] + `:9343 has had \d+ datagrams`, `ok +kafka +topic`, `ok +lag`} {
+	for _, line := range []string{`ok +receiver +` + s.addresses["receiver"] + `:9343 has had \d+ datagrams`, `ok +kafka +topic`, `ok +lag`, `ok +findings`, `ok +notices`} {
 		assert.Regexp(t, line, s.printed["doctor"])
 	}
 
@@ -192,7 +218,7 @@ func TestTheChartsContainersAsProcesses(t *testing.T) {
 }
 
 func TestTheComposeServicesAsProcesses(t *testing.T) {
-	order := []string{"migrate", "receiver", "worker", "attribute", "ui", "simulator"}
+	order := []string{"migrate", "receiver", "worker", "attribute", "findings", "ui", "simulator"}
 	s := newSite(t, 72, order...)
 	var project struct {
 		Services map[string]struct {
@@ -202,7 +228,7 @@ func TestTheComposeServicesAsProcesses(t *testing.T) {
 		}
 	}
 	config := teststack.Command(t, testfiles.Tool(t, "docker-compose"), "-f", testfiles.Root(t, "deploy/compose/compose.yaml"), "config", "--format=json")
-	require.NoError(t, json.Unmarshal([]byte(config.Setenv("IBSCOPE_DB_PASSWORD="+s.ClickHouseSettings.Password).Succeeds()), &project))
+	require.NoError(t, json.Unmarshal([]byte(config.Setenv("IBSCOPE_DB_PASSWORD="+s.ClickHouseSettings.Password, "IBSCOPE_NOTIFY_WEBHOOK="+s.webhook.URL).Succeeds()), &project))
 	for _, service := range project.Services {
 		for _, volume := range service.Volumes {
 			_, err := os.Stat(volume.Source)
@@ -226,6 +252,7 @@ func TestTheComposeServicesAsProcesses(t *testing.T) {
 	assert.Equal(t, "384", s.Query("SELECT uniqExact(src_guid, src_port) FROM link_usage WHERE fabric = 'demo'"))
 	s.awaitOK("ui", 9340, "/api/links?fabric=demo&near=leaf01&far=spine01", "ibscope")
 	s.awaitOK("ui", 9340, "/api/health?fabric=demo", "ibscope")
+	teststack.Eventually(t, "the findings loop serves the webhook", func() bool { return s.Query("SELECT uniqExact(target) FROM notice_deliveries") == "1" })
 	s.Load("default", teststack.SmallTree.Dump(), "", time.Now().Add(-time.Minute))
 	s.requireBytesArrive("default", &simulator.Poller{Fabric: "default"})
 }

@@ -13,28 +13,31 @@ import (
 
 func TestWrongValuesAreRefused(t *testing.T) {
 	for set, want := range map[string]string{
-		"kafka.brokers=null":                              "set kafka.brokers",
-		"worker.replica=3":                                "additional properties 'replica' not allowed",
-		"worker.autoscaling.maxReplicas=9":                "more workers than migrate.partitions",
-		"kafka.sasl=kerberos":                             "must be one of",
-		"kafka.existingSecret=":                           "kafka.sasl, kafka.user and kafka.existingSecret go together",
-		"clickhouse.password=s3cret":                      "additional properties 'password' not allowed",
-		"ui.existingSecret=":                              "the map needs ui.existingSecret",
-		"fabrics[1].port=6343":                            "two fabrics have the port 6343",
-		"fabrics[1].nodePort=30343":                       "two fabrics have the nodePort 30343",
-		"fabrics[0].name=Compute Fabric":                  "/fabrics/0/name",
-		"fabrics[1].poller.deviceResource=rdma/hca":       "missing property 'nodeSelector'",
-		"fabrics[0].poller.extraArgs={--m-key=0x1f}":      "put it in the fabric's poller.existingSecret",
-		"image.digest=1111":                               "/image/digest",
-		"image.toolsDigest=":                              "set image.toolsDigest too",
-		"image.tag=sha256:1111":                           "put the digest in image.digest",
-		"image.repository=example.org:5000/ibscope:1.0":   "put the tag in image.tag",
-		"image.repository=example.org/ibscope@sha256":     "put the digest in image.digest",
-		"receiver.hostNetwork=true":                       "has settings for a load balancer, but is a ClusterIP service",
-		"ui.service.type=ClusterIP":                       "ui.service.nodePort needs",
-		"ui.ingress.hosts=null":                           "ui.ingress needs",
-		"networkPolicy.uiFrom=null":                       "name the ingress controller",
-		"grafanaDatasource.secureJsonData.password=plain": "/grafanaDatasource/secureJsonData/password",
+		"kafka.brokers=null":                                 "set kafka.brokers",
+		"worker.replica=3":                                   "additional properties 'replica' not allowed",
+		"worker.autoscaling.maxReplicas=9":                   "more workers than migrate.partitions",
+		"kafka.sasl=kerberos":                                "must be one of",
+		"kafka.existingSecret=":                              "kafka.sasl, kafka.user and kafka.existingSecret go together",
+		"clickhouse.password=s3cret":                         "additional properties 'password' not allowed",
+		"ui.existingSecret=":                                 "the map needs ui.existingSecret",
+		"fabrics[1].port=6343":                               "two fabrics have the port 6343",
+		"fabrics[1].nodePort=30343":                          "two fabrics have the nodePort 30343",
+		"fabrics[0].name=Compute Fabric":                     "/fabrics/0/name",
+		"fabrics[1].poller.deviceResource=rdma/hca":          "missing property 'nodeSelector'",
+		"fabrics[0].poller.extraArgs={--m-key=0x1f}":         "put it in the fabric's poller.existingSecret",
+		"findings.extraArgs={--notify-webhook=https://chat}": "put it in findings.webhook.existingSecret",
+		"findings.env.IBSCOPE_NOTIFY_ALERTMANAGER=http://am": "put it in findings.alertmanager.existingSecret",
+		"findings.webhook.existingSecret=https://chat":       "/findings/webhook/existingSecret",
+		"image.digest=1111":                                  "/image/digest",
+		"image.toolsDigest=":                                 "set image.toolsDigest too",
+		"image.tag=sha256:1111":                              "put the digest in image.digest",
+		"image.repository=example.org:5000/ibscope:1.0":      "put the tag in image.tag",
+		"image.repository=example.org/ibscope@sha256":        "put the digest in image.digest",
+		"receiver.hostNetwork=true":                          "has settings for a load balancer, but is a ClusterIP service",
+		"ui.service.type=ClusterIP":                          "ui.service.nodePort needs",
+		"ui.ingress.hosts=null":                              "ui.ingress needs",
+		"networkPolicy.uiFrom=null":                          "name the ingress controller",
+		"grafanaDatasource.secureJsonData.password=plain":    "/grafanaDatasource/secureJsonData/password",
 	} {
 		assert.Contains(t, helm(t, "template", "ibscope", "helm", everything, extras, "--set", set).Fails(), want)
 	}
@@ -80,6 +83,26 @@ func TestPodsTakeTheirValues(t *testing.T) {
 	assert.Equal(t, []mount{{"host-sys", "/host/sys", true}}, hostPoller.Containers[0].Mounts)
 	doctor := pods["doctor"].Containers[0]
 	assert.Equal(t, []string{"worker", "attribute"}, []string{doctor.variable("IBSCOPE_KAFKA_USER"), doctor.variable("IBSCOPE_CLICKHOUSE_USER")})
+}
+
+func TestTheFindingsLoopTakesItsValues(t *testing.T) {
+	loop := func(set string) container {
+		return render(t, everything, extras, "--set", set).pods(t)["findings"].Containers[0]
+	}
+	usual := loop("findings.enabled=true")
+	assert.Equal(t, []string{"findings"}, usual.Args)
+	assert.Empty(t, usual.Readiness, "an upgrade would wait for its grants")
+	for name, want := range map[string]string{
+		"IBSCOPE_NOTIFY_WEBHOOK": "chat", "IBSCOPE_NOTIFY_ALERTMANAGER": "notices", "IBSCOPE_UI_URL": "https://map.example.org", "IBSCOPE_CLICKHOUSE_USER": "attribute",
+	} {
+		assert.Equal(t, want, usual.variable(name), name)
+	}
+	own := loop("attribute.clickhouse.existingSecret=attribute,findings.clickhouse.user=findings,findings.uiURL=https://proxy/map")
+	assert.Equal(t, []string{"findings", "clickhouse", "https://proxy/map"},
+		[]string{own.variable("IBSCOPE_CLICKHOUSE_USER"), own.variable("IBSCOPE_CLICKHOUSE_PASSWORD"), own.variable("IBSCOPE_UI_URL")})
+	assert.Equal(t, "worker", loop("attribute.enabled=false,attribute.clickhouse.user=,clickhouse.user=").variable("IBSCOPE_CLICKHOUSE_USER"), "the only user that is known to exist")
+	assert.Empty(t, loop("ui.ingress.hosts={*.example.org}").variable("IBSCOPE_UI_URL"))
+	assert.NotContains(t, render(t, everything, "--set=findings.enabled=false"), "Deployment/findings")
 }
 
 func TestImageNames(t *testing.T) {

@@ -81,6 +81,16 @@ services:
     command: [attribute]
     environment: *servers
 
+  findings:
+    <<: *ibscope
+    command: [findings]
+    environment:
+      <<: *servers
+      IBSCOPE_UI_URL: ${IBSCOPE_UI_URL:-http://localhost:9340}
+      # With no value here, these come from your environment or .env, if they are set there.
+      IBSCOPE_NOTIFY_ALERTMANAGER:
+      IBSCOPE_NOTIFY_WEBHOOK:
+
   ui:
     <<: *ibscope
     command: [ui]

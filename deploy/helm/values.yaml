@@ -111,6 +111,18 @@ attribute:
     requests: {cpu: 250m, memory: 512Mi}
     limits: {memory: 2Gi}
 
+# Records findings and announces them. It has attribute's ClickHouse user, unless it is given its own.
+findings:
+  enabled: true
+  # Each secret's key holds a URL, or several with blanks between them.
+  alertmanager: {existingSecret: "", urlKey: alertmanager}
+  webhook: {existingSecret: "", urlKey: webhook}
+  # The map's address, for the links in notices. The first host of ui.ingress if empty.
+  uiURL: ""
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
 ui:
   # It needs existingSecret, which has its password, or else behindProxy.
   enabled: false

@@ -17,6 +17,9 @@ worker:
   kafka: {user: worker}
 attribute:
   clickhouse: {user: attribute}
+findings:
+  webhook: {existingSecret: chat, urlKey: url}
+  alertmanager: {existingSecret: notices}
 ui:
   service: {type: NodePort, nodePort: 30340}
   ingress: {enabled: true, className: nginx, hosts: [map.example.org], tlsSecret: map-tls}

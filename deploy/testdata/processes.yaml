@@ -1,6 +1,7 @@
 kafka: {brokers: ["kafka:9092"]}
 clickhouse: {addresses: ["clickhouse:9000"], user: admin, existingSecret: database}
 migrate: {partitions: 2}
+findings: {webhook: {existingSecret: notices}, env: {IBSCOPE_FINDINGS_EVERY: 10s}}
 ui:
   enabled: true
   existingSecret: map

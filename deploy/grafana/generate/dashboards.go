@@ -105,6 +105,8 @@ func jobPage() page {
 func healthPage() page {
 	return page{"health", "Health", "Which links are unhealthy, and why", nil, append([]panel{
 		listing("Open findings", findingsTitle, "open_findings", whole, toLink, toFarNode),
+		listing("Findings in the range", "Each from its opening to its closing, at its worst. It needs the findings loop: not_recorded is time in which that had stopped, "+
+			"and nothing is known from before it first ran.", "past_findings", whole, toLink, toFarNode),
 		bars("Errors", "Events of each counter, over the whole fabric.", "fabric_errors", units.Short),
 		listing("Ports with the most errors", "By events in the range. A stuck counter hides new errors.", "worst_ports", half, toLink, toFarNode),
 		listing("Link ends that are watched", "An end that is silent or unwatched is unknown, not healthy.", "watched_ports", half),
@@ -165,6 +167,8 @@ func pipelinePage() page {
 			"99th percentile", "histogram_quantile(0.99, "+rate("worker_insert_seconds_bucket", "le")+")"),
 		metric("Receivers' queues", "Memory held for datagrams that wait for Kafka.", units.BytesIEC, "{{instance}}", "ibscope_receiver_queue_bytes"),
 		metric("Attribution's backlog", "Minutes that wait to be attributed.", units.Short, "minutes", "max(ibscope_attribute_backlog_minutes)"),
+		metric("Findings loop", "The time since its last round, and for how long any target of notices has been failing.", units.Seconds,
+			"since the last round", "time() - max(ibscope_findings_last_round_timestamp_seconds > 0)", "a target fails", "max(ibscope_notice_backlog_seconds) or vector(0)"),
 	}}
 }
 

@@ -93,6 +93,13 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 	require.NoError(t, p.Store.SetMutes(t.Context(), []store.Mute{{Fabric: "demo", Finding: "discards", Until: time.Now().Add(time.Hour), Reason: "known"}}))
 	faulty := strings.Fields(p.Query("SELECT guid, port, peer_guid FROM port_errors WHERE counter = 'PortRcvErrors' LIMIT 1"))
 
+	past := store.EpisodeChange{
+		Episode: "1", Fabric: "demo", Finding: "link_down", Severity: "critical", GUID: hot.Node.String(), Port: hot.Number, PeerGUID: far.Node.String(), PeerPort: far.Number,
+		Opened: began.Add(-30 * 24 * time.Hour), Closed: began.Add(-time.Minute),
+	}
+	_, err = p.Store.ClaimRound(t.Context(), store.FindingRound{Number: 1, Time: began, DueBy: began.Add(time.Minute), Changes: []store.EpisodeChange{past}})
+	require.NoError(t, err)
+
 	// A panel must have rows for the contended link, or else for the faulty one.
 	places := map[string][]map[string]string{
 		"":     {{"src": hot.Node.String(), "dst": far.Node.String(), "port": fmt.Sprint(hot.Number)}, {"src": faulty[0], "port": faulty[1]}},

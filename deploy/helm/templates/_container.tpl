@@ -47,7 +47,9 @@
   {{- $port := .own.portName | default "metrics" }}
   ports: {{ toJson (prepend (.own.ports | default list) (dict "name" $port "containerPort" .own.http)) }}
   livenessProbe: {httpGet: {path: /healthz, port: {{ $port }}}, periodSeconds: 20, timeoutSeconds: 5}
+  {{- if not .own.alwaysReady }}
   readinessProbe: {httpGet: {path: /readyz, port: {{ $port }}}, periodSeconds: 5, timeoutSeconds: 5}
+  {{- end }}
   {{- end }}
   {{- if and .own.lingers (semverCompare ">=1.30.0-0" .pod.root.Capabilities.KubeVersion.Version) }}
   # Datagrams keep coming until the service has heard that the pod is going.

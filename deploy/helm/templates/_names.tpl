@@ -33,3 +33,11 @@ labels:
   {{- with $labels }}{{ toYaml . | nindent 2 }}{{ end }}
 annotations: {{ toJson $annotations }}
 {{- end }}
+
+{{/* The map's address by its ingress, or nothing. A host with a wildcard is no address. It takes the root. */}}
+{{- define "ibscope.mapURL" -}}
+{{- $ingress := .Values.ui.ingress | default dict }}
+{{- $hosts := list }}
+{{- range $ingress.hosts }}{{ if not (contains "*" .) }}{{ $hosts = append $hosts . }}{{ end }}{{ end }}
+{{- if and $ingress.enabled $hosts }}http{{ if $ingress.tlsSecret }}s{{ end }}://{{ first $hosts }}{{ end }}
+{{- end }}

@@ -3,7 +3,7 @@ A pod's template. It takes:
   root, name     the chart, and the component's name
   values         the component's values
   servers        kafka, clickhouse, both or neither
-  containers     each with name, args, env, and optionally secrets, ports, http and extraArgsKey
+  containers     each with name, args, env, and optionally secrets, ports, http, alwaysReady and extraArgsKey
   and optionally once, hostNetwork, device, sysfs and claim.
 */}}
 {{- define "ibscope.pod" -}}

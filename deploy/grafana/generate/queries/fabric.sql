@@ -69,6 +69,13 @@ FROM port_errors AS e
 WHERE {fabric} AND $__timeFilter(e.time) AND increase > 0
 GROUP BY time, counter
 
+-- name: past_findings
+SELECT guid AS src_guid, port AS src_port, opened, closed, toString(h.severity) AS severity, finding, {finding_ends}, {opens|if(peer_guid = '', guid, peer_guid)}, evidence, muted
+FROM finding_history AS h
+WHERE {fabric} AND opened <= $__toTime AND coalesce(closed >= $__fromTime, true)
+ORDER BY h.severity DESC, opened DESC
+LIMIT 500
+
 -- name: worst_ports
 SELECT
     guid AS src_guid, port AS src_port, argMax({end|display_name|port}, time) AS "from",

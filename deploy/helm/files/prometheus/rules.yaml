@@ -56,3 +56,41 @@ groups:
         annotations:
           summary: Rows are stored, and no minute is attributed
           action: Read the log of "ibscope attribute"
+      - alert: IbscopeFindingsQuiet
+        expr: >-
+          time() - max(max_over_time(ibscope_findings_last_round_timestamp_seconds[5m])) > 300
+          or absent_over_time(ibscope_findings_last_round_timestamp_seconds[5m])
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No findings loop has finished a round for five minutes, so a fault would go untold
+          action: Check that "ibscope findings" or "ibscope up" runs, and read its log
+      - alert: IbscopeNoticesUndelivered
+        expr: max by (target) (ibscope_notice_backlog_seconds) > 300
+        labels: {severity: warning}
+        annotations:
+          summary: Notices to {{ $labels.target }} have failed for over five minutes
+          action: Run "ibscope doctor" for the reason. They are delivered once the target is back
+  # These repeat what --notify-alertmanager sends. With both, route one of them to no receiver.
+  # They look back three minutes, so that a restart of the loop neither ends nor repeats them.
+  - name: ibscope-findings
+    rules:
+      - alert: IbscopeFindingCritical
+        expr: max by (fabric, finding, guid, port, name) (max_over_time(ibscope_finding{severity="critical"}[3m]))
+        labels: {severity: critical, source: ibscope_metrics}
+        annotations:
+          summary: '{{ $labels.finding }} in fabric {{ $labels.fabric }}{{ with $labels.name }}, at {{ . }}{{ end }}'
+          action: Run "ibscope health" for the evidence and the next step
+      - alert: IbscopeFindingWarning
+        expr: max by (fabric, finding, guid, port, name) (max_over_time(ibscope_finding{severity="warning"}[3m]))
+        for: 10m
+        labels: {severity: warning, source: ibscope_metrics}
+        annotations:
+          summary: '{{ $labels.finding }} in fabric {{ $labels.fabric }}{{ with $labels.name }}, at {{ . }}{{ end }}'
+          action: Run "ibscope health" for the evidence and the next step
+      - alert: IbscopeFindingsLeftOut
+        expr: max(max_over_time(ibscope_findings_left_out[3m])) > 0
+        labels: {severity: warning, source: ibscope_metrics}
+        annotations:
+          summary: '{{ $value }} more findings are open than the metrics hold, and have no alert'
+          action: Run "ibscope health" for all of them
