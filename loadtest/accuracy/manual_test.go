@@ -39,6 +39,7 @@ func TestEveryQueryInTheManualHasAnAnswer(t *testing.T) {
 	// Another lists the subnet managers, and the demo has none.
 	manager := store.SubnetManager{State: store.OneMaster, Node: 1, PortGUID: 1, Name: "admin1", LID: 1}
 	require.NoError(t, p.Store.StoreSweep(t.Context(), store.Sweep{Fabric: "old", Every: time.Minute, Manager: manager}))
+	plantDemoHistory(p, began)
 	stored := time.Now()
 	pages, _ := filepath.Glob(testfiles.Root(t, "docs/*.md"))
 	queries := 0

@@ -76,6 +76,7 @@ func playRecipeFabric(t *testing.T) *recipeFabric {
 		f.Query(fmt.Sprintf("INSERT INTO sensor_readings (fabric, time, guid, part, firmware) VALUES ('f', toDateTime(%d), '%s', 'SWITCH-1U', '%s')",
 			f.End.Unix()+int64(1+i), f.decaying.Node, firmware))
 	}
+	plantHistory(f.Pipeline, "f", f.End, [2]topology.Port{f.flaps, f.peers[f.flaps]}, [2]topology.Port{f.erring, f.peers[f.erring]}, [2]topology.Port{f.waiting, f.peers[f.waiting]})
 	f.LoadJobs(f.jobs.sacct)
 	f.Attribute("f", f.At(0), f.End)
 	return f

@@ -278,8 +278,13 @@ var recipeChecks = map[string]func(answer){
 	"What is the fabric made of?": func(a answer) {
 		a.is("kind, lanes, speed, missing", "cables", 0, figures{"host 4 HDR 0": 16, "switch 4 HDR 0": 16})
 	},
-	"Which links correct the most errors?": checkRawRates,
-	"Where has this cable been?":           checkCableHistory,
+	"What is the time between failures?":                   checkFailuresByKind,
+	"Which links have the shortest time between failures?": checkFailuresByLink,
+	"Which links are repeat offenders?":                    checkRepeatOffenders,
+	planRecipe:                                             checkPlan,
+	slurmRecipe:                                            checkSlurmTopology,
+	"Which links correct the most errors?":                 checkRawRates,
+	"Where has this cable been?":                           checkCableHistory,
 	"Which cables and modules do we have?": func(a answer) {
 		a.is("vendor, part, medium, length_m", "pieces", 0, figures{"Simulated COPPER-2M passive copper 2": 16, "Simulated OPTICAL-20M active cable 20": 16})
 	},
@@ -291,19 +296,28 @@ var recipeChecks = map[string]func(answer){
 	},
 }
 
+// readRecipes returns each heading's query, for a fabric and with no LIMIT.
+func readRecipes(t *testing.T, fabric string) map[string]string {
+	t.Helper()
+	recipes, page := map[string]string{}, testfiles.Read(t, testfiles.Root(t, "docs/recipes.md"))
+	for _, recipe := range regexp.MustCompile("(?s)\n### ([^\n]+)\n.*?```sql\n(.*?)(?:LIMIT \\d+\n)?```").FindAllStringSubmatch(page, -1) {
+		recipes[recipe[1]] = strings.ReplaceAll(recipe[2], "fabric = 'demo'", "fabric = '"+fabric+"'")
+	}
+	return recipes
+}
+
 func TestEveryRecipeGivesTheTrueAnswer(t *testing.T) {
-	f, demoSerial := playRecipeFabric(t), regexp.MustCompile(`SIM[0-9A-F]{10}`)
-	recipes := regexp.MustCompile("(?s)\n### ([^\n]+)\n.*?```sql\n(.*?)(?:LIMIT \\d+\n)?```").FindAllStringSubmatch(testfiles.Read(t, testfiles.Root(t, "docs/recipes.md")), -1)
+	f, demoSerial, recipes := playRecipeFabric(t), regexp.MustCompile(`SIM[0-9A-F]{10}`), readRecipes(t, "f")
+	f.StopClock(f.End)
 	require.Len(t, recipes, len(recipeChecks))
-	for _, recipe := range recipes {
-		t.Run(recipe[1], func(t *testing.T) {
-			require.Contains(t, recipeChecks, recipe[1])
-			f.Query("CREATE OR REPLACE TABLE answer ENGINE = Log AS " + teststack.AsOf(f.End, demoSerial.ReplaceAllString(recipe[2], f.Serial(f.swapped[0], f.At(0)))))
-			recipeChecks[recipe[1]](answer{f, t})
+	for heading, query := range recipes {
+		t.Run(heading, func(t *testing.T) {
+			require.Contains(t, recipeChecks, heading)
+			f.Query("CREATE OR REPLACE TABLE answer ENGINE = Log AS " + teststack.AsOf(f.End, demoSerial.ReplaceAllString(query, f.Serial(f.swapped[0], f.At(0)))))
+			recipeChecks[heading](answer{f, t})
 		})
 	}
 	t.Run("the reader's settings change no view", func(t *testing.T) {
-		f.StopClock(f.End)
 		for view := range strings.SplitSeq(f.Query("SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'"), "\n") {
 			rows := func(settings string) string {
 				return f.Query("SELECT toString(tuple(*)) AS row FROM " + view + " ORDER BY row SETTINGS max_threads = 1" + settings)

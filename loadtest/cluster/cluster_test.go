@@ -10,7 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
+	"github.com/ibscope/ibscope/internal/loops/findings"
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
@@ -48,6 +50,8 @@ func complete(p *teststack.Pipeline, s *teststack.Scenario, at time.Time) {
 	} {
 		require.NoError(p.TB, p.Store.StoreSweep(p.TB.Context(), store.Sweep{Fabric: "default", Every: time.Hour, Manager: manager}))
 	}
+	port := s.Config.Fabric.Links[0]
+	require.NoError(p.TB, p.Store.StoreRepairs(p.TB.Context(), []store.Repair{{Fabric: "default", Time: at.Add(-time.Hour), Port: port.A.Port, Peer: port.B.Port, Note: "cleaned"}}))
 	p.Attribute("", at.Add(-8*time.Minute), at)
 	p.SumHours()
 }
@@ -61,6 +65,11 @@ func requireSameViews(t *testing.T, want, got *teststack.Pipeline, at time.Time)
 	got.StopClock(at)
 	views := strings.Fields(want.Query("SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'"))
 	require.Greater(t, len(views), 15)
+	for _, p := range []*teststack.Pipeline{want, got} {
+		loop, err := findings.New(findings.DefaultConfig(), p.Store, zap.NewNop(), nil)
+		require.NoError(t, err)
+		require.NoError(t, loop.Round(t.Context(), at))
+	}
 	for _, view := range views {
 		wanted := rows(want, view)
 		require.NotEmpty(t, wanted, view)

@@ -25,8 +25,11 @@ func tryMigrate(t *testing.T, p *teststack.Pipeline, cluster schema.Cluster) err
 func requireWarned(t *testing.T, p *teststack.Pipeline, cause string) {
 	t.Helper()
 	var unsafe *store.OwnWritesError
-	require.ErrorAs(t, as(t, p, "worker").Store.CheckOwnWrites(t.Context()), &unsafe)
-	assert.Contains(t, unsafe.Cause, cause)
+	// Each is told of the tables that it may see, and doctor sees more than a worker.
+	for _, role := range []string{"worker", "doctor"} {
+		require.ErrorAs(t, as(t, p, role).Store.CheckOwnWrites(t.Context()), &unsafe)
+		assert.Contains(t, unsafe.Cause, cause)
+	}
 	assert.Contains(t, doctor.Patient{Store: as(t, p, "doctor").Store}.Examine(t.Context()).Findings, doctor.Finding{
 		Check: "replicas", Status: doctor.Failure, Message: "workers could store rows twice, because " + unsafe.Cause, Remedy: unsafe.Remedy,
 	})

@@ -61,8 +61,13 @@ func (r *run) compareViews() {
 		"link_quality":         r.compareLinkQuality,
 		"cables":               r.compareCables,
 		"node_sensors":         r.compareSensors,
-		"unmapped_ports":       func() { r.expectSame("unmapped_ports", nil, r.rows("SELECT agent FROM unmapped_ports")) },
-		"health_mutes":         func() { r.expectSame("health_mutes", nil, r.rows("SELECT guid FROM health_mutes")) },
+		"link_availability":    r.compareAvailability,
+		"link_repairs":         r.compareRepairs,
+		"finding_history": func() { // No findings loop runs here.
+			r.expectSame("finding_history", nil, r.rows("SELECT finding FROM finding_history"))
+		},
+		"unmapped_ports": func() { r.expectSame("unmapped_ports", nil, r.rows("SELECT agent FROM unmapped_ports")) },
+		"health_mutes":   func() { r.expectSame("health_mutes", nil, r.rows("SELECT guid FROM health_mutes")) },
 		"health_thresholds": func() {
 			r.expectSame("health_thresholds", nil, r.rows("SELECT name FROM health_thresholds WHERE value != preset"))
 		},

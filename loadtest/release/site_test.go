@@ -1,6 +1,7 @@
 package release_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -98,6 +99,22 @@ func (s site) saveViews(t *testing.T, p *teststack.Pipeline, folder string) {
 // rowCorrection rewrites what the release got wrong in a view's rows into what is right. All else is compared as it was.
 type rowCorrection struct{ view, wrong, right, reason string }
 
+const (
+	// findingsEnds matches a row of link_health from its start, and gives its fabric and both ends as groups 2 to 6.
+	findingsEnds = `(?m)^((\w+)\t\w+\t\w+\t(\w+)\t(\d+)\t[^\t]*\t[^\t]*\t(\w*)\t(\d+)\t.*)`
+	realLID      = "a command in advice can be run as it stands"
+)
+
+// withLIDs puts the LID and port from the release's snapshot in the place of each <FABRIC GUID PORT>.
+func withLIDs(t *testing.T, p *teststack.Pipeline, table string) string {
+	t.Helper()
+	return regexp.MustCompile(`<\w+ 0x\w+ \d+>`).ReplaceAllStringFunc(table, func(place string) string {
+		words := strings.Fields(strings.Trim(place, "<>"))
+		return p.Query(fmt.Sprintf("SELECT lid FROM snapshots ARRAY JOIN `ends.guid` AS guid, `ends.port` AS port, `ends.lid` AS lid "+
+			"WHERE fabric = '%s' AND guid = %s AND port = %s ORDER BY id DESC LIMIT 1", words[0], words[1], words[2])) + " " + words[2]
+	})
+}
+
 // In each, wrong is a regular expression over the rows as text, and must match.
 var rowCorrections = []rowCorrection{
 	{
@@ -132,6 +149,16 @@ var rowCorrections = []rowCorrection{
 		"link_health", `\. If its output is right, load it with "ibscope topology load --force"`,
 		", and check that it goes through a port of this fabric", "an outage is followed, and needs no force",
 	},
+	{
+		"link_health", `(?m)^((\w+)\t\w+\t\w+\t(\w+)\t(\d+)\t.*If that does not help, replace it)`,
+		`$1. Afterwards run "ibscope health repaired --fabric $2 $3:$4 --note TEXT"`, "a mended cable went on alarming",
+	},
+	{"link_health", findingsEnds + `perfquery -R LID PORT`, `${1}perfquery -R <$2 $3 $4>`, realLID},
+	{"link_health", `whether they rise again`, "$0. This finding then takes some minutes to end", "it looked as if the reset had failed"},
+	{"link_health", findingsEnds + `Reset the port with ibportstate`, `${1}Reset the port with "ibportstate <$2 $3 $4> reset", from a host whose route to it avoids this link`, realLID},
+	{"link_health", findingsEnds + `use this port,`, `${1}use this port against "smpquery pkeys <$2 $3 $4>",`, realLID},
+	{"link_health", findingsEnds + `lanes at both ends`, `${1}lanes in "smpquery portinfo <$2 $3 $4>" and "smpquery portinfo <$2 $5 $6>"`, realLID},
+	{"link_health", findingsEnds + `at both ends with "smpquery portinfo"`, `${1}in "smpquery portinfo <$2 $3 $4>" and "smpquery portinfo <$2 $5 $6>"`, realLID},
 }
 
 // requireViews holds every view to what saveViews wrote. Columns, views and thresholds that were added since are let be.
@@ -147,7 +174,7 @@ func (s site) requireViews(t *testing.T, p *teststack.Pipeline, folder string) {
 
 func (s site) requireView(t *testing.T, p *teststack.Pipeline, folder, view string) {
 	t.Helper()
-	table := corrected(t, view, testfiles.Read(t, s.path(folder, view)))
+	table := withLIDs(t, p, corrected(t, view, testfiles.Read(t, s.path(folder, view))))
 	if rebuilt, isRebuilt := rebuiltViews[view]; isRebuilt {
 		table = rebuilt.hoursFrom(t, testfiles.Read(t, s.path(folder, rebuilt.minutes)))
 	}

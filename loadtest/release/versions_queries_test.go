@@ -106,7 +106,7 @@ func (s site) runCommands(t *testing.T, p *teststack.Pipeline) {
 		{"top", "--since=1h", until, "-n=9999"}, {"top", "--since=7d", until, "--name=leaf01", "-n=9999"}, {"top", "--since=1h", "--until=2020-01-01"},
 		{"top", "--segments", "--since=1h", until, "--name=leaf01", "-n=9999"}, {"top", "--segments", "--since=7d", until, "-n=9999"},
 		{"who", fabric, "--since=1h", until, "leaf01", "spine01"}, {"who", fabric, "--job=4101"},
-		{"path", fabric, "cn0001", "cn0009"}, {"health", "mutes"}, {"health", "thresholds"},
+		{"path", fabric, "cn0001", "cn0009"}, {"show", fabric, "leaf01"}, {"health", "mutes"}, {"health", "thresholds"},
 	} {
 		s.ibscope(t, args...).Succeeds()
 	}
