@@ -243,11 +243,16 @@ func TestFindingsTestSendsOneToEachTargetAndShowsNoURL(t *testing.T) {
 	var redirects atomic.Int32
 	bad.Answer(func(notice) int { redirects.Add(1); return http.StatusFound })
 	script := filepath.Join(t.TempDir(), "page-me")
-	require.NoError(t, os.WriteFile(script, []byte("#!/bin/sh\ncat > \"$0.json\"\necho \"$@\" $IBSCOPE_NOTIFY_WEBHOOK > \"$0.arguments\"\n"), 0o700))
+	// Its child outlives it, and holds its output open until the test has seen the result.
+	require.NoError(t, os.WriteFile(script, []byte(`#!/bin/sh
+cat > "$0.json"
+echo "$@" $IBSCOPE_NOTIFY_WEBHOOK $IBSCOPE_M_KEY > "$0.arguments"
+(while [ -e "$0" ]; do sleep 1; done) 2>/dev/null &
+`), 0o700))
 	closed := "http://user:" + teststack.WebhookSecret + "@" + teststack.FreeAddress(t) + "/" + teststack.WebhookSecret
 
 	command := teststack.Ibscope(t, "findings", "test", "--notify-alertmanager", manager.URL, "--notify-command", script+" urgent", "--data=/nowhere").
-		Setenv("IBSCOPE_NOTIFY_WEBHOOK=" + good.URL + " " + bad.URL + " " + closed)
+		Setenv("IBSCOPE_NOTIFY_WEBHOOK=" + good.URL + " " + bad.URL + " " + closed).Setenv("IBSCOPE_M_KEY=0x1")
 	assert.Equal(t, 1, command.Status())
 	assert.Regexp(t, `^alertmanager-\w{8}: delivered\nwebhook-\w{8}: delivered\nwebhook-\w{8}: FAILED: it answered 302 Found\nwebhook-\w{8}: FAILED: .*refused\ncommand-\w{8}: delivered\n$`, command.Out.String())
 	assert.NotContains(t, command.Out.String()+command.Err.String(), teststack.WebhookSecret)
@@ -256,6 +261,11 @@ func TestFindingsTestSendsOneToEachTargetAndShowsNoURL(t *testing.T) {
 	require.Equal(t, []string{"test"}, eventsOf(good.Received()))
 	assert.Equal(t, good.Received()[0], parseJSON[notice](t, testfiles.Read(t, script+".json")))
 	assert.Equal(t, "urgent\n", testfiles.Read(t, script+".arguments"))
+
+	failing := teststack.Ibscope(t, "findings", "test", "--notify-command", "ls /no/"+teststack.WebhookSecret)
+	assert.Equal(t, 1, failing.Status())
+	assert.Regexp(t, `^command-\w{8}: FAILED: ls: exit status \d\n$`, failing.Out.String(), "this text is stored, so it must not have the command's own words")
+	assert.Contains(t, failing.Err.String(), "/no/")
 
 	refusal := teststack.Ibscope(t, "findings", "test", "--notify-webhook", "chat.example.org/"+teststack.WebhookSecret).Fails()
 	assert.Contains(t, refusal, "--notify-webhook: URL 1 is not of the form")

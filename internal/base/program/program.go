@@ -1,4 +1,4 @@
-// Package program runs an outside command, such as ibnetdiscover or sacct, and reads what it prints.
+// Package program runs an outside command, such as ibnetdiscover or sacct, within a time limit.
 package program
 
 import (
@@ -8,13 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
 	"time"
 )
 
-// Program is an outside command that prints what we want to know.
+// Program is an outside command.
 type Program struct {
 	// Line is the command and its arguments, with blanks between them. No shell reads it.
 	Line    string
@@ -38,22 +39,55 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Run gives read the program's output, and returns what read made of it only if the program succeeds.
-func Run[T any](ctx context.Context, p Program, read func(name string, r io.Reader) (T, error), more ...string) (value T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
-	defer cancel()
+// command takes a Line that is not empty. The command is killed when ctx ends.
+func (p Program) command(ctx context.Context, more ...string) *exec.Cmd {
 	words := append(strings.Fields(p.Line), more...)
-	if len(words) == len(more) {
-		return value, errors.New("the command to run is empty")
-	}
-	command, complaints := exec.CommandContext(ctx, words[0], words[1:]...), &tail{}
+	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Env = append(command.Environ(), p.Env...)
 	if p.Input != "" {
 		command.Stdin = strings.NewReader(p.Input)
 	}
 	// A wrapper such as sudo or ssh has children, which must go too.
-	command.SysProcAttr, command.Stderr, command.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, complaints, time.Second
+	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	return command
+}
+
+var errEmpty = errors.New("the command to run is empty")
+
+func (p Program) errTimeout() error {
+	return fmt.Errorf("%s did not finish within %s", p.Name(), p.Timeout)
+}
+
+// Feed runs a program that only takes Input. Its exit status alone counts, so it may leave a child running.
+// Its complaints go to our standard error and not into the error, since they may hold a secret.
+func Feed(ctx context.Context, p Program) error {
+	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	if p.Name() == "" {
+		return errEmpty
+	}
+	command := p.command(ctx)
+	command.Stderr = os.Stderr
+	switch err := command.Run(); {
+	case command.ProcessState != nil && command.ProcessState.Success():
+		return nil
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return p.errTimeout()
+	default:
+		return fmt.Errorf("%s: %w", p.Name(), err)
+	}
+}
+
+// Run gives read the program's output, and returns what read made of it only if the program succeeds.
+func Run[T any](ctx context.Context, p Program, read func(name string, r io.Reader) (T, error), more ...string) (value T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	if p.Name() == "" {
+		return value, errEmpty
+	}
+	command, complaints := p.command(ctx, more...), &tail{}
+	command.Stderr = complaints
 	output, err := command.StdoutPipe()
 	if err != nil {
 		return value, err
@@ -70,7 +104,7 @@ func Run[T any](ctx context.Context, p Program, read func(name string, r io.Read
 	complaint := bytes.TrimSpace(complaints.text)
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return value, fmt.Errorf("%s did not finish within %s", p.Name(), p.Timeout)
+		return value, p.errTimeout()
 	case waitErr != nil && (readErr == nil || len(start) == 0):
 		return value, fmt.Errorf("%s: %w: %s", p.Name(), waitErr, complaint)
 	case waitErr != nil:

@@ -24,16 +24,16 @@ func (r *fabricRound) announce() (given []notices.Notice) {
 		return nil
 	}
 	recent := slices.DeleteFunc(slices.Clone(r.ledger.recent[r.fabric]), func(n notices.Notice) bool { return r.hasLasted(n.Time, calmRounds) })
-	followsSummary := len(recent) > 0 && recent[len(recent)-1].Event == notices.Summary
-	if len(due)+coming+len(recent) <= mostApart && !followsSummary {
+	followsStorm := len(recent) > mostApart || len(recent) > 0 && recent[len(recent)-1].Event == notices.Summary
+	if len(due)+coming+len(recent) <= mostApart && !followsStorm {
 		for _, one := range due {
 			given = append(given, r.tell([]news{one}))
 		}
 		return given
 	}
-	// In a storm, news waits for what is still coming, and keeps its distance from the last summary.
+	// In a storm, news waits for what is still coming, and keeps its distance from the last notice.
 	isOverdue := slices.ContainsFunc(due, func(n news) bool { return r.hasLasted(n.DueSince, patienceRounds) })
-	if !isOverdue && (coming > 0 || followsSummary && !r.hasLasted(recent[len(recent)-1].Time, patienceRounds)) {
+	if !isOverdue && (coming > 0 || followsStorm && !r.hasLasted(recent[len(recent)-1].Time, patienceRounds)) {
 		return nil
 	}
 	return []notices.Notice{r.tell(due)}
@@ -63,7 +63,7 @@ func (r *fabricRound) sortOut() (due []news, coming int) {
 			if due = append(due, news{e, event}); e.DueSince.IsZero() {
 				e.DueSince = r.now
 			}
-		// Nothing else should wait for minutes on these two.
+		// An unknown finding and a lingering figure take minutes to be ready, which other news should not wait for.
 		case e.Latest.Severity != "unknown" && (event != notices.Closed || e.endsAtOnce()):
 			coming++
 		}

@@ -110,7 +110,7 @@ func (e *episode) see(rows []health.Finding, now time.Time) {
 				e.Kinds, hasNewKind = append(slices.Clone(e.Kinds), kind), true
 			}
 		}
-		// Once since moves, the first errors are leaving the rule's window, and the evidence only gets weaker.
+		// While a row's since stays, its errors add up. Once it moves, the first are leaving the rule's window, and the evidence gets weaker.
 		isGrowing := row.Kind == e.Worst.Kind && row.Since != nil && e.Worst.Since != nil && row.Since.Equal(*e.Worst.Since)
 		// A cable that is unplugged for its repair should be remembered for its errors.
 		saysMore := hasNewKind && row.Kind != "link_down" && row.Kind != "link_missing"
@@ -147,7 +147,7 @@ func (e *episode) change() store.EpisodeChange {
 func (e *episode) entry(event notices.Event, fabric *topology.Fabric) notices.Entry {
 	f, entry := e.Latest, notices.Entry{Event: event, Episode: e.ID, Kinds: e.Latest.Kinds, Opened: e.Opened.UTC()}
 	if event == notices.Closed {
-		f, entry.Kinds, entry.Closed = e.Worst, e.Kinds, new(e.GoneSince.UTC())
+		f, entry.Kinds, entry.Closed, entry.Unannounced = e.Worst, e.Kinds, new(e.GoneSince.UTC()), e.Announced == nil
 	}
 	entry.Finding, entry.Severity, entry.Where, entry.Evidence, entry.NextStep, entry.Ends = f.Kind, f.Severity, f.Where(), f.Evidence, f.NextStep, endsOf(f, fabric)
 	// A host's link with critical errors is only a warning once it is down, and is no better for that.

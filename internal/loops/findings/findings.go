@@ -54,7 +54,7 @@ type Loop struct {
 	metrics   *metrics
 	snapshots *snapshotcache.Cache[*topology.Fabric]
 	routes    []*route
-	// ledger is nil until it is read. ownRound is the last round that this loop tried to store.
+	// ledger is nil until it is read. ownRound is the last round that this loop stored itself.
 	ledger   *ledger
 	ownRound uint64
 	// failure is why the last turn failed, or empty.

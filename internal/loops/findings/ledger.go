@@ -42,7 +42,7 @@ func (l *ledger) apply(round store.StoredRound) error {
 	}
 	for _, n := range given {
 		earlier := l.recent[n.Fabric]
-		l.recent[n.Fabric] = append(earlier[max(0, len(earlier)+1-mostApart):], n)
+		l.recent[n.Fabric] = append(earlier[max(0, len(earlier)-mostApart):], n)
 	}
 	l.round, l.time, l.dueBy = round.Number, round.Time, round.DueBy
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/loops/findings/notices"
 )
 
@@ -65,10 +66,20 @@ func (m *metrics) show(l *ledger) {
 	counts := map[[2]string]float64{}
 	for _, e := range l.open {
 		// Until it is due, a link that is out may turn out to be a dead switch, which should be one alert.
-		if f := e.Latest; !f.Muted && (!isOut(f) || e.Announced != nil || !e.DueSince.IsZero()) {
-			counts[[2]string{f.Fabric, f.Severity}]++
-			series = append(series, labels{f.Fabric, f.Kind, f.Severity, f.GUID, fmt.Sprint(f.Port), strings.ToValidUTF8(f.Name, "?")})
+		if e.Latest.Muted || isOut(e.Latest) && e.Announced == nil && e.DueSince.IsZero() {
+			continue
 		}
+		// A series keeps the labels that were announced, since Prometheus would take a change for the end of the fault.
+		entry := e.entry(notices.Opened, &topology.Fabric{})
+		if e.Announced != nil {
+			entry = e.Announced.Entry
+		}
+		var end notices.End
+		if len(entry.Ends) > 0 {
+			end = entry.Ends[0]
+		}
+		counts[[2]string{e.Latest.Fabric, entry.Severity}]++
+		series = append(series, labels{e.Latest.Fabric, entry.Finding, entry.Severity, end.GUID, fmt.Sprint(end.Port), strings.ToValidUTF8(end.Name, "?")})
 	}
 	rank := func(s labels) int { return 2*notices.Rank(s[2]) + map[string]int{"switch_down": 1}[s[1]] }
 	slices.SortFunc(series, func(a, b labels) int { return cmp.Or(rank(b)-rank(a), slices.Compare(a[:], b[:])) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibscope/ibscope/internal/answers/health"
 	"github.com/ibscope/ibscope/internal/loops/findings/notices"
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -110,7 +111,8 @@ func (r *fabricRound) open(row health.Finding, s sight) *episode {
 	if row.Since != nil && row.Since.Before(r.now) {
 		e.Opened = *row.Since
 	}
-	// A state such as silence takes some minutes to be sure of. Any other since can lie long before there was a fault.
+	// A figure's since is that of its first error, which can be long before it passed the threshold. So an episode opens no
+	// earlier than the last round, which lacked it. A state such as silence is the exception: it is minutes old when it is first listed.
 	if wasUnsure := kindNamed(row.Kind).EndsAtOnce && r.now.Sub(e.Opened) <= longestDoubt; !wasUnsure && e.Opened.Before(r.ledger.time) {
 		e.Opened = r.ledger.time
 	}
@@ -120,6 +122,7 @@ func (r *fabricRound) open(row health.Finding, s sight) *episode {
 
 // miss is for an episode that link_health no longer lists.
 func (r *fabricRound) miss(e *episode) {
+	e.Latest.Muted = isMuted(e.Latest, r.causes.sight)
 	isSign := e.mayBeSign() && slices.ContainsFunc(r.causes.deaths(e), func(death *episode) bool {
 		return death.FirstSeen.Sub(e.FirstSeen) <= patienceRounds*r.Every && (!death.isGone() || !e.FirstSeen.Before(death.FirstSeen))
 	})
@@ -130,6 +133,20 @@ func (r *fabricRound) miss(e *episode) {
 	case !r.causes.hide(e):
 		e.GoneSince = r.now
 	}
+}
+
+// isMuted applies the mutes as link_health does, to a finding that link_health no longer lists.
+func isMuted(f health.Finding, s sight) bool {
+	places := []store.Mute{{}, {GUID: f.GUID}, {GUID: f.GUID, Port: f.Port}, {GUID: f.PeerGUID}, {GUID: f.PeerGUID, Port: f.PeerPort}}
+	covering := map[schema.Subject]int{schema.AboutFabric: 1, schema.AboutNode: 2, schema.AboutPort: 3, schema.AboutLink: len(places)}
+	for _, kind := range f.Kinds {
+		if !slices.ContainsFunc(places[:covering[kindNamed(kind).About]], func(place store.Mute) bool {
+			return s.hasMute(place) || s.hasMute(store.Mute{GUID: place.GUID, Port: place.Port, Finding: kind})
+		}) {
+			return false
+		}
+	}
+	return true
 }
 
 // isOver reports whether an episode has been gone for long enough to close.

@@ -33,6 +33,7 @@ type night struct {
 	fabric  *topology.Fabric
 	ports   map[topology.Port]portState
 	repairs map[topology.Port]time.Time
+	mutes   []store.Mute
 
 	history []store.EpisodeChange
 	gaps    []time.Time
@@ -51,6 +52,7 @@ func newNight(t *testing.T) *night {
 func (n *night) topology() *topology.Fabric              { return n.fabric }
 func (n *night) port(port topology.Port) portState       { return n.ports[port] }
 func (n *night) repairedAt(port topology.Port) time.Time { return n.repairs[port] }
+func (n *night) hasMute(mute store.Mute) bool            { return slices.Contains(n.mutes, mute) }
 
 // row returns a finding at a switch's port. Its kinds are separated by +.
 func row(severity, kinds string, node topology.GUID, port uint8) health.Finding {
@@ -180,6 +182,26 @@ func TestAMuteSilencesAndHistoryStillHasIt(t *testing.T) {
 	assert.Equal(t, []bool{true, false}, []bool{n.history[0].Muted, n.history[2].Muted}, "a late mute does not change the past")
 }
 
+func TestAMuteSilencesAnEpisodeThatADeadSwitchHides(t *testing.T) {
+	n, dead := newNight(t), muted(row("critical", "switch_down", spine, 1))
+	n.pass(10*time.Minute, row("warning", "degraded", 1, 2))
+	for _, c := range []struct {
+		mute     store.Mute
+		standing int
+	}{
+		{store.Mute{}, 0},
+		{store.Mute{GUID: topology.GUID(2).String()}, 1},
+		{store.Mute{GUID: topology.GUID(spine).String()}, 0},
+		{store.Mute{GUID: topology.GUID(1).String(), Port: 1}, 1},
+		{store.Mute{GUID: topology.GUID(1).String(), Port: 2, Finding: "degraded"}, 0},
+		{store.Mute{Finding: "congestion"}, 1},
+	} {
+		n.mutes = []store.Mute{c.mute}
+		assert.Empty(t, n.pass(twoRounds, dead))
+		assert.Len(t, n.ledger.board().Standing, c.standing, c.mute)
+	}
+}
+
 func TestWhatCannotBeSeenDoesNotClose(t *testing.T) {
 	for name, c := range map[string]struct{ fault, cause health.Finding }{
 		"the fabric is silent":   {row("critical", "link_down", 1, 1), row("critical", "fabric_silent", 9, 1)},
@@ -254,6 +276,25 @@ func TestTenSwitchesThatDieGiveAtMostThreeNotices(t *testing.T) {
 	}
 }
 
+func TestFaultsThatComeOneAMinuteAreAStormToo(t *testing.T) {
+	n := newNight(t)
+	var rows []health.Finding
+	var told []string
+	for node := range topology.GUID(9) {
+		rows = append(rows, row("warning", "degraded", node+1, 1))
+		told = append(told, n.pass(time.Minute, rows...)...)
+	}
+	assert.Equal(t, []string{"opened degraded", "opened degraded", "opened degraded", "summary 2", "summary 2", "summary 2"}, told)
+}
+
+func TestAFindingThatCameAndWentInAStormIsMarkedUnannounced(t *testing.T) {
+	n := newNight(t)
+	storm := []health.Finding{row("warning", "degraded", 1, 1), row("warning", "degraded", 2, 1), row("warning", "degraded", 3, 1)}
+	told := slices.Concat(n.pass(twoRounds, storm...), n.pass(twoRounds, append(storm, n.pulled(4, 2))...), n.pass(10*time.Minute, storm...), n.pass(time.Hour))
+	require.Equal(t, []string{"summary 3", "closed link_down", "summary 3"}, told)
+	assert.Equal(t, []bool{true, false}, []bool{n.given[1].Findings[0].Unannounced, n.given[2].Findings[0].Unannounced})
+}
+
 // Whatever comes and goes, each episode that is announced is opened once and closed once, and all end closed.
 func TestNoticesPairUpAndARestartChangesNoEpisode(t *testing.T) {
 	kinds := []string{"link_down", "link_missing", "symbol_errors", "symbol_errors+link_down", "congestion", "switch_down", "host_down", "silent", "degraded"}
@@ -312,6 +353,16 @@ func TestATimeWithNoRoundIsAGapAndAnOpenEpisodeIsRestatedDaily(t *testing.T) {
 	assert.Empty(t, n.pass(oneRound, slow))
 	assert.Equal(t, []time.Time{start.Add(160 * time.Second), start.Add(48*time.Hour + 180*time.Second)}, n.gaps)
 	assert.Equal(t, n.ledger.time, n.ledger.open[slow.Key].StoredAt)
+}
+
+// Prometheus calls an alert resolved when its series changes a label.
+func TestASeriesKeepsItsLabelsWhileTheFaultLasts(t *testing.T) {
+	n, registry := newNight(t), prometheus.NewPedanticRegistry()
+	n.pass(time.Minute, n.pulled(1, 2), row("critical", "symbol_errors", 2, 1))
+	n.pass(10*time.Minute, row("critical", "link_missing", 1, 2), row("warning", "symbol_errors+link_down", 2, 1))
+	newMetrics(registry).show(n.ledger)
+	assert.Equal(t, 1.0, teststack.Metric(t, registry, "ibscope_finding", "link_down", "critical", "sw1"))
+	assert.Equal(t, 1.0, teststack.Metric(t, registry, "ibscope_finding", "symbol_errors", "critical", "sw2"))
 }
 
 func TestTheMetricsAreBoundedAndKeepTheWorst(t *testing.T) {

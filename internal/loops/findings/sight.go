@@ -25,6 +25,8 @@ type sight interface {
 	port(topology.Port) portState
 	// repairedAt returns the time of a link's last repair within a day, or zero.
 	repairedAt(topology.Port) time.Time
+	// hasMute reports whether a mute with just this GUID, port and kind of finding is in force.
+	hasMute(store.Mute) bool
 }
 
 // portState is what port_status says of a port.
@@ -49,6 +51,7 @@ type storedSight struct {
 	fabric  *topology.Fabric
 	ports   map[topology.Port]portState
 	repairs map[topology.Port]time.Time
+	mutes   map[store.Mute]bool
 	err     error
 }
 
@@ -104,6 +107,20 @@ func (s *storedSight) repairedAt(port topology.Port) time.Time {
 		}
 	}
 	return s.repairs[port]
+}
+
+func (s *storedSight) hasMute(mute store.Mute) bool {
+	if s.mutes == nil {
+		all, err := health.ListMutes(s.ctx, s.db)
+		s.note(err)
+		s.mutes = map[store.Mute]bool{}
+		for _, m := range all.Mutes {
+			if m.Fabric == s.name {
+				s.mutes[store.Mute{GUID: m.GUID, Port: m.Port, Finding: m.Finding}] = true
+			}
+		}
+	}
+	return s.mutes[mute]
 }
 
 // byFabric keeps the order of each fabric's findings.

@@ -109,8 +109,8 @@ func (t Target) mirror(ctx context.Context, board *Board, firing []string, misse
 	}
 	for _, n := range missed {
 		// Alertmanager tells nobody of an alert that arrives resolved, so one that came and went meanwhile fires briefly.
-		if n.Findings[0].Event != Closed && !slices.ContainsFunc(n.Findings, func(e Entry) bool { return board.IsOpen[e.Episode] }) {
-			late := alertFor(n.finished(t.mapURL), time.Now().Add(briefAlert))
+		if over, isLate := overUnheard(n, board); isLate {
+			late := alertFor(over.finished(t.mapURL), time.Now().Add(briefAlert))
 			late.Labels["late"], late.Annotations["summary"] = "true", "Over by now, and delivered late: "+late.Annotations["summary"]
 			alerts = append(alerts, late)
 		}
@@ -119,4 +119,13 @@ func (t Target) mirror(ctx context.Context, board *Board, firing []string, misse
 		return nil, nil
 	}
 	return identities, post(ctx, t, alerts)
+}
+
+// overUnheard cuts a notice down to the findings that are over, and whose alert never fired. It reports whether there are any.
+func overUnheard(n Notice, board *Board) (Notice, bool) {
+	over := slices.DeleteFunc(slices.Clone(n.Findings), func(e Entry) bool { return board.IsOpen[e.Episode] || e.Event == Closed && !e.Unannounced })
+	if len(over) == 0 || len(over) == len(n.Findings) {
+		return n, len(over) > 0
+	}
+	return New(n.ID, n.Fabric, n.Time, over), true
 }

@@ -63,6 +63,8 @@ type Entry struct {
 	Evidence string     `json:"evidence"`
 	NextStep string     `json:"next_step"`
 	URL      string     `json:"url"`
+	// Unannounced marks the closing of one that came and went while its opening waited for a storm to pass.
+	Unannounced bool `json:"unannounced,omitempty"`
 }
 
 // End is a node, or one port of it.

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -151,19 +151,20 @@ func withoutURL(err error) error {
 	return err
 }
 
+var secretVariable = regexp.MustCompile(`^IBSCOPE_(NOTIFY_.*|.*_PASSWORD|M_KEY|UFM)$`)
+
 func (t Target) run(ctx context.Context, n Notice) error {
 	content, err := json.Marshal(n)
 	if err != nil {
 		return err
 	}
 	p := program.Program{Line: t.address, Timeout: t.timeout, Input: string(content) + "\n"}
-	// The command has no use for the other targets' URLs, or for our passwords.
+	// The command has no use for the other targets' URLs, or for our passwords and keys.
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if strings.HasPrefix(name, "IBSCOPE_NOTIFY_") || strings.HasPrefix(name, "IBSCOPE_") && strings.HasSuffix(name, "_PASSWORD") {
+		if secretVariable.MatchString(name) {
 			p.Env = append(p.Env, name+"=")
 		}
 	}
-	_, err = program.Run(ctx, p, func(_ string, output io.Reader) (int64, error) { return io.Copy(io.Discard, output) })
-	return err
+	return program.Feed(ctx, p)
 }
