@@ -1,5 +1,6 @@
 -- revision: 1
 -- Each change holds its episode whole, so the last one is the episode.
+-- An open episode is stored again every day, so of older rounds only the closings are needed.
 CREATE OR REPLACE VIEW {db}.finding_history
 (
     fabric String COMMENT 'The fabric''s name',
@@ -39,6 +40,7 @@ WITH
             c.muted AS muted, c.key AS key, c.episode AS episode, c.absorbed AS absorbed
         FROM {db}.finding_rounds
         ARRAY JOIN changes AS c
+        WHERE c.closed_ms != 0 OR time > (SELECT argMax(time, number) FROM {db}.finding_rounds) - INTERVAL 2 DAY
         ORDER BY number DESC
         LIMIT 1 BY c.episode
     ),
