@@ -116,7 +116,8 @@ type podSpec struct {
 		Name     string
 		HostPath struct{ Path string } `yaml:"hostPath"`
 	}
-	Containers []container
+	Containers  []container
+	Tolerations []struct{ Key string }
 }
 
 type probe struct {

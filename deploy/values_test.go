@@ -102,6 +102,9 @@ func TestTheFindingsLoopTakesItsValues(t *testing.T) {
 		[]string{own.variable("IBSCOPE_CLICKHOUSE_USER"), own.variable("IBSCOPE_CLICKHOUSE_PASSWORD"), own.variable("IBSCOPE_UI_URL")})
 	assert.Equal(t, "worker", loop("attribute.enabled=false,attribute.clickhouse.user=,clickhouse.user=").variable("IBSCOPE_CLICKHOUSE_USER"), "the only user that is known to exist")
 	assert.Empty(t, loop("ui.ingress.hosts={*.example.org}").variable("IBSCOPE_UI_URL"))
+	for set, want := range map[string]string{"worker.tolerations[0].key=site": "site", "worker.tolerations[0].key=site,findings.tolerations[0].key=own": "own"} {
+		assert.Equal(t, []struct{ Key string }{{want}}, render(t, everything, "--set", set).pods(t)["findings"].Tolerations)
+	}
 	assert.NotContains(t, render(t, everything, "--set=findings.enabled=false"), "Deployment/findings")
 }
 

@@ -10,6 +10,10 @@
 {{- if not (or $lender.enabled ($lender.clickhouse).user .Values.clickhouse.user) }}{{ $lender = .Values.worker }}{{ end }}
 {{- $_ := set $values "clickhouse" (mergeOverwrite (deepCopy ($lender.clickhouse | default dict)) ($values.clickhouse | default dict)) }}
 {{- end }}
+{{- /* Nor has such a site said where this pod may run, and its nodes may all be tainted. */}}
+{{- if not (or $values.nodeSelector $values.tolerations $values.affinity) }}
+{{- $values = mergeOverwrite $values (deepCopy (pick .Values.worker "nodeSelector" "tolerations")) }}
+{{- end }}
 {{- $secrets := dict }}
 {{- range $target := list "webhook" "alertmanager" }}
 {{- $variable := print "IBSCOPE_NOTIFY_" (upper $target) }}

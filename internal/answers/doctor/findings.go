@@ -16,6 +16,9 @@ var (
 	deliveriesSQL string
 )
 
+// retiredAfter lets a site do without the loop, and still have doctor pass.
+const retiredAfter = 7 * 24 * time.Hour
+
 type findingRound struct {
 	Time    time.Time `ch:"time"`
 	Overdue bool      `ch:"overdue"`
@@ -40,9 +43,12 @@ func (e *examination) checkFindingsLoop(ctx context.Context) {
 		e.note(check, Skipped, "no findings loop has run, so findings are neither recorded nor announced",
 			`Run "ibscope findings"; "up" does. If one runs, load a topology, and check its user with "ibscope doctor --as findings"`)
 		return
+	case time.Since(rounds[0].Time) > retiredAfter:
+		e.note(check, Warning, "the findings loop seems to have been retired, so nobody is told of a fault: its last round was "+ago(rounds[0].Time),
+			`Unless that is meant, start "ibscope findings" or "ibscope up" again`)
 	case rounds[0].Overdue:
 		e.note(check, Failure, "the findings loop has stopped, so nobody is told of a fault: its last round was "+ago(rounds[0].Time),
-			`Start "ibscope findings" or "ibscope up" again. If one runs, see its log`)
+			`Start "ibscope findings" or "ibscope up" again. If one runs, see its log. If you meant to stop it, this becomes a warning after a week`)
 	default:
 		e.note(check, OK, "the findings loop's last round was "+ago(rounds[0].Time), "")
 	}
@@ -67,6 +73,6 @@ func (e *examination) checkDeliveries(ctx context.Context) {
 			continue
 		}
 		e.note(check, Warning, fmt.Sprintf("the last delivery to %s failed %s: %s", d.Target, ago(d.Time), d.Failure),
-			`Mend the target or its URL, and try it with "ibscope findings test". Its notices wait for it`)
+			`Mend the target, and try it with "ibscope findings test". Its notices wait for it, but another URL gets only what is open`)
 	}
 }

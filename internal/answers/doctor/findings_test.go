@@ -24,12 +24,15 @@ func TestTheFindingsLoopAndItsTargets(t *testing.T) {
 	assert.Regexp(t, `^skipped: no findings loop has run`, said(report, "findings"))
 	assert.Empty(t, said(report, "notices"))
 
-	storeRound(p, 1, 3*time.Hour, -2*time.Hour)
+	storeRound(p, 1, 8*24*time.Hour, -7*24*time.Hour)
+	assert.Regexp(t, `^warning: the findings loop seems to have been retired`, said(examine(p), "findings"))
+
+	storeRound(p, 2, 3*time.Hour, -2*time.Hour)
 	report = examine(p)
 	assert.Regexp(t, `^failure: the findings loop has stopped.* 3 h`, said(report, "findings"))
 	assert.Regexp(t, `^skipped: no delivery`, said(report, "notices"))
 
-	storeRound(p, 2, 0, time.Hour)
+	storeRound(p, 3, 0, time.Hour)
 	for _, row := range []struct {
 		target         string
 		step, hoursAgo int
