@@ -79,6 +79,12 @@ func TestARepairStartsALinksWindowsAgainAndHidesNoLaterFault(t *testing.T) {
 	require.NoError(t, p.Store.StoreRepairs(t.Context(), repairs))
 	assert.Equal(t, "2\treceive_errors\t60\n3\treceive_errors\t600", p.Query(findingsSQL))
 	assert.Equal(t, "operator\t3\nserial\t2", p.Query("SELECT source, count() FROM link_repairs GROUP BY source ORDER BY source"))
+
+	// A cable takes another's place twice, and the far end is read an hour later each time.
+	p.Query(`INSERT INTO cable_stays (fabric, time, since, guid, port, peer_guid, peer_port, serial)
+		SELECT 'twice', now() - 86400 * (4 - intDiv(number, 2)) + 3600 * (number % 2) AS seen, seen,
+			toString(number % 2), 1, toString(1 - number % 2), 1, ['A', 'B'][1 + intDiv(number, 2) % 2] FROM numbers(8)`)
+	assert.Equal(t, "0\tB\n0\tA\n0\tB", p.Query("SELECT guid, splitByChar(' ', note)[3] FROM link_repairs WHERE fabric = 'twice' ORDER BY time"))
 }
 
 func TestAdviceHasThePortsOwnLIDAndNumber(t *testing.T) {

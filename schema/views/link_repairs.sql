@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 CREATE OR REPLACE VIEW {db}.link_repairs
 (
     fabric String COMMENT 'The fabric''s name',
@@ -26,11 +26,15 @@ FROM
     SELECT fabric, time, guid, port, name, peer_guid, peer_port, peer_name, 'serial', concat('Serial number ', serial, ' took the place of ', former_serial), ''
     FROM
     (
-        {{include "new_serials" "stays" "true" | indent 8}}
+        SELECT *, row_number() OVER (PARTITION BY fabric, guid, port, peer_guid, peer_port, former_serial, serial ORDER BY time) AS occasion
+        FROM
+        (
+            {{include "new_serials" "stays" "true" | indent 12}}
+        )
     )
-    -- Both ends of a one-piece cable show the change.
+    -- Both ends of a one-piece cable show the change, each when it is read. The same change can come again later.
     ORDER BY time, guid, port
-    LIMIT 1 BY fabric, least((guid, port), (peer_guid, peer_port)), greatest((guid, port), (peer_guid, peer_port)), former_serial, serial
+    LIMIT 1 BY fabric, least((guid, port), (peer_guid, peer_port)), greatest((guid, port), (peer_guid, peer_port)), former_serial, serial, occasion
 )
 )
 COMMENT 'A repair of a link, from which link_health counts its errors anew. It is listed at one end'
