@@ -1,4 +1,4 @@
--- revision: 1
+-- revision: 2
 -- Each link's whole past is worked out once, in arrays, and then cut into days. All times are Unix milliseconds.
 -- The steps are nested queries because ClickHouse copies an alias's expression into each use, which makes planning slow.
 CREATE OR REPLACE VIEW {db}.link_availability
@@ -91,7 +91,8 @@ WITH
     ),
 
     -- A stretch is confirmed once a minute. It is presumed to last until its source's next one, or until now,
-    -- unless that is so much later that port_status would have called the port silent.
+    -- unless that is over a minute and three periods later. port_status may wait longer, since it heeds silent_seconds
+    -- and assumes a period where none is known.
     stretches AS
     (
         WITH toUnixTimestamp64Milli(since) AS since_ms, toUnixTimestamp64Milli(time) AS confirmed_ms
