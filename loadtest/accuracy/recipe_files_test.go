@@ -63,6 +63,9 @@ func TestSlurmsTopologyOfRailsAndOfThreeTiers(t *testing.T) {
 SwitchName=leaf01 Nodes=cn0001,cn0002
 SwitchName=spine01 Switches=0x020000fffe100040-switch,leaf01`, p.Query(readRecipes(t, "rails")[slurmRecipe]))
 
+	p.Load("domains", testfiles.DumpOf("cn1.ib.example hca:1 - leaf:1", "cn2 hca:1 - leaf:2", "10.0.0.3 hca:1 - leaf:3", "cn4.a hca:1 - leaf:4", "cn4.b hca:1 - leaf:5"), "", time.Now())
+	assert.Equal(t, "SwitchName=leaf Nodes=cn1,cn2", p.Query(readRecipes(t, "domains")[slurmRecipe]))
+
 	dump := testfiles.Read(t, testfiles.Root(t, "enrich/topology/testdata/fat-tree-3/ibnetdiscover.txt"))
 	p.Load("tall", dump, "", time.Now())
 	hostsBelow := map[string]map[string]bool{}
