@@ -61,6 +61,25 @@ func TestWhichFindingsConcernALink(t *testing.T) {
 	}
 }
 
+func TestAScopeKeepsANodeThatHasLeftTheFabric(t *testing.T) {
+	gone := topology.Port{Node: 0xdead, Number: 1}
+	assert.Equal(t, []string{gone.Node.String()}, NewScope(build(t, tree, ""), []topology.Port{gone}, nil).Nodes())
+}
+
+func TestAMovedCableIsAFindingAtItsOldPortsToo(t *testing.T) {
+	fabric := build(t, tree, "")
+	moved := findingAt(t, fabric, "warning", "cable_moved", "cn0005")
+	host, now := moved.ends()
+	was := topology.Port{Node: fabric.Links[0].B.Node, Number: 30}
+	fabric.Moves = []topology.Move{{Was: [2]topology.Port{host, was}, Now: [2]topology.Port{host, now}}}
+	for _, scope := range []Scope{NewScope(fabric, []topology.Port{was}, nil), NewScope(fabric, nil, []topology.GUID{was.Node})} {
+		assert.True(t, scope.Has(moved))
+		assert.Contains(t, scope.Nodes(), moved.GUID)
+		assert.False(t, scope.Has(findingAt(t, fabric, "warning", "discards", "cn0005")))
+	}
+	assert.False(t, NewScope(fabric, []topology.Port{{Node: was.Node, Number: 31}}, nil).Has(moved))
+}
+
 func TestTheFirstLineNamesTheWorstAndAParagraphItsRacks(t *testing.T) {
 	fabric := build(t, renamed("cn0001", "a|b\x1b"), "")
 	bad := findingAt(t, fabric, "critical", "symbol_errors", "leaf01:1")

@@ -1,6 +1,8 @@
 package health
 
 import (
+	"slices"
+
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
@@ -13,11 +15,13 @@ type Scope struct {
 	// whole are the nodes that are in it with all their ports, and touched are those that have any port in it.
 	whole, touched map[topology.GUID]bool
 	hosts          map[string]bool
+	// movedTo has the present ports of the cables that belong in the scope. A move is reported there.
+	movedTo map[topology.Port]bool
 }
 
 // NewScope takes both ends of each link, and the nodes whose own findings count too.
 func NewScope(fabric *topology.Fabric, ports []topology.Port, whole []topology.GUID) Scope {
-	s := Scope{fabric, map[topology.Port]bool{}, map[topology.GUID]bool{}, map[topology.GUID]bool{}, map[string]bool{}}
+	s := Scope{fabric, map[topology.Port]bool{}, map[topology.GUID]bool{}, map[topology.GUID]bool{}, map[string]bool{}, map[topology.Port]bool{}}
 	for _, port := range ports {
 		s.ports[port], s.touched[port.Node] = true, true
 		if host := s.hostOf(port); host != "" {
@@ -26,6 +30,11 @@ func NewScope(fabric *topology.Fabric, ports []topology.Port, whole []topology.G
 	}
 	for _, node := range whole {
 		s.whole[node], s.touched[node] = true, true
+	}
+	for _, move := range fabric.Moves {
+		if move.Now != [2]topology.Port{} && s.HasEither(move.Was[0], move.Was[1]) {
+			s.movedTo[move.Now[0]], s.movedTo[move.Now[1]] = true, true
+		}
 	}
 	return s
 }
@@ -37,14 +46,21 @@ func (s Scope) hostOf(port topology.Port) string {
 	return ""
 }
 
-// Nodes returns the GUID of each node that a finding in the scope can name.
+// Nodes returns the GUID of each node that a finding in the scope can name, even if it has left the fabric.
 func (s Scope) Nodes() (guids []string) {
+	for guid := range s.touched {
+		guids = append(guids, guid.String())
+	}
+	for port := range s.movedTo {
+		guids = append(guids, port.Node.String())
+	}
 	for _, node := range s.fabric.Nodes {
-		if s.touched[node.GUID] || s.hosts[node.Host] {
+		if s.hosts[node.Host] {
 			guids = append(guids, node.GUID.String())
 		}
 	}
-	return guids
+	slices.Sort(guids)
+	return slices.Compact(guids)
 }
 
 // HasEither reports whether one of a link's ends is in the scope.
@@ -62,6 +78,8 @@ func (s Scope) Has(f Finding) bool {
 		return s.whole[at.Node] || f.isSwitchOutage() && s.touched[at.Node]
 	case f.Kind == "host_down" || f.Kind == "host_rebooted":
 		return s.HasEither(at, peer) || s.hosts[s.hostOf(at)] || s.hosts[s.hostOf(peer)]
+	case f.Kind == "cable_moved":
+		return s.HasEither(at, peer) || s.movedTo[at]
 	default:
 		return s.HasEither(at, peer)
 	}
