@@ -60,11 +60,13 @@ func TestVerifyFindsErrorsFromBeforeTheFirstSample(t *testing.T) {
 	require.Equal(t, "0", p.Query("SELECT count() FROM port_errors"), "no counter rose")
 
 	plan := testfiles.Write(t, "plan.txt", teststack.SmallTree.Dump())
-	for _, fabric := range []string{"agents", "polled"} {
+	// Both snapshots are newer than this sweep, as after a load of labels.
+	p.Query("INSERT INTO topology_sweeps (fabric, time, every_s) VALUES ('polled', now() - INTERVAL 5 HOUR, 60)")
+	for fabric, doubt := range map[string]string{"agents": "since no sweep has confirmed the snapshot", "polled": "changes in the last 5 h,"} {
 		said := teststack.Ibscope(t, "topology", "verify", "--fabric", fabric, plan).With(p.Flags("clickhouse")...).Fails()
 		assert.Contains(t, said, "FAILED: 1 port with old errors.")
 		assert.Contains(t, said, "leaf02 [6] has SymbolErrorCounter 40000, on its link to spine01 [4]")
 		assert.NotContains(t, said, "Not checked: old errors")
-		assert.Contains(t, said, "no sweep has confirmed the snapshot")
+		assert.Contains(t, said, doubt)
 	}
 }

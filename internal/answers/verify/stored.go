@@ -56,7 +56,7 @@ func (c *Counters) addAgent(agent *schema.AgentState, resolver *topology.Resolve
 		if baseline.Ifindex > math.MaxUint32 {
 			continue // It is a packet sampler.
 		}
-		// Only an InfiniBand port has these counters, and Add passes over one that has none.
+		// Only an InfiniBand port has these counters, so another kind adds no reading.
 		node, number, _ := resolver.Resolve(topology.Interface{
 			Agent: address, SubAgent: agent.SubAgent, HostName: agent.HostName, Node: topology.GUID(agent.NodeGuid),
 			IfIndex: uint32(baseline.Ifindex), InfiniBand: true,
@@ -79,16 +79,18 @@ type lastSweep struct {
 func SnapshotDoubts(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, now time.Time) ([]string, error) {
 	sweeps, err := store.Select[lastSweep](ctx, db, lastSweepSQL, store.Params{"fabric": snapshot.FabricName})
 	if store.IsAccessDenied(err) {
-		return []string{fmt.Sprintf("whether sweeps still confirm the snapshot of %s ago; GRANT SELECT ON %s.topology_sweeps to this user",
-			terminal.Age(now.Sub(snapshot.ValidFrom)), db.Database())}, nil
+		return []string{fmt.Sprintf("whether sweeps confirm the snapshot; GRANT SELECT ON %s.topology_sweeps to this user", db.Database())}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	// Cables are often moved a moment before they are verified, so even a young sweep may be too old.
+	// The snapshot's own time says nothing, since a load of labels or of an old dump stores one with no look at the fabric.
 	last := sweeps[0]
-	age := min(now.Sub(last.Time), now.Sub(snapshot.ValidFrom))
-	doubts := []string{"changes in the last " + terminal.Age(age) + ", in which no sweep has confirmed the snapshot; --poll looks now"}
+	if last.Time.Unix() <= 0 {
+		return []string{"the cabling as it is now, since no sweep has confirmed the snapshot; --poll looks now"}, nil
+	}
+	// Cables are often moved a moment before they are verified, so even a young sweep may be too old.
+	doubts := []string{"changes in the last " + terminal.Age(now.Sub(last.Time)) + ", in which no sweep has confirmed the snapshot; --poll looks now"}
 	if last.Unanswered > 0 && now.Sub(last.Time) <= staleAfter {
 		doubts = append(doubts, Unanswered(int(last.Unanswered)))
 	}
