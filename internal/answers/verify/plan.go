@@ -96,14 +96,13 @@ func readTable(file string, lines []string, headerAt int, columns []string, sepa
 }
 
 var (
-	emptyCell     = regexp.MustCompile(`(?i)^(?:[-–—]+|#?n/?a|nan|null|none|\\N|spare|unused|empty|n/c)$`)
-	otherProtocol = regexp.MustCompile(`(?i)^(?:eth|nvl|roce)`)
-	otherType     = regexp.MustCompile(`(?i)^(?:cat ?\d|power|usb|eth)`)
-	otherSocket   = regexp.MustCompile(`(?i)power|console`)
+	emptyCell   = regexp.MustCompile(`(?i)^(?:[-–—]+|#?n/?a|nan|null|none|\\N|spare|unused|empty|n/c)$`)
+	otherCable  = regexp.MustCompile(`(?i)^(?:eth|roce|nvl|cat ?\d|power|console|usb)`)
+	otherSocket = regexp.MustCompile(`(?i)power|console`)
 )
 
 func (p *Plan) addRow(cells map[string]string, line int) error {
-	if otherProtocol.MatchString(cells[protocolColumn]) || otherType.MatchString(cells[typeColumn]) ||
+	if otherCable.MatchString(cells[protocolColumn]) || otherCable.MatchString(cells[typeColumn]) ||
 		otherSocket.MatchString(cells[sides[0]+socketColumn]+cells[sides[1]+socketColumn]) {
 		p.otherCables++
 		return nil
