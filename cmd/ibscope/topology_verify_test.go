@@ -38,7 +38,7 @@ leaf02,4,spine02,2,QDR
 	p.Load("default", sim.Tool("ibnetdiscover").Succeeds()+"\n", "", time.Now())
 
 	port := func(name string, number int) string {
-		node := fabric.Finder()(name)[0]
+		node := fabric.Finder().Nodes(name)[0]
 		return fmt.Sprintf(`"%s-%016x"[%d]`, map[bool]string{true: "S", false: "H"}[node.Host == ""], uint64(node.GUID), number)
 	}
 	for _, command := range []string{
@@ -74,7 +74,7 @@ moved       leaf01 [3] leads to spine01 [7], not to spine01 [1]. Line 6
 	require.Len(t, report.Faults, 1)
 	var want uint64
 	for _, link := range teststack.Fabric(t, now).Links {
-		if link.B.Node == fabric.Finder()("cn0004")[0].GUID {
+		if link.B.Node == fabric.Finder().Nodes("cn0004")[0].GUID {
 			want = perfquery(t, sim, link.B)["SymbolErrorCounter"]
 		}
 	}

@@ -57,7 +57,7 @@ func TestAStaleDescriptionDoesNotHideTheNodeThatHasItsName(t *testing.T) {
 func TestADisplayNameFindsItsNode(t *testing.T) {
 	fabric := whole(t, readCase(t, "hosts-domain-and-case.txt"))
 	guid := fabric.Nodes[1].GUID
-	for suffix, port := range map[string]uint8{"": 0, ":1": 1} {
+	for suffix, port := range map[string]uint8{"": 0, ":1": 1, " [1]": 1, " [1] (panel 1/12/1)": 1} {
 		place, err := fabric.FindPlace("Quantum Mellanox Technologies (" + guid.String() + ")" + suffix)
 		require.NoError(t, err)
 		assert.Equal(t, topology.Place{Nodes: []topology.GUID{guid}, Port: port}, place)
@@ -74,6 +74,10 @@ func TestAHostIsOneInAnyCaseAndWithItsDomain(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, place.Nodes, 3, text)
 		assert.Equal(t, port, place.Port, text)
+	}
+	for _, text := range []string{"cn02.ib,cn03.ib", "cn02.ib,cn[03-16]", "cn02.ib[1]", "cn02.*", "cn02.ib/mlx5_1", "cn02.ib;cn03", "cn02.ib\ncn03", "cn02.ib,cn03:1"} {
+		_, err := fabric.FindPlace(text)
+		assert.ErrorContains(t, err, "no node or host", "%q is more than a host and its domain", text)
 	}
 
 	twoDomains := whole(t, strings.ReplaceAll(dump, "CN02", "cn02.other.test"))

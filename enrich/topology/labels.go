@@ -2,6 +2,7 @@ package topology
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,6 +47,8 @@ func (f *Fabric) nameNodes() (faults map[int]error) {
 	return faults
 }
 
+var errNoSuchNode = errors.New("the fabric has no node or host")
+
 // applyLabels goes from the most specific rows to the least. So those win, and the others can use the
 // names and hosts that they give.
 func (f *Fabric) applyLabels() map[int]error {
@@ -72,7 +75,7 @@ func (f *Fabric) applyLabels() map[int]error {
 	}
 	for i, row := range f.Labels {
 		if !matched[i] {
-			faults[i] = fmt.Errorf("the fabric has no node or host %q", row[LabelNode])
+			faults[i] = fmt.Errorf("%w %q", errNoSuchNode, row[LabelNode])
 		}
 	}
 	return faults

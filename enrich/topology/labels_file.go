@@ -109,16 +109,20 @@ func (l Label) check() error {
 func (f *LabelFile) Check(fabric *Fabric) []Problem {
 	trial := Fabric{Nodes: slices.Clone(fabric.Nodes), Links: fabric.Links, Names: fabric.Names, Labels: f.Rows}
 	problems := slices.Clone(f.problems)
+	const notApplied = "; the row is not applied"
+	for i := range problems {
+		problems[i].Message += notApplied
+	}
 	for row, fault := range trial.nameNodes() {
-		problem := Problem{File: f.file, Message: fault.Error()}
+		problem := Problem{File: f.file, Message: fault.Error() + notApplied}
+		if errors.Is(fault, errNoSuchNode) {
+			problem.Message = fault.Error() + "; the row is kept, in case it is only absent"
+		}
 		// Rows that a program has added have no line.
 		if row < len(f.lines) {
 			problem.Line = f.lines[row]
 		}
 		problems = append(problems, problem)
-	}
-	for i := range problems {
-		problems[i].Message += "; the row is not applied"
 	}
 	slices.SortFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	return problems

@@ -75,8 +75,8 @@ func unquoteName(text, ends string) string {
 
 var (
 	factoryName = regexp.MustCompile(`^(?:mt\d+ +(?:connect|infini|bluefield|switch|quantum)|nvidia |qlogic infiniband hca|localhost\b|\(none\)|hca-\d+$|mlx\d_\d+$)`)
-	// A managed switch calls itself MF0;name:model/U1, and a director's chip MF0;name:model/L16/U2.
-	managedSwitch = regexp.MustCompile(`^MF\d+;([^:]+):[^/]+(?:/U1|(/.+))?$`)
+	// A managed switch's chips call themselves MF0;name:model/U1, /U2 and so on, and a director's MF0;name:model/L16/U2.
+	managedSwitch = regexp.MustCompile(`^MF\d+;([^:]+):([^/]+)(?:/(.+))?$`)
 )
 
 // IsFactoryName reports whether a description is one that a device has before anybody names it.
@@ -102,10 +102,22 @@ func settleDescription(node *Node, earlier *Fabric) {
 
 // describedName returns a description without the vendor's wrapping.
 func describedName(description string) string {
-	if parts := managedSwitch.FindStringSubmatch(description); parts != nil {
-		return parts[1] + parts[2]
+	switch name, _, chip := readManaged(description); {
+	case name == "":
+		return description
+	case chip == "" || chip == "U1":
+		return name
+	default:
+		return name + "/" + chip
 	}
-	return description
+}
+
+// readManaged returns empty texts for a description that is not a managed switch's.
+func readManaged(description string) (name, model, chip string) {
+	if parts := managedSwitch.FindStringSubmatch(description); parts != nil {
+		return parts[1], parts[2], parts[3]
+	}
+	return "", "", ""
 }
 
 // nameNode sets the name and the host that follow from the description and the name map.

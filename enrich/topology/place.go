@@ -32,13 +32,30 @@ func (f *Fabric) Between(near, far Place) (ends [][2]Port) {
 	return ends
 }
 
-// printedPort is how reports and notices name a port, such as "leaf07 [23]".
-var printedPort = regexp.MustCompile(`^(.+) \[(\d+)\]$`)
+// printedPort is how reports and notices name a port, such as "leaf07 [23]" or "leaf07 [23] (panel 1/12/1)".
+var printedPort = regexp.MustCompile(`^(.+) \[(\d+)\](?: \([^()]+\))?$`)
 
 // FindPlace reads a GUID, a node's name or a host's, with an optional port number after a colon or as reports print it.
 // The name of a switch with several chips stands for them all.
-func (f *Fabric) FindPlace(text string) (Place, error) {
-	names, place := newNameIndex(f), Place{}
+func (f *Fabric) FindPlace(text string) (Place, error) { return f.Finder().Place(text) }
+
+// Finder looks up many names, and goes through the fabric only once for them all.
+type Finder struct{ names nameIndex }
+
+// Finder indexes the names that the fabric has now.
+func (f *Fabric) Finder() Finder { return Finder{newNameIndex(f)} }
+
+// Nodes returns all that a GUID, a name, a host or a description can mean. The name of a switch with several chips gives them all.
+func (f Finder) Nodes(text string) []*Node {
+	if chips := f.names.chipsOf(text); chips != nil {
+		return chips
+	}
+	return f.names.find(text)
+}
+
+// Place is the same as FindPlace.
+func (f Finder) Place(text string) (Place, error) {
+	names, place := f.names, Place{}
 	name := text
 	if colon := strings.LastIndexByte(text, ':'); len(names.find(text)) == 0 && colon > 0 {
 		if port, err := strconv.ParseUint(text[colon+1:], 10, 8); err == nil && port > 0 {
@@ -46,7 +63,7 @@ func (f *Fabric) FindPlace(text string) (Place, error) {
 		}
 	}
 	if printed := printedPort.FindStringSubmatch(text); printed != nil && len(names.find(text)) == 0 {
-		return f.FindPlace(printed[1] + ":" + printed[2])
+		return f.Place(printed[1] + ":" + printed[2])
 	}
 	nodes := names.chipsOf(name)
 	isOneSwitch := nodes != nil
@@ -66,16 +83,4 @@ func (f *Fabric) FindPlace(text string) (Place, error) {
 		place.Nodes = append(place.Nodes, node.GUID)
 	}
 	return place, nil
-}
-
-// Finder returns a function that finds the nodes which a GUID, a name, a host or a description can mean, for
-// a caller with many to look up. The name of a switch with several chips gives them all.
-func (f *Fabric) Finder() func(text string) []*Node {
-	names := newNameIndex(f)
-	return func(text string) []*Node {
-		if chips := names.chipsOf(text); chips != nil {
-			return chips
-		}
-		return names.find(text)
-	}
 }

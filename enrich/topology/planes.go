@@ -12,16 +12,24 @@ func (e End) IsPlaneOf(other End) bool {
 	return e.Port == other.Port || e.Node == other.Node && e.PortGUID != 0 && e.PortGUID == other.PortGUID && sharesLID
 }
 
-// Each chip of a managed switch is a node, which calls itself MF0;name:model/U1, /U2 and so on.
-var switchChip = regexp.MustCompile(`^MF\d+;([^:]+):([^/]+)/(U\d+)$`)
+// Chip returns the managed switch that the node's description names, and which of its chips the node is, such as U2 or L16/U2.
+// Both are empty for a node that is no such chip.
+func (n *Node) Chip() (switchName, chip string) {
+	if switchName, _, chip = readManaged(n.Description); chip == "" {
+		return "", ""
+	}
+	return switchName, chip
+}
+
+// planeChip leaves out a director's chips, which are in several tiers and so do not count as one switch.
+var planeChip = regexp.MustCompile(`^U\d+$`)
 
 // chipsBySwitch returns the chips of each switch that has several, by the switch's name.
 func (f *Fabric) chipsBySwitch() map[string][]*Node {
 	chips, hasSeveral := map[string][]*Node{}, map[string]bool{}
 	for i := range f.Nodes {
 		node := &f.Nodes[i]
-		if parts := switchChip.FindStringSubmatch(node.Description); parts != nil && node.Kind == Switch {
-			name, model, chip := parts[1], parts[2], parts[3]
+		if name, model, chip := readManaged(node.Description); planeChip.MatchString(chip) && node.Kind == Switch {
 			chips[name] = append(chips[name], node)
 			// A Q3400 is known by its model too, so that its first chip keeps its name while the others are not found.
 			hasSeveral[name] = hasSeveral[name] || chip != "U1" || strings.HasPrefix(model, "Q34")

@@ -63,10 +63,12 @@ func (x nameIndex) find(text string) []*Node {
 	return x.byDescription[text]
 }
 
+// withDomain is a name and its domain alone. Other marks begin a device, a port, a pattern or a list's next host, which must not be cut off with the domain.
+var withDomain = regexp.MustCompile(`^[^.]+\.[\pL\pN_.-]*$`)
+
 // adaptersOf returns a host's adapters. Its name may have a domain that the fabric does not give.
 func (x nameIndex) adaptersOf(host string) []*Node {
-	// What follows a blank or a colon is a device or a port, and must not go with the domain.
-	if nodes := x.byHost[strings.ToLower(host)]; nodes != nil || strings.ContainsAny(host, " :") {
+	if nodes := x.byHost[strings.ToLower(host)]; nodes != nil || !withDomain.MatchString(host) {
 		return nodes
 	}
 	return x.byHost[hostKey(host)]

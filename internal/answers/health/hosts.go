@@ -135,6 +135,7 @@ func adaptersBehind(fabric *topology.Fabric, findings []Finding) (adapters map[t
 	return adapters, hostless
 }
 
+// isAtLink reports whether the ports that the finding names are at fault. One about a fabric or a node names them only as an example.
 func (f Finding) isAtLink() bool { return !f.IsAboutFabric() && f.about() != schema.AboutNode }
 
 func isHostAdapter(node *topology.Node) bool {

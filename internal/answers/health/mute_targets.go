@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,20 +28,18 @@ type Targets struct {
 
 // FindTargets reads a place as FindPlace does. Only a text that names none is taken for a host list or a pattern.
 func FindTargets(fabric *topology.Fabric, text string) (t Targets, err error) {
-	place, err := fabric.FindPlace(text)
+	finder := fabric.Finder()
+	place, err := finder.Place(text)
 	if err == nil || !strings.ContainsAny(text, "[],*?") {
-		for _, node := range place.Nodes {
-			t.Ports = append(t.Ports, topology.Port{Node: node, Number: place.Port})
-		}
-		return t, err
+		return Targets{Ports: portsOf(place)}, err
 	}
 	items, err := splitList(text)
 	if err != nil {
 		return t, fmt.Errorf("the list %.60q: %w", text, err)
 	}
-	names, seen := indexNames(fabric), map[topology.Port]bool{}
+	seen := map[topology.Port]bool{}
 	for _, item := range items {
-		ports := names.find(item)
+		ports := findItem(fabric, finder, item)
 		if len(ports) == 0 {
 			t.Unmatched = append(t.Unmatched, item)
 		}
@@ -76,74 +73,37 @@ func splitList(text string) ([]string, error) {
 	return items, err
 }
 
-// nodesByName is made once for a whole list, where FindPlace would go through the fabric for each item. Its keys are in lower case.
-type nodesByName struct {
-	fabric *topology.Fabric
-	nodes  map[string][]*topology.Node
-}
-
-func indexNames(fabric *topology.Fabric) nodesByName {
-	index := nodesByName{fabric, map[string][]*topology.Node{}}
-	for i := range fabric.Nodes {
-		node := &fabric.Nodes[i]
-		for _, name := range []string{node.Name, WithoutChip(node.Name), node.Host, jobs.HostKey(node.Host)} {
-			if name = strings.ToLower(name); name != "" && !slices.Contains(index.nodes[name], node) {
-				index.nodes[name] = append(index.nodes[name], node)
-			}
-		}
+// findItem takes what FindPlace does, or else a pattern with an optional port.
+func findItem(fabric *topology.Fabric, finder topology.Finder, item string) (ports []topology.Port) {
+	if place, err := finder.Place(item); err == nil || !isPattern(item) {
+		return portsOf(place)
 	}
-	return index
-}
-
-// find takes a name, a GUID or a pattern, with an optional port.
-func (x nodesByName) find(item string) (ports []topology.Port) {
-	name, number := item, uint64(0)
-	if colon := strings.LastIndexByte(item, ':'); colon > 0 && x.named(item) == nil {
+	pattern, number := item, uint8(0)
+	if colon := strings.LastIndexByte(item, ':'); colon > 0 {
 		if parsed, err := strconv.ParseUint(item[colon+1:], 10, 8); err == nil && parsed > 0 {
-			name, number = item[:colon], parsed
+			pattern, number = item[:colon], uint8(parsed)
 		}
 	}
-	nodes := x.named(name)
-	if nodes == nil && isPattern(name) {
-		nodes = x.matching(name)
-	}
-	for _, node := range nodes {
-		if uint8(number) <= node.Ports {
-			ports = append(ports, topology.Port{Node: node.GUID, Number: uint8(number)})
-		}
-	}
-	return ports
-}
-
-// named returns a node, a host's adapters or a switch's chips. A name that several of those share gives nothing.
-func (x nodesByName) named(name string) []*topology.Node {
-	if guid, isGUID := topology.ParseGUID(name); isGUID && x.fabric.Node(guid) != nil {
-		return []*topology.Node{x.fabric.Node(guid)}
-	}
-	nodes := x.nodes[strings.ToLower(name)]
-	if nodes == nil && !isPattern(name) && !strings.Contains(name, ":") {
-		nodes = x.nodes[jobs.HostKey(name)]
-	}
-	owner := func(node *topology.Node) string { return cmp.Or(node.Host, switchOf(node)) }
-	if slices.ContainsFunc(nodes, func(node *topology.Node) bool { return owner(node) != owner(nodes[0]) }) {
-		return nil
-	}
-	return nodes
-}
-
-func (x nodesByName) matching(pattern string) (nodes []*topology.Node) {
 	quoted := regexp.QuoteMeta(strings.ToLower(strings.ToValidUTF8(pattern, "?")))
 	matcher, err := regexp.Compile("^" + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(quoted) + "$")
 	if err != nil {
 		return nil // It is too long to be any name.
 	}
-	for name, named := range x.nodes {
-		if matcher.MatchString(name) {
-			nodes = append(nodes, named...)
+	fits := func(name string) bool { return name != "" && matcher.MatchString(strings.ToLower(name)) }
+	for i := range fabric.Nodes {
+		node := &fabric.Nodes[i]
+		if number <= node.Ports && slices.ContainsFunc([]string{node.Name, WithoutChip(node), node.Host, jobs.HostKey(node.Host)}, fits) {
+			ports = append(ports, topology.Port{Node: node.GUID, Number: number})
 		}
 	}
-	slices.SortFunc(nodes, func(a, b *topology.Node) int { return cmp.Compare(a.GUID, b.GUID) })
-	return nodes
+	return ports
+}
+
+func portsOf(place topology.Place) (ports []topology.Port) {
+	for _, node := range place.Nodes {
+		ports = append(ports, topology.Port{Node: node, Number: place.Port})
+	}
+	return ports
 }
 
 // FindRack returns the nodes that the labels put in a rack.

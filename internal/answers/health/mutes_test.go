@@ -31,6 +31,9 @@ func TestTheFormsOfAMute(t *testing.T) {
 		"cn0001 mlx5_1":               "cn0001/1",
 		"CN[0001,0003-0004], cn0005":  "cn0001/0,cn0001/1,cn0003/0,cn0004/0,cn0005/0",
 		"cn0003.hpc.example,cn0003":   "cn0003/0",
+		"cn0003.ib,cn0004.ib":         "cn0003/0,cn0004/0",
+		"cn0003.ib,cn[0004-0005]":     "cn0003/0,cn0004/0,cn0005/0",
+		"leaf01 [3] (panel 1/2/1)":    "leaf01:3",
 		"leaf01 [3]":                  "leaf01:3",
 		"leaf[01-02]:5,spine01":       "leaf01:5,leaf02:5,spine01",
 		"LEAF0*":                      "leaf01,leaf02",
@@ -58,10 +61,19 @@ func TestTheFormsOfAMute(t *testing.T) {
 		assert.ErrorContains(t, err, want, text)
 	}
 
+	relabelled := build(t, tree, "node,name\nleaf01,top1\n")
+	for text, want := range map[string]string{"leaf01": "top1", "leaf01:2,leaf02": "leaf02,top1:2", "leaf0*": "leaf02,leaf03"} {
+		targets, err := FindTargets(relabelled, text)
+		require.NoError(t, err, text)
+		assert.Equal(t, want, namesOf(relabelled, targets), text)
+	}
+
 	planes := build(t, testfiles.PlaneTree{}.Dump(), "")
-	targets, err := FindTargets(planes, "leaf[1]:2")
-	require.NoError(t, err)
-	assert.Equal(t, "leaf1/U1:2,leaf1/U2:2,leaf1/U3:2,leaf1/U4:2", namesOf(planes, targets))
+	for _, text := range []string{"leaf[1]:2", "l??f1:2"} {
+		targets, err := FindTargets(planes, text)
+		require.NoError(t, err)
+		assert.Equal(t, "leaf1/U1:2,leaf1/U2:2,leaf1/U3:2,leaf1/U4:2", namesOf(planes, targets))
+	}
 }
 
 func TestAMuteOfARack(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -55,12 +54,12 @@ func WriteRepairs(page *terminal.Page, repairs []Repair, limit int) {
 
 // FindCable returns the links of the one cable that a text names, each from the end that was named. Only a cable with planes has several.
 func FindCable(fabric *topology.Fabric, text string) ([]topology.Link, error) {
-	place, err := fabric.FindPlace(text)
+	place, err := FindPlace(fabric, text)
 	if err != nil {
 		return nil, err
 	}
-	if place.Port == 0 && fabric.Node(place.Nodes[0]).Kind == topology.Switch {
-		return nil, fmt.Errorf("%q is a whole switch; name the cable's port, as in %q", text, text+":1")
+	if node := fabric.Node(place.Nodes[0]); place.Port == 0 && node.Kind == topology.Switch {
+		return nil, fmt.Errorf("%q is a whole switch; name the cable's port, as in %q", text, describe.Port(WithoutChip(node), node.GUID.String(), 0)+":1")
 	}
 	named := LinksAt(fabric, place)
 	if len(named) == 0 {
@@ -115,15 +114,16 @@ func isSameCable(fabric *topology.Fabric, a, b topology.Link) bool {
 	return a == b || mayHavePlanes && isSameSocket(a.A, b.A) && isSameSocket(a.B, b.B)
 }
 
-var chipNumber = regexp.MustCompile(`/U\d+$`)
-
-// WithoutChip turns the name of one of a switch's chips, such as leaf1/U2, into the switch's.
-func WithoutChip(name string) string { return chipNumber.ReplaceAllString(name, "") }
-
-// switchOf is the same for all chips of a managed switch, which call themselves MF0;name:model/U1, /U2 and so on.
-func switchOf(chip *topology.Node) string {
-	if strings.HasPrefix(chip.Description, "MF") && chipNumber.MatchString(chip.Description) {
-		return WithoutChip(chip.Description)
+// WithoutChip returns a node's name, and for a chip such as leaf1/U2 its switch's.
+func WithoutChip(node *topology.Node) string {
+	if _, chip := node.Chip(); chip != "" {
+		return strings.TrimSuffix(node.Name, "/"+chip)
 	}
-	return chip.GUID.String()
+	return node.Name
+}
+
+// switchOf is the same for all chips of a managed switch.
+func switchOf(chip *topology.Node) string {
+	name, _ := chip.Chip()
+	return cmp.Or(name, chip.GUID.String())
 }

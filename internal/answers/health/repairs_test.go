@@ -25,7 +25,9 @@ func TestARepairIsOfOneCable(t *testing.T) {
 	assert.Equal(t, "leaf01:5-spine01:1", cable(fabric, "leaf01:5"))
 	assert.Equal(t, "cn0003 mlx5_0:1-leaf01:3", cable(fabric, "cn0003"))
 	assert.Equal(t, "cn0001 mlx5_1:1-leaf01:2", cable(fabric, "cn0001 mlx5_1"))
+	assert.Equal(t, "cn0001 mlx5_0:1-leaf01:1", cable(fabric, "lid:4"))
 	for text, want := range map[string]string{
+		"lid:3":  `a whole switch; name the cable's port, as in "leaf01:1"`,
 		"leaf01": "a whole switch", "twin:1": "2 nodes are named", "leaf01:30": "no link at", "leaf09:1": "no node or host",
 		"cn0001": `several cables; name one of "cn0001 mlx5_0:1", "cn0001 mlx5_1:1"`, "cn0001:1": "several cables",
 	} {

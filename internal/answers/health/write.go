@@ -91,7 +91,8 @@ func endName(name, guid string, port uint8, label string) string {
 	return describe.Port(name, guid, port)
 }
 
-// isOfFabric reports whether the finding's place is its whole fabric.
+// isOfFabric reports whether the finding's place is worded as its whole fabric. It is narrower than IsAboutFabric,
+// since most such findings name a link that is worth showing, such as the subnet manager's.
 func (f Finding) isOfFabric() bool { return f.GUID == "" || f.Kind == "fabric_silent" }
 
 // Where words the finding's place: a link's two ends, a node, or the fabric. Names are as the dump has them,

@@ -35,8 +35,10 @@ type End struct {
 	Status Status  `json:"status"`
 	// Sent is the traffic that leaves by this port.
 	Sent *Load `json:"sent"`
-	// Errors is nil if nobody has watched the port in the last day, and empty if none were counted.
+	// Errors is nil if nobody has watched the port's error counters in the last day, and empty if none were counted.
 	Errors []ErrorCount `json:"errors"`
+	// SendsErrors says whether the port's source sends error counters. It is nil if the workers' checkpoints do not tell.
+	SendsErrors *bool `json:"sends_errors"`
 	// RawBER is the last hour's wrong bits before correction, as a share of those received.
 	RawBER *float64 `json:"raw_ber"`
 	Cable  *Cable   `json:"cable"`
@@ -102,7 +104,7 @@ func describeSubject(snapshot *topology.Snapshot, s subject) Answer {
 	case first.Host != "" && !slices.ContainsFunc(fabric.Nodes, func(n topology.Node) bool { return n.Host == first.Host && !slices.Contains(s.place.Nodes, n.GUID) }):
 		a.Kind, a.Name = "host", first.Host
 	case first.Kind == topology.Switch && len(a.Nodes) > 1:
-		a.Name = health.WithoutChip(a.Name)
+		a.Name = health.WithoutChip(fabric.Node(first.GUID))
 	}
 	return a
 }

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -41,10 +40,16 @@ func newCabling(stored *topology.Fabric) *cabling {
 	for _, node := range f.Nodes {
 		f.namesakes[node.Name]++
 	}
-	for _, label := range slices.Backward(f.Labels) {
-		f.labelRows[strings.ToLower(label[topology.LabelNode])] = label
+	f.find = f.Finder().Nodes
+	for _, row := range slices.Backward(f.Labels) {
+		// A row of a node that is there may have been refused, so only what that node was given counts.
+		switch name, nodes := strings.ToLower(row[topology.LabelNode]), f.find(row[topology.LabelNode]); {
+		case nodes == nil:
+			f.labelRows[name] = row
+		case len(nodes) == 1 || nodes[0].Host != "":
+			f.labelRows[name] = f.NodeLabels[nodes[0].GUID]
+		}
 	}
-	f.find = f.Finder()
 	return f
 }
 
@@ -67,27 +72,21 @@ func (f *cabling) peer(port topology.Port) topology.Port {
 
 // lookUp also takes a switch's name with a domain, or with the /U1 that topology files add.
 func (f *cabling) lookUp(name string) []*topology.Node {
-	nodes := f.find(name)
-	// The finder drops a host's domain, and would drop what follows it too.
-	if strings.ContainsAny(name, "/[") && len(nodes) > 0 && nodes[0].Host != "" && strings.EqualFold(jobs.HostKey(name), jobs.HostKey(nodes[0].Host)) {
-		return nil
-	}
-	if nodes != nil {
+	if nodes := f.find(name); nodes != nil {
 		return nodes
 	}
-	if name = strings.TrimSuffix(name, "/U1"); !strings.ContainsAny(name, " /:[") {
+	if name = strings.TrimSuffix(name, "/U1"); !strings.ContainsAny(name, " /:[,;") {
 		return f.find(jobs.HostKey(name))
 	}
 	return nil
 }
 
-var managedChip = regexp.MustCompile(`^MF\d+;([^:]+):[^/]+/(.+)$`)
-
 // isInternal reports a link that nobody cables: to a SHARP aggregation node, or between the chips of one switch.
 func (f *cabling) isInternal(link *topology.Link) bool {
 	a, b := f.Node(link.A.Node), f.Node(link.B.Node)
-	chipA, chipB := managedChip.FindStringSubmatch(a.Description), managedChip.FindStringSubmatch(b.Description)
-	return a.Aggregation || b.Aggregation || chipA != nil && chipB != nil && chipA[1] == chipB[1] && chipA[2] != chipB[2]
+	switchA, chipA := a.Chip()
+	switchB, chipB := b.Chip()
+	return a.Aggregation || b.Aggregation || switchA == switchB && chipA != chipB
 }
 
 // lowerFirst puts the host's end, or the leaf's, first. A node that is not in the fabric counts as the lowest.

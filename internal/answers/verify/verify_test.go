@@ -65,10 +65,10 @@ func TestEachLayoutReadsAsTheSameCable(t *testing.T) {
 		header + "cn1,1,leaf1,17\nleaf1,17,cn1,1\nleaf1,18,,\nleaf1,19,spare,-",
 		"Rack,U,Name,HCA/Port,Rack,U,Name,Port\nr1,3,cn1,2,r1,40,leaf1,1/17",
 		"A-Rack,A-Node Name,A-Type,A-Port,Z-Rack,Z-Node Name,Z-Type,Z-Port\nr1,cn1,Host,mlx5_1,r1,leaf1,Switch,P17",
-		"A-Node,A-Port,Z-Node,Z-Port,Protocol\ncn1,mlx5_1 P1,leaf1,17,ib\ncn1,eth0,tor,3,ethernet",
+		"A-Node,A-Port,Z-Node,Z-Port,Protocol\ncn1,mlx5_1 P1,leaf1,17,ib\ncn1,eth0,tor,3,ethernet\ncn1,1,pdu,3,power\ncn1,2,tty,3,console\ncn1,3,tor,4,cat6",
 		"side_a_device,side_a_type,side_a_name,side_b_device,side_b_type,side_b_name,type\n" +
 			"cn1.example.org,dcim.interface,ib0,leaf1.example.org,dcim.interface,IB1/17,aoc\ncn1,dcim.powerport,PSU1,pdu,dcim.poweroutlet,4,",
-		"ID,Label,Device A,Termination A,Device B,Termination B,Status,Type\n7,c7,CN1,mlx5_1/1,LEAF1,Port 17,Connected,AOC\n8,,cn1,bmc,tor,1,Connected,CAT6",
+		"ID,Label,Device A,Termination A,Device B,Termination B,Status,Type\n7,c7,CN1,mlx5_1/1,LEAF1,Port 17,Connected,AOC\n8,,cn1,bmc,tor,1,Connected,CAT6\n9,,cn1,com1,tty,1,Connected,Console",
 		"\ufeffCabling, hall 2\r\n\r\nHostname;HCA;Port;Switch;Switch port;Speed\r\ncn1;mlx5_1;1.0;leaf1;17.0;200 Gb/s\r\n;;;;;\r\n",
 		"Name,Switch,Port,Host\nc7,leaf1,17,cn1",
 		"SrcDevice\tSrcPort\tDstDevice\tDstPort\nleaf1/U1\tP17\tcn1.example.org mlx5_1\tP1",
@@ -216,6 +216,36 @@ func TestOldErrors(t *testing.T) {
 		"old_errors: b [2] has PortXmitDiscards 200, on its link to a [2], as read 3 h ago",
 	}, linesOf(report))
 	assert.Equal(t, []string{"old errors at 2 link ends whose counters were not read lately, such as b [1]"}, report.NotChecked)
+}
+
+func TestASourceThatLacksACounterHidesNoOthersReading(t *testing.T) {
+	in := verify.Input{Fabric: fabricOf(t, testfiles.DumpOf("a:1 - b:1"), ""), MinErrors: 10, Now: time.Unix(1e9, 0)}
+	add := func(node string, ago time.Duration, symbolErrors uint64) {
+		errors := make([]uint64, schema.StandardErrorCounters)
+		errors[schema.SymbolErrorCounter] = symbolErrors
+		in.Counters.Add(topology.Port{Node: topology.GUID(testfiles.GUIDOf(node)), Number: 1}, in.Now.Add(-ago), errors)
+	}
+	add("a", time.Minute, 40000)
+	add("a", 0, schema.Unknown)
+	add("b", 0, schema.Unknown)
+	report := compareWith(t, header+"a,1,b,1,HDR", in)
+	assert.Equal(t, []string{"old_errors: a [1] has SymbolErrorCounter 40000, on its link to b [1]"}, linesOf(report))
+	assert.Equal(t, []string{"old errors in some counters at 1 link end, such as SymbolErrorCounter at b [1], which was not read lately"}, report.NotChecked)
+}
+
+func TestALabelThatIsSaidNotToBeAppliedIsNotUsed(t *testing.T) {
+	labels, err := topology.ReadLabels("labels", strings.NewReader("node,rack,name\noff,r1,\ngpu,r2,shared\n"))
+	require.NoError(t, err)
+	dump, err := topology.ReadDump("dump", strings.NewReader(testfiles.DumpOf("gpu mlx5_0:1 - leaf:1", "gpu mlx5_1:1 - leaf:2")))
+	require.NoError(t, err)
+	fabric, _ := topology.Update{Dump: dump, Labels: labels}.Build(nil)
+	warnings := labels.Check(fabric)
+	require.Len(t, warnings, 2)
+	assert.NotContains(t, warnings[0].Message, "not applied")
+	assert.Contains(t, warnings[1].Message, "not applied")
+	assert.Equal(t, []string{
+		"missing: gpu [mlx5_2] - leaf [3]: the fabric lacks the first end", "missing: off [1] (rack r1) - leaf [4]: the fabric lacks the first end",
+	}, linesOf(compareWith(t, header+"gpu,mlx5_0,leaf,1\ngpu,mlx5_1,leaf,2\ngpu,mlx5_2,leaf,3\noff,1,leaf,4", verify.Input{Fabric: fabric})))
 }
 
 func TestShuffledHostsGiveOneSwapForEachRing(t *testing.T) {

@@ -58,11 +58,8 @@ func (e End) String() string {
 	} else if e.Label != "" {
 		details = append(details, "panel "+e.Label)
 	}
-	if e.Rack != "" {
-		details = append(details, "rack "+e.Rack)
-	}
-	if e.Unit != "" {
-		details = append(details, "unit "+e.Unit)
+	if rack := describe.Rack(e.Rack, e.Unit); rack != "" {
+		details = append(details, rack)
 	}
 	if len(details) == 0 {
 		return text

@@ -1,0 +1,38 @@
+package health
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibscope/ibscope/enrich/topology"
+)
+
+// FindPlace takes what the fabric's own does, and also a port's GUID or its LID, which is how the subnet manager's log and ibstat name it.
+func FindPlace(fabric *topology.Fabric, what string) (topology.Place, error) {
+	place, err := fabric.FindPlace(what)
+	if err == nil {
+		return place, nil
+	}
+	guid, isGUID := topology.ParseGUID(what)
+	digits, isLID := strings.CutPrefix(strings.ToLower(what), "lid:")
+	base := 10 // A leading zero does not make a LID octal.
+	if hex, isHex := strings.CutPrefix(digits, "0x"); isHex {
+		digits, base = hex, 16
+	}
+	lid, notANumber := strconv.ParseUint(digits, base, 16)
+	for _, link := range fabric.Links {
+		for _, end := range []topology.End{link.A, link.B} {
+			hasLID := isLID && notANumber == nil && !link.IsMissing() && slices.Contains(slices.Collect(end.LIDs()), uint16(lid))
+			if !hasLID && (!isGUID || guid == 0 || end.PortGUID != guid) {
+				continue
+			}
+			// A switch's ports share these, and so do the planes of an adapter's port.
+			if place.Nodes != nil || fabric.Node(end.Node).Kind == topology.Switch {
+				end.Number = 0
+			}
+			place, err = topology.Place{Nodes: []topology.GUID{end.Node}, Port: end.Number}, nil
+		}
+	}
+	return place, err
+}
