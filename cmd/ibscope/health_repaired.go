@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/internal/answers/describe"
-	"github.com/ibscope/ibscope/internal/answers/health"
+	"github.com/ibscope/ibscope/internal/answers/show"
 	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
@@ -27,10 +27,11 @@ const (
 
 func newRepairedCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "repaired NODE[:PORT] --note TEXT",
+		Use:   "repaired NODE[:PORT] | SERIAL --note TEXT",
 		Short: "Record that a cable was repaired, so that its earlier errors no longer count",
 		Long: `Record that a cable was repaired. Its errors are counted anew from then on, so the finding ends and a
-new fault still shows. Name either end. A host or an adapter with one cable needs no port.`,
+new fault still shows. Name either end. A host or an adapter with one cable needs no port.
+An adapter's port GUID, its lid:NUMBER and the serial number of a cable that is plugged in work too.`,
 		Example: `  ibscope health repaired --data ./data leaf07:23 --note "replaced the cable"
   ibscope health repaired --data ./data cn0122 --note "cleaned both ends" --at 20m`,
 		Args: namesFiles(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
@@ -79,7 +80,7 @@ func recordRepair(cmd *cobra.Command, s servers, fabric, place string, repair st
 	if err != nil {
 		return err
 	}
-	links, err := health.FindCable(snapshot.Fabric, place)
+	links, err := show.FindCable(cmd.Context(), s.store, snapshot, place)
 	if err != nil {
 		return err
 	}

@@ -200,6 +200,8 @@ func (s shift) checkRepairsAndMutes() {
 	}
 	s.ibscope("health", "repaired", "cn0001", "--note", "it's new", "--at", s.minute(18).Format(time.DateTime)).Setenv("SUDO_USER=ada").Succeeds()
 	assert.Regexp(s.t, `cn0001 mlx5_0 \[1\] - leaf01 \[1\] +ada +it's new`, s.ibscope("health").With(s.between(17, 19)...).Fails())
+	serial := s.Serial(linkAt(s.t, s.Config.Fabric, "leaf03:1").A.Port, s.minute(0))
+	assert.Regexp(s.t, `^Recorded the repair of .*leaf03 \[2\].*\nIts errors`, s.ibscope("health", "repaired", serial, "--note=cleaned").Succeeds())
 
 	mute := func(args ...string) *teststack.Process {
 		return s.ibscope("health", "mute", "--until=1h", "--reason=work").With(args...)

@@ -21,7 +21,7 @@ type Command struct {
 func (a *Answer) commandsFor(fabric *topology.Fabric, link Link) []Command {
 	commands := []Command{}
 	add := func(purpose, format string, end *End) {
-		commands = append(commands, Command{fmt.Sprintf(format, *end.LID, end.Port), purpose + " " + end.String()})
+		commands = append(commands, Command{fmt.Sprintf(format, *end.LID, end.Port), purpose + " " + end.harmlessName()})
 	}
 	var atSwitch *End
 	for _, end := range link.ends() {
@@ -36,7 +36,7 @@ func (a *Answer) commandsFor(fabric *topology.Fabric, link Link) []Command {
 	if atSwitch != nil {
 		add("the state and rate of", "ibportstate %d %d query", atSwitch)
 		if panel := mlxlinkPort(fabric, atSwitch); panel != "" {
-			commands = append(commands, Command{fmt.Sprintf("mlxlink -d lid-%d -p %s -m -c", *atSwitch.LID, panel), "the module and error rates of " + atSwitch.String()})
+			commands = append(commands, Command{fmt.Sprintf("mlxlink -d lid-%d -p %s -m -c", *atSwitch.LID, panel), "the module and error rates of " + atSwitch.harmlessName()})
 		}
 		if atSwitch.isDisabled() {
 			add("turns on", "ibportstate %d %d enable", atSwitch)
@@ -101,7 +101,19 @@ func mlxlinkPort(fabric *topology.Fabric, end *End) string {
 	return ""
 }
 
-var plainWord = regexp.MustCompile(`^\w[\w./-]*$`)
+var (
+	plainWord  = regexp.MustCompile(`^\w[\w./-]*$`)
+	plainWords = regexp.MustCompile(`^\w[\w./ -]*$`)
+)
+
+// harmlessName is for the words beside a command, which may get pasted with it. Any host can set its own description.
+func (e *End) harmlessName() string {
+	name := e.Node.Name
+	if !plainWords.MatchString(name) || topology.IsFactoryName(name) {
+		name = e.Node.GUID.String()
+	}
+	return fmt.Sprintf("%s:%d", name, e.Port)
+}
 
 // shellName names a port by its node's name if that is safe in a shell and means no other node, and else by its GUID.
 func shellName(fabric *topology.Fabric, end *End) string {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/answers/verify"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -111,19 +112,16 @@ func readInto[Row interface{ port() topology.Port }](ctx context.Context, r port
 	return err
 }
 
-func (a *Answer) addReadings(ctx context.Context, db *store.Store, now time.Time) error {
+func (a *Answer) addReadings(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, now time.Time) error {
 	if len(a.Links) == 0 {
 		return nil
 	}
 	r := portReader{db: db, ends: a.ends(), params: store.Params{
 		"fabric": a.Fabric, "ports": store.PortSet(a.ports()), "now": now.Unix(), "from": a.Recent.From.Unix(), "until": a.Recent.Until.Unix(),
 	}}
-	err := readInto(ctx, r, portsSQL, func(end *End, status Status) {
-		end.Status = status
-		if status.LastSeen != nil && now.Sub(*status.LastSeen) < errorsReach {
-			end.Errors = []ErrorCount{}
-		}
-	})
+	// Checkpoints that cannot be read leave a doubt, which Write words. They must not cost the rest of the answer.
+	counters, _ := verify.StoredCounters(ctx, db, snapshot)
+	err := readInto(ctx, r, portsSQL, func(end *End, status Status) { end.setStatus(status, counters, now) })
 	if err != nil {
 		return err
 	}
@@ -133,4 +131,13 @@ func (a *Answer) addReadings(ctx context.Context, db *store.Store, now time.Time
 		readInto(ctx, r, cablesSQL, func(end *End, cable Cable) { end.Cable = &cable }),
 		readInto(ctx, r, qualitySQL, func(end *End, q quality) { end.RawBER = &q.RawBER }),
 	)
+}
+
+// setStatus also settles whether no rows of errors mean no errors. Only rises are stored, so the tables cannot tell.
+func (e *End) setStatus(status Status, counters verify.Counters, now time.Time) {
+	since := now.Add(-errorsReach)
+	e.Status, e.SendsErrors = status, counters.WereSent(e.port(), since)
+	if status.LastSeen != nil && status.LastSeen.After(since) && (e.SendsErrors == nil || *e.SendsErrors) {
+		e.Errors = []ErrorCount{}
+	}
 }

@@ -55,7 +55,7 @@ func Ask(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, what
 	// Each of these fills fields of its own.
 	var parts errgroup.Group
 	parts.Go(func() error { return a.addFindings(ctx, db, health.NewScope(snapshot.Fabric, a.ports(), whole)) })
-	parts.Go(func() error { return a.addReadings(ctx, db, now) })
+	parts.Go(func() error { return a.addReadings(ctx, db, snapshot, now) })
 	parts.Go(func() error { return a.addJobs(ctx, db, snapshot, s.place, now) })
 	parts.Go(func() error { return a.addHistory(ctx, db, snapshot.Fabric, whole, now) })
 	if err := parts.Wait(); err != nil {

@@ -2,6 +2,7 @@ package show
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,8 +12,10 @@ import (
 
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/answers/health"
+	"github.com/ibscope/ibscope/internal/answers/verify"
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
+	"github.com/ibscope/ibscope/schema"
 )
 
 func TestMain(m *testing.M) { teststack.Main(m) }
@@ -20,7 +23,7 @@ func TestMain(m *testing.M) { teststack.Main(m) }
 // fromSnapshot answers as for a fabric of which nothing has been measured.
 func fromSnapshot(t *testing.T, fabric *topology.Fabric, what string) Answer {
 	t.Helper()
-	place, err := findPlace(fabric, what)
+	place, err := health.FindPlace(fabric, what)
 	require.NoError(t, err, what)
 	return describeSubject(&topology.Snapshot{FabricName: "default", Fabric: fabric}, subject{place: place})
 }
@@ -41,8 +44,46 @@ func TestWhatASubjectCanBeCalled(t *testing.T) {
 		a := fromSnapshot(t, fabric, what)
 		assert.Equal(t, want, fmt.Sprint(a.Kind, " ", a.Name, " ", len(a.Links)), what)
 	}
+	assert.Equal(t, fromSnapshot(t, fabric, "lid:10").Name, fromSnapshot(t, fabric, "lid:010").Name)
 	a := fromSnapshot(t, teststack.Fabric(t, testfiles.PlaneTree{}.Dump()), "leaf1")
 	assert.Equal(t, "switch leaf1 4", fmt.Sprint(a.Kind, " ", a.Name, " ", len(a.Nodes)))
+}
+
+func TestASerialNumberStandsForTheLinksThatHaveItNow(t *testing.T) {
+	fabric := teststack.Fabric(t, teststack.SmallTree.Dump())
+	stay := func(where string, present bool) Stay {
+		end := fromSnapshot(t, fabric, where).Links[0].Near
+		return Stay{GUID: end.Node.GUID.String(), Port: end.Port, Name: end.Node.Name, Serial: "S1", Present: present}
+	}
+	links, err := linksWith(fabric, []Stay{stay("leaf01:1", true), stay("cn0001:1", true), stay("cn0002:1", true), stay("leaf01:3", false)})
+	require.NoError(t, err)
+	require.Len(t, links, 2)
+	assert.Equal(t, "leaf01 cn0002 mlx5_0", fabric.Node(links[0].A.Node).Name+" "+fabric.Node(links[1].A.Node).Name)
+	_, err = linksWith(fabric, []Stay{stay("leaf01:3", false)})
+	assert.ErrorContains(t, err, `name the port, which was "leaf01 [3]"`)
+}
+
+func TestNoErrorsAreClaimedForASourceThatSendsNoCounters(t *testing.T) {
+	fabric, now := teststack.Fabric(t, teststack.SmallTree.Dump()), time.Now()
+	text := func(counters verify.Counters) string {
+		a := fromSnapshot(t, fabric, "leaf01:1")
+		for _, end := range a.ends() {
+			end.setStatus(Status{Watch: "watched", LastSeen: &now}, counters, now)
+		}
+		var out strings.Builder
+		require.NoError(t, a.Write(&out))
+		return out.String()
+	}
+	const doubt = "0 errors may also mean"
+	assert.Regexp(t, `(?s)Errors, 24 h +0 +0\n.*`+doubt, text(verify.Counters{}))
+
+	var counters verify.Counters
+	ports := new(fromSnapshot(t, fabric, "leaf01:1")).ports()
+	counters.Add(ports[0], now, make([]uint64, schema.StandardErrorCounters))
+	counters.Add(ports[1], now, slices.Repeat([]uint64{schema.Unknown}, schema.StandardErrorCounters))
+	counters.Add(ports[1], now.Add(-2*errorsReach), make([]uint64, schema.StandardErrorCounters))
+	assert.Regexp(t, `Errors, 24 h +0 +unknown\n`, text(counters))
+	assert.NotContains(t, text(counters), doubt)
 }
 
 func TestWhatWasNotMeasuredIsUnknown(t *testing.T) {
@@ -84,7 +125,14 @@ func TestCommandsGoToAnEndThatCanAnswer(t *testing.T) {
 	a.Findings = []health.Finding{{Kind: "switch_down", GUID: a.Nodes[0].GUID.String()}}
 	assert.Equal(t, `perfquery 1 1; ibportstate 1 1 query; mlxlink -d lid-1 -p 1 -m -c; ibportstate 1 1 reset; ibscope health repaired leaf01:5 --note TEXT`,
 		strings.Join(commandLines(a, fabric), "; "))
-	assert.NotContains(t, fmt.Sprint(commandLines(fromSnapshot(t, fabric, "$(reboot):1"), fabric)), "reboot")
+
+	a = fromSnapshot(t, fabric, "$(reboot):1")
+	a.Links[0].Commands = a.commandsFor(fabric, a.Links[0])
+	var out strings.Builder
+	require.NoError(t, a.Write(&out))
+	_, commands, _ := strings.Cut(out.String(), "LIDS")
+	assert.Regexp(t, `(?m)^the counters of cn0005 mlx5_0:1 +perfquery \d+ 1$`, commands)
+	assert.NotRegexp(t, `reboot|[#\[]`, commands, "zsh and tcsh have no comments at the prompt")
 }
 
 // The expected values follow from calculatePanelPort in mlxlink's source, which goes the other way.

@@ -5,11 +5,12 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/answers/describe"
+	"github.com/ibscope/ibscope/internal/answers/health"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -37,7 +38,7 @@ type subject struct {
 
 func findSubject(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, what string) (s subject, err error) {
 	var noPlace error
-	if s.place, noPlace = findPlace(snapshot.Fabric, what); noPlace == nil {
+	if s.place, noPlace = health.FindPlace(snapshot.Fabric, what); noPlace == nil {
 		return s, nil
 	}
 	s.stays, err = store.Select[Stay](ctx, db, staysSQL, store.Params{"fabric": snapshot.FabricName, "serial": strings.TrimSpace(what)})
@@ -56,27 +57,31 @@ func findSubject(ctx context.Context, db *store.Store, snapshot *topology.Snapsh
 	return s, nil
 }
 
-// findPlace also takes a port's GUID or its LID, which is how the subnet manager's log and ibstat name it.
-func findPlace(fabric *topology.Fabric, what string) (topology.Place, error) {
-	place, err := fabric.FindPlace(what)
-	if err == nil {
-		return place, nil
+// FindCable is health.FindCable, and takes a serial number too. That gives each link that has it now, such as both legs of a splitter.
+func FindCable(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, what string) ([]topology.Link, error) {
+	s, err := findSubject(ctx, db, snapshot, what)
+	if err != nil {
+		return nil, err
 	}
-	guid, isGUID := topology.ParseGUID(what)
-	digits, isLID := strings.CutPrefix(strings.ToLower(what), "lid:")
-	lid, notANumber := strconv.ParseUint(digits, 0, 16)
-	for _, link := range fabric.Links {
-		for _, end := range []topology.End{link.A, link.B} {
-			hasLID := isLID && notANumber == nil && !link.IsMissing() && slices.Contains(slices.Collect(end.LIDs()), uint16(lid))
-			if !hasLID && (!isGUID || guid == 0 || end.PortGUID != guid) {
-				continue
-			}
-			// A switch's ports share these, and so do the planes of an adapter's port.
-			if place.Nodes != nil || fabric.Node(end.Node).Kind == topology.Switch {
-				end.Number = 0
-			}
-			place, err = topology.Place{Nodes: []topology.GUID{end.Node}, Port: end.Number}, nil
+	if len(s.stays) == 0 {
+		return health.FindCable(snapshot.Fabric, what)
+	}
+	return linksWith(snapshot.Fabric, s.stays)
+}
+
+func linksWith(fabric *topology.Fabric, stays []Stay) (links []topology.Link, err error) {
+	for _, stay := range stays {
+		// Both ends of a one-piece cable have its serial number.
+		port := store.PortOf(stay.GUID, stay.Port)
+		if !stay.Present || slices.ContainsFunc(links, func(l topology.Link) bool { return l.A.Port == port || l.B.Port == port }) {
+			continue
+		}
+		if planes, err := health.FindCable(fabric, fmt.Sprintf("%s:%d", stay.GUID, stay.Port)); err == nil {
+			links = append(links, planes...)
 		}
 	}
-	return place, err
+	if last := stays[0]; links == nil {
+		return nil, fmt.Errorf("cable %s is in no link now; name the port, which was %q when the cable was last seen", last.Serial, describe.Port(last.Name, last.GUID, last.Port))
+	}
+	return links, nil
 }

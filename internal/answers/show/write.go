@@ -30,6 +30,9 @@ func (a Answer) Write(w io.Writer) error {
 		a.writeNodes(&page)
 		a.writePorts(&page)
 	}
+	if slices.ContainsFunc(a.ends(), func(e *End) bool { return e.SendsErrors == nil && e.errorTotal() == "0" }) {
+		page.Line("0 errors may also mean that a port's source sends no error counters. The workers' checkpoints would tell, but lack the port or cannot be read.")
+	}
 	if len(a.Links) > 0 {
 		a.writeFindings(&page)
 		a.writeJobs(&page)
@@ -185,11 +188,12 @@ func writeCommands(page *terminal.Page, links []Link) {
 	canReset := false
 	for _, link := range links {
 		for _, command := range link.Commands {
-			rows = append(rows, []string{command.Line, "# " + command.Purpose})
+			// The command ends the line, since zsh and tcsh take no comment at the prompt.
+			rows = append(rows, []string{command.Purpose, command.Line})
 			canReset = canReset || strings.HasSuffix(command.Line, " reset")
 		}
 	}
-	page.Table([]string{"COMMANDS, WITH THE SNAPSHOT'S LIDS", ""}, rows, len(rows))
+	page.Table([]string{"PURPOSE", "COMMAND, WITH THE SNAPSHOT'S LIDS"}, rows, len(rows))
 	if canReset {
 		page.Line("Reset only from a host whose route to that LID avoids this link, or the port stays disabled.")
 	}
