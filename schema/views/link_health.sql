@@ -28,12 +28,15 @@ CREATE OR REPLACE VIEW {db}.link_health
 AS (
 WITH
     {{include "display_name" | indent 4}},
-    {{include "health_terms" | indent 4}},
+    {{include "repaired_at" | indent 4}},
+    (SELECT mapFromArrays(groupArray(name), groupArray(value)) FROM {db}.health_thresholds) AS threshold,
     -- A host list can give thousands of mutes, so they are looked up by a hash. Of several that cover a finding, the last to end counts.
     (
         SELECT (arrayPushBack(groupArray(cityHash64(toString(fabric), guid, port, finding)), 0), groupArray(until), groupArray(reason))
         FROM (SELECT * FROM {db}.health_mutes ORDER BY until, reason)
     ) AS mutes,
+    ['SDR', 'DDR', 'QDR', 'FDR10', 'FDR', 'EDR', 'HDR', 'NDR', 'XDR'] AS speed_names,
+    [2, 4, 8, 10, 150 / 11, 25, 50, 100, 200] AS lane_gbps,
     'Reseat and clean the cable at both ends. If that does not help, replace it. Afterwards run "ibscope health repaired {this_port} --note TEXT"' AS mend_cable,
     [{{range $i, $kind := cableKinds}}{{if $i}}, {{end}}'{{$kind}}'{{end}}] AS cable_kinds,
     x -> concat(toString(round(x * 100)), '%') AS percent,
@@ -44,32 +47,25 @@ WITH
     (
         {{facts "physical" | indent 8}}
     ),
-    -- The time to plan a query grows faster than its depth, on ClickHouse 25.8 most of all. view() has this half planned apart.
+    error_facts AS
+    (
+        {{facts "errors" | indent 8}}
+    ),
+    usage_facts AS
+    (
+        {{facts "usage" | indent 8}}
+    ),
+    link_facts AS
+    (
+        {{facts "links" | indent 8}}
+    ),
+    node_facts AS
+    (
+        {{facts "nodes" | indent 8}}
+    ),
     down_facts AS
     (
-        SELECT * FROM view(
-            WITH
-                {{include "health_terms" | indent 16}},
-                [2, 4, 8, 10, 150 / 11, 25, 50, 100, 200] AS lane_gbps,
-                error_facts AS
-                (
-                    {{facts "errors" | indent 20}}
-                ),
-                usage_facts AS
-                (
-                    {{facts "usage" | indent 20}}
-                ),
-                link_facts AS
-                (
-                    {{facts "links" | indent 20}}
-                ),
-                node_facts AS
-                (
-                    {{facts "nodes" | indent 20}}
-                )
-            {{facts "downs" | indent 12}}
-            {{include "health_settings"}}
-        )
+        {{facts "downs" | indent 8}}
     ),
     switch_facts AS
     (
@@ -163,6 +159,8 @@ SELECT
     first.2 AS key, arrayDistinct(arrayMap(part -> part.3, parts)) AS kinds,
     display_name_of(fabric, guid, name) AS display_name, display_name_of(fabric, peer_guid, peer_name) AS peer_display_name
 FROM (SELECT *, parts[1] AS first, first.4 AS place FROM folded) AS f
-{{include "health_settings"}}
+-- The first two optimizations take longer on a query of this size than running it does.
+-- The third would word every rule's evidence for every port, and not only for those that match.
+SETTINGS compile_expressions = 0, optimize_and_compare_chain = 0, query_plan_lift_up_array_join = 0, join_use_nulls = 0
 )
 COMMENT 'Something that is wrong now, or that cannot be known. A healthy fabric has no rows'
