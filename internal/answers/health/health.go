@@ -6,6 +6,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
@@ -24,9 +25,21 @@ const (
 	StatusUnknown
 )
 
+var knownKinds = sync.OnceValue(schema.FindingKinds)
+
+// KindNamed returns a kind of finding. One that only a newer ibscope knows is taken for a figure about a link.
+func KindNamed(name string) schema.FindingKind {
+	for _, kind := range knownKinds() {
+		if kind.Name == name {
+			return kind
+		}
+	}
+	return schema.FindingKind{Name: name, About: schema.AboutLink}
+}
+
 // Kinds returns the name of every kind of finding.
 func Kinds() (names []string) {
-	for _, kind := range schema.FindingKinds() {
+	for _, kind := range knownKinds() {
 		names = append(names, kind.Name)
 	}
 	return names
@@ -56,15 +69,7 @@ type Finding struct {
 	Kinds []string `ch:"kinds" json:"kinds"`
 }
 
-// about takes a kind that only a newer ibscope knows to be about a link.
-func (f Finding) about() schema.Subject {
-	for _, kind := range schema.FindingKinds() {
-		if kind.Name == f.Kind {
-			return kind.About
-		}
-	}
-	return schema.AboutLink
-}
+func (f Finding) about() schema.Subject { return KindNamed(f.Kind).About }
 
 // IsAboutFabric reports whether the finding concerns a whole fabric, so that any link that it names is only an example.
 func (f Finding) IsAboutFabric() bool { return f.GUID == "" || f.about() == schema.AboutFabric }

@@ -57,7 +57,7 @@ func (c causes) deaths(e *episode) []*episode {
 	if e.Latest.Kind == "silent" {
 		found = append(found, c.silence)
 	}
-	switch kindNamed(e.Latest.Kind).About {
+	switch health.KindNamed(e.Latest.Kind).About {
 	case schema.AboutFabric:
 		return nil
 	case schema.AboutNode:
@@ -68,7 +68,7 @@ func (c causes) deaths(e *episode) []*episode {
 
 // hide reports whether an episode that link_health lacks may be there all the same. To close it would be a false all-clear.
 func (c causes) hide(e *episode) bool {
-	f, about := e.Latest, kindNamed(e.Latest.Kind).About
+	f, about := e.Latest, health.KindNamed(e.Latest.Kind).About
 	switch {
 	case f.Severity == "info":
 		return false

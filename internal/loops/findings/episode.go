@@ -53,19 +53,9 @@ type announcement struct {
 	WasOut bool `json:"was_out"`
 }
 
-// kindNamed takes a kind that only a newer ibscope knows for a figure about a link.
-func kindNamed(name string) schema.FindingKind {
-	if i := slices.IndexFunc(knownKinds, func(kind schema.FindingKind) bool { return kind.Name == name }); i >= 0 {
-		return knownKinds[i]
-	}
-	return schema.FindingKind{Name: name, About: schema.AboutLink}
-}
-
-var knownKinds = schema.FindingKinds()
-
 // subjectOf is the same for all rows of one episode. A bad cable's key changes with the kind that leads, so its ends stand in.
 func subjectOf(f health.Finding) string {
-	if !kindNamed(f.Kind).BlamesCable {
+	if !health.KindNamed(f.Kind).BlamesCable {
 		return f.Key
 	}
 	ends := []string{fmt.Sprint(f.GUID, "/", f.Port), fmt.Sprint(f.PeerGUID, "/", f.PeerPort)}
@@ -90,7 +80,7 @@ func (e *episode) mayBeSign() bool {
 func (e *episode) isGone() bool { return !e.GoneSince.IsZero() }
 
 func (e *episode) endsAtOnce() bool {
-	return !slices.ContainsFunc(e.Latest.Kinds, func(kind string) bool { return !kindNamed(kind).EndsAtOnce })
+	return !slices.ContainsFunc(e.Latest.Kinds, func(kind string) bool { return !health.KindNamed(kind).EndsAtOnce })
 }
 
 // see takes in this round's rows for the episode. There are two if a mute covers only some of what is wrong with a cable.
@@ -163,7 +153,7 @@ func (e *episode) entry(event notices.Event, fabric *topology.Fabric) notices.En
 
 func endsOf(f health.Finding, fabric *topology.Fabric) []notices.End {
 	ends := []notices.End{{GUID: f.GUID, Port: f.Port, Label: f.Label, Name: f.Name}, {GUID: f.PeerGUID, Port: f.PeerPort, Label: f.PeerLabel, Name: f.PeerName}}
-	switch about := kindNamed(f.Kind).About; {
+	switch about := health.KindNamed(f.Kind).About; {
 	case about == schema.AboutFabric:
 		ends = ends[:0]
 	case about == schema.AboutNode:

@@ -113,7 +113,7 @@ func (r *fabricRound) open(row health.Finding, s sight) *episode {
 	}
 	// A figure's since is that of its first error, which can be long before it passed the threshold. So an episode opens no
 	// earlier than the last round, which lacked it. A state such as silence is the exception: it is minutes old when it is first listed.
-	if wasUnsure := kindNamed(row.Kind).EndsAtOnce && r.now.Sub(e.Opened) <= longestDoubt; !wasUnsure && e.Opened.Before(r.ledger.time) {
+	if wasUnsure := health.KindNamed(row.Kind).EndsAtOnce && r.now.Sub(e.Opened) <= longestDoubt; !wasUnsure && e.Opened.Before(r.ledger.time) {
 		e.Opened = r.ledger.time
 	}
 	r.episodes = append(r.episodes, e)
@@ -140,7 +140,7 @@ func isMuted(f health.Finding, s sight) bool {
 	places := []store.Mute{{}, {GUID: f.GUID}, {GUID: f.GUID, Port: f.Port}, {GUID: f.PeerGUID}, {GUID: f.PeerGUID, Port: f.PeerPort}}
 	covering := map[schema.Subject]int{schema.AboutFabric: 1, schema.AboutNode: 2, schema.AboutPort: 3, schema.AboutLink: len(places)}
 	for _, kind := range f.Kinds {
-		if !slices.ContainsFunc(places[:covering[kindNamed(kind).About]], func(place store.Mute) bool {
+		if !slices.ContainsFunc(places[:covering[health.KindNamed(kind).About]], func(place store.Mute) bool {
 			return s.hasMute(place) || s.hasMute(store.Mute{GUID: place.GUID, Port: place.Port, Finding: kind})
 		}) {
 			return false
