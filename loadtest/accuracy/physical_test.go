@@ -118,6 +118,12 @@ func TestThePhysicalLayersFindings(t *testing.T) {
 		"blocks" + unmeasured, "blocks: heat and light at 60", "blocks-ndr" + unmeasured, "blocks-ndr: heat and light at 64",
 		"standard: the raw error rate at 2", "standard: heat and light at 64",
 	}, unseen)
+
+	p.Query(fmt.Sprintf(`INSERT INTO repair_log (fabric, time, guid, port, peer_guid, peer_port)
+		SELECT fabric, toDateTime(%d), guid, port, guid, port FROM port_status WHERE fabric IN ('ndr', 'standard') AND name = 'leaf01'`, now.Unix()))
+	assert.Equal(t, "ndr\t3\tlink_down\nndr\t7\tmodule_hot\nndr\t8\tlow_light",
+		p.Query("SELECT fabric, port, arrayStringConcat(kinds, ' ') FROM link_health WHERE fabric IN ('ndr', 'standard') AND name = 'leaf01' ORDER BY port"),
+		"a repair starts the error rates again, but cools and brightens nothing")
 }
 
 func TestTheDemosDecayingCableIsFlaggedBeforeItsFirstSymbolError(t *testing.T) {
