@@ -33,7 +33,8 @@ type episode struct {
 	GoneSince time.Time `json:"gone_since,omitzero"`
 	Returns   uint32    `json:"returns"`
 	IsClosed  bool      `json:"is_closed"`
-	// IsAbsorbed marks one that was only the first sign of a dead switch or host, or of a silent fabric. History leaves it out.
+	// IsAbsorbed marks one that was only the first sign of a dead switch or host or of a silent fabric, or that came of
+	// ibscope's own absence. History leaves it out.
 	IsAbsorbed bool `json:"is_absorbed"`
 
 	// DueSince is since when a notice of it has waited for a storm to pass, or zero.
@@ -147,6 +148,10 @@ func (e *episode) entry(event notices.Event, fabric *topology.Fabric) notices.En
 	// A snapshot may have dropped the node since, and its rack with it.
 	if event == notices.Closed && e.Announced != nil {
 		entry.Where, entry.Ends = e.Announced.Entry.Where, e.Announced.Entry.Ends
+		// A link that was out has two names, and people look for the one that they were given.
+		if f.Kind == "link_down" || f.Kind == "link_missing" {
+			entry.Finding = e.Announced.Entry.Finding
+		}
 	}
 	return entry
 }

@@ -16,6 +16,8 @@ import (
 type ledger struct {
 	round       uint64
 	time, dueBy time.Time
+	// resumed is the time of the first round after this loop's start, or after the last gap.
+	resumed time.Time
 	// open has the episodes by subject.
 	open map[string]*episode
 	// recent has each fabric's last few notices, oldest first. A restart forgets them, which may cost a storm two more notices.
@@ -43,6 +45,9 @@ func (l *ledger) apply(round store.StoredRound) error {
 	for _, n := range given {
 		earlier := l.recent[n.Fabric]
 		l.recent[n.Fabric] = append(earlier[max(0, len(earlier)-mostApart):], n)
+	}
+	if l.round > 0 && (l.resumed.IsZero() || round.Time.After(l.dueBy)) {
+		l.resumed = round.Time
 	}
 	l.round, l.time, l.dueBy = round.Number, round.Time, round.DueBy
 	return nil

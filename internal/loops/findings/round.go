@@ -132,7 +132,17 @@ func (r *fabricRound) miss(e *episode) {
 	case e.isGone():
 	case !r.causes.hide(e):
 		e.GoneSince = r.now
+		if r.wasOwnAbsence(e) {
+			e.IsClosed, e.IsAbsorbed = true, true
+		}
 	}
+}
+
+// wasOwnAbsence reports a silence that ended as soon as ibscope was back. It was no fault of the fabric's.
+func (r *fabricRound) wasOwnAbsence(e *episode) bool {
+	isSilence := e.Latest.Kind == "silent" || e.Latest.Kind == "fabric_silent"
+	isFresh := e.Returns == 0 && !e.FirstSeen.Before(r.ledger.resumed) && !r.hasLasted(r.ledger.resumed, patienceRounds)
+	return isSilence && isFresh && e.Announced == nil && e.DueSince.IsZero()
 }
 
 // isMuted applies the mutes as link_health does, to a finding that link_health no longer lists.

@@ -249,6 +249,30 @@ func TestAPollerThatStopsIsOneEpisode(t *testing.T) {
 	assert.Equal(t, []string{"fabric_silent critical 2m0s 16m40s"}, n.episodes())
 }
 
+func TestIbscopesOwnAbsenceIsAGapAndNoFault(t *testing.T) {
+	n, all, one := newNight(t), row("critical", "fabric_silent", 1, 1), row("warning", "silent", 1, 1)
+	n.pass(5 * time.Minute)
+	n.now = n.now.Add(10 * time.Minute)
+	assert.Empty(t, slices.Concat(n.pass(twoRounds, all), n.pass(oneRound, one), n.pass(5*time.Minute)))
+	n.restart()
+	assert.Empty(t, slices.Concat(n.pass(oneRound, one), n.pass(5*time.Minute)))
+	assert.Len(t, n.gaps, 2)
+	assert.Empty(t, n.episodes())
+
+	n.pass(oneRound, one)
+	n.pass(5 * time.Minute)
+	assert.Len(t, n.episodes(), 1, "a brief silence at another time is the node's")
+	n.restart()
+	assert.Equal(t, []string{"opened fabric_silent", "closed fabric_silent"}, slices.Concat(n.pass(100*time.Second, all), n.pass(time.Minute)))
+	assert.Len(t, n.episodes(), 2, "what was announced stays")
+}
+
+func TestALinkClosesUnderTheNameThatWasAnnounced(t *testing.T) {
+	n := newNight(t)
+	told := slices.Concat(n.pass(oneRound, n.pulled(1, 2)), n.pass(time.Minute, row("critical", "link_missing", 1, 2)), n.pass(time.Minute))
+	assert.Equal(t, []string{"opened link_missing", "closed link_missing"}, told)
+}
+
 func TestTenSwitchesThatDieGiveAtMostThreeNotices(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for trial := range 200 {

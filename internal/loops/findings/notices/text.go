@@ -131,7 +131,7 @@ func (e Entry) lines() []string {
 	opened := e.Opened.UTC().Format(timerange.MinuteLayout) + " UTC"
 	lines := []string{e.Evidence + ".", "Since " + opened + "."}
 	if e.Closed != nil {
-		lines = []string{fmt.Sprintf("No longer found. It lasted %s from %s.", terminal.Age(e.Closed.Sub(e.Opened)), opened), "At its worst it was " + e.Severity + ": " + e.Evidence + "."}
+		lines = []string{fmt.Sprintf("No longer found. It lasted %s from %s.", terminal.Age(e.Closed.Sub(e.Opened)), opened), "At its worst (" + e.Severity + "): " + e.Evidence + "."}
 	}
 	for _, end := range e.Ends {
 		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s: %s, %s", describe.Port(end.Name, end.GUID, end.Port), end.GUID, end.place()), ", "))

@@ -32,7 +32,7 @@ https://map/#fabric=east&near=0x02`, New("id", "east", opened, []Entry{entry}).f
 	entry.Event, entry.Closed = Closed, new(opened.Add(31*time.Minute))
 	assert.Equal(t, `CLOSED: symbol_errors at leaf08 [10] - cn0122 [1] in fabric east
 No longer found. It lasted 31 min from 2026-03-02 02:14 UTC.
-At its worst it was critical: 720 symbol errors.
+At its worst (critical): 720 symbol errors.
 leaf08 [10]: 0x01, rack A3, unit 40
 cn0122 [1]: 0x02`, New("id", "east", opened, []Entry{entry}).finished("").Text)
 }
