@@ -20,7 +20,7 @@ import (
 type muteCommand struct {
 	*cobra.Command
 	mute  store.Mute
-	rack  string
+	racks []string
 	where *serverFlags
 }
 
@@ -29,7 +29,7 @@ func newMuteBase(cmd *cobra.Command) *muteCommand {
 	cmd.Args, cmd.ValidArgsFunction = namesFiles(0, 1), cobra.NoFileCompletions
 	addFabricFlag(cmd.Flags(), &c.mute.Fabric, "", "the fabric's name, if there are several")
 	cmd.Flags().StringVar(&c.mute.Finding, "finding", "", "only this `kind` of finding, such as degraded")
-	cmd.Flags().StringVar(&c.rack, "rack", "", "every node that the labels put in this `rack`")
+	cmd.Flags().StringArrayVar(&c.racks, "rack", nil, "every node that the labels put in this `rack`; may be repeated")
 	completeWith(cmd, "finding", health.Kinds()...)
 	return c
 }
@@ -98,11 +98,24 @@ func (c *muteCommand) run(args []string) error {
 		for i, port := range targets.Ports {
 			mutes[i].GUID, mutes[i].Port, mutes[i].Name = port.Node.String(), port.Number, snapshot.Fabric.Node(port.Node).Name
 		}
+		if c.mute.Until.Before(time.Now()) {
+			if err := c.warnIfNoneIsSet(s, mutes); err != nil {
+				return err
+			}
+		}
 		if err := s.store.SetMutes(c.Context(), mutes); err != nil {
 			return err
 		}
 		return listMutes(c.Command, s, false)
 	})
+}
+
+func (c *muteCommand) warnIfNoneIsSet(s servers, ending []store.Mute) error {
+	inForce, err := health.ListMutes(c.Context(), s.store)
+	if err == nil && !inForce.HasAnyOf(ending) {
+		warn(c.Command, "no mute was ended; give the node, the port and the --finding that it was set with")
+	}
+	return err
 }
 
 // findTargets returns none for the whole fabric. An empty --rack, as from a variable that is not set, never means that.
@@ -111,7 +124,7 @@ func (c *muteCommand) findTargets(fabric *topology.Fabric, args []string) (healt
 	case byRack && len(args) > 0:
 		return health.Targets{}, errors.New("give nodes or --rack, but not both")
 	case byRack:
-		return health.FindRack(fabric, c.rack)
+		return health.FindRacks(fabric, c.racks...)
 	case len(args) > 0:
 		return health.FindTargets(fabric, args[0])
 	}

@@ -207,9 +207,13 @@ func (s shift) checkRepairsAndMutes() {
 		return s.ibscope("health", "mute", "--until=1h", "--reason=work").With(args...)
 	}
 	assert.Contains(s.t, mute("cn[0002-0009],cn0016").Succeeds(), "9 nodes: cn[0002-0009,0016] mlx5_0")
-	assert.Contains(s.t, mute("--rack=a1").Succeeds(), "leaf01")
+	assert.Regexp(s.t, `(?s)cn0001.*leaf01`, mute("--rack=a1", "--rack=A2").Succeeds())
 	assert.Contains(s.t, mute("--rack=").Fails(), `no node is in rack ""`)
-	s.ibscope("health", "unmute", "cn*").Succeeds()
+	for nodes, wasMuted := range map[string]bool{"cn*": true, "leaf01:1": false} {
+		unmute := s.ibscope("health", "unmute", nodes)
+		unmute.Succeeds()
+		assert.Equal(s.t, !wasMuted, strings.Contains(unmute.Err.String(), "no mute was ended"), nodes)
+	}
 	assert.Equal(s.t, "Nothing is muted.", s.ibscope("health", "unmute", "--rack=A1").Succeeds())
 }
 

@@ -106,24 +106,31 @@ func portsOf(place topology.Place) (ports []topology.Port) {
 	return ports
 }
 
-// FindRack returns the nodes that the labels put in a rack.
-func FindRack(fabric *topology.Fabric, rack string) (t Targets, err error) {
-	racks := map[string]bool{}
+// FindRacks returns the nodes that the labels put in any of the racks.
+func FindRacks(fabric *topology.Fabric, racks ...string) (t Targets, err error) {
+	known := map[string]bool{}
 	for _, node := range fabric.Nodes {
 		label := fabric.NodeLabels[node.GUID][topology.LabelRack]
 		if label == "" {
 			continue
 		}
-		racks[label] = true
-		if strings.EqualFold(label, rack) {
+		known[label] = true
+		if hasFolded(racks, label) {
 			t.Ports = append(t.Ports, topology.Port{Node: node.GUID})
 		}
 	}
-	switch {
-	case len(racks) == 0:
+	labels := slices.Sorted(maps.Keys(known))
+	if len(labels) == 0 {
 		return t, errors.New(`no node has a rack; give them one with "ibscope topology load --labels"`)
-	case len(t.Ports) == 0:
-		return t, fmt.Errorf("no node is in rack %q; the labels have %s", rack, describe.SomeOf(slices.Sorted(maps.Keys(racks))))
+	}
+	for _, rack := range racks {
+		if !hasFolded(labels, rack) {
+			return t, fmt.Errorf("no node is in rack %q; the labels have %s", rack, describe.SomeOf(labels))
+		}
 	}
 	return t, nil
+}
+
+func hasFolded(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

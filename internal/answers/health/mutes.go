@@ -34,6 +34,18 @@ func ListMutes(ctx context.Context, db *store.Store) (Mutes, error) {
 	return Mutes{mutes}, err
 }
 
+// HasAnyOf reports whether one of them has the same fabric, place and kind of finding as one of the others.
+func (m Mutes) HasAnyOf(others []store.Mute) bool {
+	scope := func(mute store.Mute) store.Mute {
+		return store.Mute{Fabric: mute.Fabric, GUID: mute.GUID, Port: mute.Port, Finding: mute.Finding}
+	}
+	inForce := map[store.Mute]bool{}
+	for _, mute := range m.Mutes {
+		inForce[scope(mute)] = true
+	}
+	return slices.ContainsFunc(others, func(mute store.Mute) bool { return inForce[scope(mute)] })
+}
+
 // Write draws the table, in which many mutes that differ only in their node share a line.
 func (m Mutes) Write(w io.Writer) error {
 	if len(m.Mutes) == 0 {

@@ -78,14 +78,14 @@ func TestTheFormsOfAMute(t *testing.T) {
 
 func TestAMuteOfARack(t *testing.T) {
 	fabric := build(t, tree, "node,rack\nleaf01,A1\ncn0001,A1\ncn0002,A10\n")
-	targets, err := FindRack(fabric, "a1")
+	targets, err := FindRacks(fabric, "a1")
 	require.NoError(t, err)
 	assert.Equal(t, "cn0001/0,leaf01", namesOf(fabric, targets))
 	for _, rack := range []string{"", "B"} {
-		_, err = FindRack(fabric, rack)
+		_, err = FindRacks(fabric, "A1", rack)
 		assert.ErrorContains(t, err, "the labels have A1, A10")
 	}
-	_, err = FindRack(build(t, tree, ""), "A1")
+	_, err = FindRacks(build(t, tree, ""), "A1")
 	assert.ErrorContains(t, err, "no node has a rack")
 }
 
