@@ -46,7 +46,7 @@ func (e Episode) When() string {
 	length := time.Duration(e.Seconds * float64(time.Second))
 	span := timerange.Range{From: e.Opened, Until: e.Opened.Add(length)}
 	if e.Closed == nil {
-		return fmt.Sprintf("%s, %s, and still open then", span, terminal.Age(length))
+		return fmt.Sprintf("%s, %s, and not closed by then", span, terminal.Age(length))
 	}
 	return fmt.Sprintf("%s, %s", span, terminal.Age(length))
 }

@@ -37,7 +37,7 @@ func TestWhatWasNotRecorded(t *testing.T) {
 		assert.Equal(t, strings.TrimSpace(want), strings.Join(got, " "))
 	}
 	open := newRecord(span, []Episode{{Opened: *at(3)}}, rounds{at(0), at(6)}, nil).Episodes[0]
-	assert.Equal(t, "2026-03-02 03:00 to 06:00 UTC, 3 h, and still open then", open.When(), "nothing is claimed past the last round")
+	assert.Equal(t, "2026-03-02 03:00 to 06:00 UTC, 3 h, and not closed by then", open.When(), "nothing is claimed past the last round")
 }
 
 func TestWhichFindingsConcernALink(t *testing.T) {

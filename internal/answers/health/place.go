@@ -14,7 +14,8 @@ func FindPlace(fabric *topology.Fabric, what string) (topology.Place, error) {
 	if err == nil {
 		return place, nil
 	}
-	guid, isGUID := topology.ParseGUID(what)
+	// ibnetdiscover prints a port's GUID with no 0x and no leading zeros.
+	guid, isGUID := topology.ParseGUID("0x" + strings.TrimPrefix(strings.ToLower(what), "0x"))
 	digits, isLID := strings.CutPrefix(strings.ToLower(what), "lid:")
 	base := 10 // A leading zero does not make a LID octal.
 	if hex, isHex := strings.CutPrefix(digits, "0x"); isHex {

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -26,6 +27,8 @@ func TestARepairIsOfOneCable(t *testing.T) {
 	assert.Equal(t, "cn0003 mlx5_0:1-leaf01:3", cable(fabric, "cn0003"))
 	assert.Equal(t, "cn0001 mlx5_1:1-leaf01:2", cable(fabric, "cn0001 mlx5_1"))
 	assert.Equal(t, "cn0001 mlx5_0:1-leaf01:1", cable(fabric, "lid:4"))
+	asPrinted := regexp.MustCompile(`\[1\]\((\w{15})\)\s+# "cn0003`).FindStringSubmatch(tree)[1]
+	assert.Equal(t, "cn0003 mlx5_0:1-leaf01:3", cable(fabric, asPrinted), "a port's GUID as ibnetdiscover prints it")
 	for text, want := range map[string]string{
 		"lid:3":  `a whole switch; name the cable's port, as in "leaf01:1"`,
 		"leaf01": "a whole switch", "twin:1": "2 nodes are named", "leaf01:30": "no link at", "leaf09:1": "no node or host",

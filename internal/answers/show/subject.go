@@ -45,6 +45,9 @@ func findSubject(ctx context.Context, db *store.Store, snapshot *topology.Snapsh
 	if err != nil {
 		return s, fmt.Errorf("%w. Looking for it as a serial number failed: %w", noPlace, err)
 	}
+	if len(s.stays) == 0 && strings.Contains(what, ":") {
+		return s, noPlace
+	}
 	if len(s.stays) == 0 {
 		return s, fmt.Errorf("%w. No cable with that serial number has been read in fabric %s either", noPlace, snapshot.FabricName)
 	}

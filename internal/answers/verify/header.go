@@ -45,11 +45,12 @@ var (
 		"guid": guidColumn, "portguid": guidColumn, "type": socketColumn,
 	}
 	cableTitles = map[string]string{
-		"rate": rateColumn, "speed": rateColumn, "linkrate": rateColumn, "linkspeed": rateColumn, "speedgbps": rateColumn, "rategbps": rateColumn,
+		"rate": rateColumn, "speed": rateColumn, "linkrate": rateColumn, "linkspeed": rateColumn, "datarate": rateColumn,
 		"protocol": protocolColumn, "type": typeColumn, "cabletype": typeColumn,
 	}
 
 	wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+	rateUnit  = regexp.MustCompile(`g(bps|bs|bits?)$`)
 	titleWord = regexp.MustCompile(`[a-z]+|\d+`)
 )
 
@@ -67,7 +68,7 @@ type title struct {
 func readTitle(text string) title {
 	t := title{side: noSide}
 	words := titleWord.FindAllString(strings.ToLower(wordStart.ReplaceAllString(text, "$1 $2")), -1)
-	if column, isOfCable := cableTitles[strings.Join(words, "")]; isOfCable || len(words) == 0 {
+	if column, isOfCable := cableTitles[rateUnit.ReplaceAllString(strings.Join(words, ""), "")]; isOfCable || len(words) == 0 {
 		t.column = column
 		return t
 	}

@@ -69,7 +69,7 @@ func TestEachLayoutReadsAsTheSameCable(t *testing.T) {
 		"side_a_device,side_a_type,side_a_name,side_b_device,side_b_type,side_b_name,type\n" +
 			"cn1.example.org,dcim.interface,ib0,leaf1.example.org,dcim.interface,IB1/17,aoc\ncn1,dcim.powerport,PSU1,pdu,dcim.poweroutlet,4,",
 		"ID,Label,Device A,Termination A,Device B,Termination B,Status,Type\n7,c7,CN1,mlx5_1/1,LEAF1,Port 17,Connected,AOC\n8,,cn1,bmc,tor,1,Connected,CAT6\n9,,cn1,com1,tty,1,Connected,Console",
-		"\ufeffCabling, hall 2\r\n\r\nHostname;HCA;Port;Switch;Switch port;Speed\r\ncn1;mlx5_1;1.0;leaf1;17.0;200 Gb/s\r\n;;;;;\r\n",
+		"\ufeffCabling, hall 2\r\n\r\nHostname;HCA;Port;Switch;Switch port;Link speed (Gb/s)\r\ncn1;mlx5_1;1.0;leaf1;17.0;200 Gb/s\r\n;;;;;\r\n",
 		"Name,Switch,Port,Host\nc7,leaf1,17,cn1",
 		"SrcDevice\tSrcPort\tDstDevice\tDstPort\nleaf1/U1\tP17\tcn1.example.org mlx5_1\tP1",
 		"NodeGuid1,PortNum1,NodeGuid2,PortNum2\n" + guid("leaf1") + ",17," + guid("cn1 mlx5_1") + ",1",
