@@ -207,7 +207,8 @@ func (s shift) checkRepairsAndMutes() {
 		return s.ibscope("health", "mute", "--until=1h", "--reason=work").With(args...)
 	}
 	assert.Contains(s.t, mute("cn[0002-0009],cn0016").Succeeds(), "9 nodes: cn[0002-0009,0016] mlx5_0")
-	assert.Regexp(s.t, `(?s)cn0001.*leaf01`, mute("--rack=a1", "--rack=A2").Succeeds())
+	// With a reason of their own, these never share a line with the mutes above.
+	assert.Regexp(s.t, `(?s)cn0001 mlx5_0 [^\n]*racks.*leaf01 [^\n]*racks`, mute("--rack=a1", "--rack=A2", "--reason=racks").Succeeds())
 	assert.Contains(s.t, mute("--rack=").Fails(), `no node is in rack ""`)
 	for nodes, wasMuted := range map[string]bool{"cn*": true, "leaf01:1": false} {
 		unmute := s.ibscope("health", "unmute", nodes)
