@@ -81,7 +81,7 @@ func (w *Watcher) round(ctx context.Context, every time.Duration) (store.JobNews
 	const unrecorded = "cannot record the round"
 	if recordErr := w.Store.RecordJobRound(ctx, round); store.IsAccessDenied(recordErr) {
 		w.warnOnce(unrecorded, zap.Error(recordErr))
-	} else if recordErr != nil && err == nil {
+	} else if recordErr != nil && err == nil && ctx.Err() == nil {
 		w.Log.Warn(unrecorded, zap.Error(recordErr))
 	}
 	return news, err
