@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -64,6 +65,15 @@ func (s *server) drawing(ctx context.Context, q question) (*drawing, error) {
 	return s.drawings.Get(ctx, id)
 }
 
+// checkFabric refuses a name that no fabric has. To the answers, an empty one would mean every fabric.
+func (s *server) checkFabric(ctx context.Context, q question) error {
+	names, err := s.store.Fabrics(ctx)
+	if err == nil && !slices.Contains(names, q.fabric) {
+		return mistake{fmt.Errorf("fabric %q has no snapshot", q.fabric)}
+	}
+	return err
+}
+
 func (s *server) loadDrawing(ctx context.Context, id uint32) (*drawing, string, error) {
 	snapshot, err := s.store.Snapshot(ctx, id)
 	if err != nil {
@@ -77,49 +87,6 @@ func (s *server) fabrics(ctx context.Context, _ question) ([]top.Fabric, error) 
 		return nil, err
 	}
 	return top.Fabrics(ctx, s.store)
-}
-
-func (s *server) layout(ctx context.Context, q question) (*Layout, error) {
-	d, err := s.drawing(ctx, q)
-	if err != nil {
-		return nil, err
-	}
-	return d.layout, nil
-}
-
-// usageRow is a segment's direction, or with no Dst, the busiest of a switch's links to hosts.
-type usageRow struct {
-	Src         string   `json:"src_guid"`
-	Dst         string   `json:"dst_guid"`
-	Utilization *float64 `json:"utilization"`
-}
-
-func (s *server) usage(ctx context.Context, q question) ([]usageRow, error) {
-	rows := []usageRow{}
-	if q.fabric == "" {
-		return rows, nil // To top, no name would mean every fabric.
-	}
-	segments, err := top.Query{Range: q.minute(), Fabric: q.fabric, Segments: true}.Rows(ctx, s.store)
-	if err != nil {
-		return nil, err
-	}
-	for _, segment := range segments {
-		rows = append(rows, usageRow{segment.SrcGUID, segment.DstGUID, segment.Utilization})
-	}
-	hostLinks, err := top.Query{Range: q.minute(), Fabric: q.fabric, Kind: string(topology.HostLink)}.Rows(ctx, s.store)
-	seen := map[string]bool{}
-	// The busiest links come first, so a switch's first is the one to show.
-	for _, link := range hostLinks {
-		atSwitch := link.SrcGUID
-		if link.SrcTier == 0 {
-			atSwitch = link.DstGUID
-		}
-		if !seen[atSwitch] {
-			seen[atSwitch] = true
-			rows = append(rows, usageRow{Src: atSwitch, Utilization: link.Utilization})
-		}
-	}
-	return rows, err
 }
 
 type unwatchedEnd struct {

@@ -1,10 +1,6 @@
 // What the API sends, as far as the page uses it.
 type Figure = number | null;
 type Fabric = { name: string; newest: number };
-type Switch = { guid: string; name: string; tier: number; hosts: string[]; x: number; y: number };
-type Segment = { a: number; b: number; links: number };
-type Layout = { snapshot: number; tiered: boolean; switches: Switch[]; segments: Segment[] };
-type Usage = { src_guid: string; dst_guid: string; utilization: Figure };
 type Link = Usage & { src_name: string; src_port: number; dst_name: string; dst_port: number; capacity_bps: Figure };
 type Finding = {
   severity: string;
@@ -57,8 +53,3 @@ type JobOnFabric = {
   neighbours: (Named & { user: string; links: number })[];
 };
 type Job = { id: string; job: Run; runs: Run[]; namesakes: Run[]; unknown_hosts: string[]; fabrics: JobOnFabric[] };
-
-// What the page keeps.
-type Stroke = { colour: string; width: number; rank: number; dashed?: boolean };
-type Point = [number, number];
-type Target = { near: Switch; far?: Switch };

@@ -1,13 +1,11 @@
 // Keeps the page in step with its address.
 import { addressOf, addressWith, ask, selecting, view } from "./address.js";
-import { MapCanvas } from "./canvas.js";
-import { anchor, byID, element, percent } from "./dom.js";
+import { anchor, byID, element } from "./dom.js";
 import * as contents from "./panel.js";
 import { isAboutSwitch, Scene } from "./scene.js";
-import { legend } from "./strokes.js";
+import { stage } from "./stage.js";
 
-export const map = new MapCanvas(byID("map", HTMLCanvasElement));
-const [panel, notice, tip] = [byID("panel", HTMLElement), byID("notice", HTMLElement), byID("tip", HTMLElement)];
+const [panel, notice] = [byID("panel", HTMLElement), byID("notice", HTMLElement)];
 const [fabrics, colour] = [byID("fabric", HTMLSelectElement), byID("colour", HTMLSelectElement)];
 const [slider, moment, words] = [byID("slider", HTMLInputElement), byID("moment", HTMLInputElement), byID("words", HTMLInputElement)];
 const day = 86400;
@@ -18,6 +16,8 @@ let scene;
 /** @type {{fabric: string, answer: Promise<Health | Error>} | undefined} */
 let health;
 let sceneKey = "";
+/** @type {Usage[]} */
+let usage = [];
 // An answer to anything but the latest turn is dropped.
 let turn = 0;
 
@@ -36,21 +36,14 @@ function showControls(known, fabric) {
   const newest = fabric.newest || 60 * Math.floor(Date.now() / 60000 - 2);
   const at = 60 * Math.floor(Number(view().get("at")) / 60) || newest;
   fabrics.replaceChildren(...known.map(({ name }) => new Option(name, name, false, name === fabric.name)));
-  colour.value = view().get("colour") === "health" ? "health" : "utilization";
+  colour.value = view().get("colour") ?? "utilization";
   const last = at >= newest - day ? newest : at + day / 2;
   Object.assign(slider, { min: last - day, max: last, value: at });
   moment.valueAsNumber = at * 1000;
   byID("live", HTMLButtonElement).ariaPressed = `${!view().has("at")}`;
   const age = Math.round((Date.now() / 1000 - newest) / 60);
   byID("live", HTMLButtonElement).textContent = age > liveMinutes ? `Newest: ${age > 120 ? `${Math.round(age / 60)} h` : `${age} min`} old` : "Live";
-  byID("legend", HTMLElement).replaceChildren(...legend(colour.value === "health"));
   return at;
-}
-
-/** @param {Scene} shown */
-function paint(shown) {
-  Object.assign(map, { layout: shown.layout }, colour.value === "health" ? shown.healthStrokes() : shown.utilizationStrokes());
-  map.draw();
 }
 
 /**
@@ -95,11 +88,10 @@ async function showSelection(mine, shown, question) {
     const findings =
       isWhole || chosen.target ? [contents.findingList(shown.findings(chosen.target), addressFor), ...contents.notSeen(shown.health)] : [];
     panel.replaceChildren(isWhole ? "" : element("p", anchor(selecting({}), "← The whole fabric")), ...chosen.content, ...findings);
-    map.lit = shown.touchedBy(chosen.links);
-    paint(shown);
+    const known = shown.health instanceof Error ? undefined : shown.health;
+    stage.show({ layout: shown.layout, usage, colour: colour.value, health: known, lit: chosen.links, marked: [] });
   };
   show();
-  if (mine === turn && chosen.target && shown.byGUID.has(chosen.target.near.guid)) map.reveal(chosen.target.near);
   // Health is slower to work out, so it is asked for once the map stands.
   if (health?.fabric !== question.fabric)
     health = { fabric: question.fabric, answer: ask("health", { fabric: question.fabric }).catch((error) => error) };
@@ -123,9 +115,9 @@ async function update() {
       );
     const question = { fabric: fabric.name, at: `${showControls(known, fabric)}` };
     if (!scene || sceneKey !== question.fabric + question.at) {
-      const [layout, usage] = /** @type {[Layout, Usage[]]} */ (await Promise.all([ask("layout", question), ask("usage", question)]));
+      const [layout, loads] = /** @type {[Layout, Usage[]]} */ (await Promise.all([ask("layout", question), ask("usage", question)]));
       if (mine !== turn) return;
-      [scene, sceneKey] = [new Scene(layout, usage), question.fabric + question.at];
+      [scene, usage, sceneKey] = [new Scene(layout, loads), loads, question.fabric + question.at];
       const names = new Set(layout.switches.flatMap((node) => [node.name, ...node.hosts]));
       byID("names", HTMLElement).replaceChildren(...[...names].map((name) => new Option(name)));
     }
@@ -150,32 +142,10 @@ slider.oninput = () => Object.assign(moment, { valueAsNumber: slider.valueAsNumb
 slider.onchange = () => go({ at: slider.value });
 moment.onchange = () => go({ at: `${moment.valueAsNumber / 1000 || ""}` });
 byID("live", HTMLButtonElement).onclick = () => go({ at: "" });
-byID("fit", HTMLButtonElement).onclick = () => map.moveTo(d3.zoomIdentity);
 byID("search", HTMLFormElement).onsubmit = (event) => {
   event.preventDefault();
   location.assign(selecting(scene?.search(words.value) ?? {}));
 };
-map.canvas.onclick = (event) => {
-  const target = map.targetAt([event.offsetX, event.offsetY]);
-  location.assign(target && scene ? addressOf(scene.busierWay(target)) : selecting({}));
-};
-map.canvas.onmouseleave = () => Object.assign(tip, { hidden: true });
-map.canvas.onmousemove = (event) => {
-  const target = map.targetAt([event.offsetX, event.offsetY]);
-  tip.hidden = !target;
-  map.canvas.style.cursor = target ? "pointer" : "grab";
-  if (!target || !scene) return;
-  const { near, far } = scene.busierWay(target);
-  tip.textContent = far ? `${near.name} → ${far.name}  ${percent(scene.loads.get(near.guid + far.guid))}` : near.name;
-  Object.assign(tip.style, { left: `${Math.min(event.offsetX + 14, map.canvas.clientWidth - tip.clientWidth)}px`, top: `${event.offsetY + 14}px` });
-};
-
-const [k = 1, x = 0, y = 0] = view().get("zoom")?.split("_").map(Number).filter(Number.isFinite) ?? [];
-map.moveTo(d3.zoomIdentity.translate(x, y).scale(k));
-map.zoom.on("end", ({ transform: t }) => {
-  const zoom = t.k === 1 && t.x === 0 && t.y === 0 ? "" : [t.k.toFixed(2), t.x.toFixed(0), t.y.toFixed(0)].join("_");
-  history.replaceState(null, "", addressWith({ zoom }));
-});
 addEventListener("hashchange", update);
 setInterval(() => {
   [health, sceneKey] = [undefined, ""];
