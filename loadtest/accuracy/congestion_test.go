@@ -133,7 +133,7 @@ func TestCongestionIsOneFindingForEachRootAndNamesWhoSlowsWhom(t *testing.T) {
 		assert.InEpsilon(t, jobWaits(r.Simulator, r.roots[root], r.onset, r.end, 0.01)[victim].Seconds(), slowedBy[i].WaitedSeconds, 0.1)
 		assert.Equal(t, causer, slowedBy[i].LoadedBy[0].Job)
 		assert.Regexp(t, `IT WAITED BEHIND.*(\n.*)*?\n`+name(root)+` → .* UTC +`+causer+` of user`, r.ask("who", "--job", victim))
-		assert.Regexp(t, `IT SLOWED JOB.*(\n.*)*?\n`+victim+` +user\d +\w+ +`+name(root), r.ask("who", "--job", causer))
+		assert.Regexp(t, `IT SLOWED JOB.*(\n.*)*?\n`+victim+` +user\d +\w+ +`+name(root)+` → .*% +±[\d.]+ points\n`, r.ask("who", "--job", causer))
 		assert.Regexp(t, `\n`+name(waiter)+` +`+name(root)+` → .* `+causer+` +user`, r.ask("show", fmt.Sprint(waiter.Node, ":", waiter.Number)))
 	})
 

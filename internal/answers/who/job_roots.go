@@ -81,6 +81,8 @@ type SlowedJob struct {
 	Root
 	WaitedSeconds float64 `json:"waited_seconds"`
 	Share         float64 `json:"share"`
+	// Margin is as in User. Like Share, it is a mean over the time that was waited.
+	Margin *float64 `json:"margin"`
 }
 
 // rootMinute is a root in a minute. Shares and margins are in thousandths.
@@ -117,6 +119,21 @@ func (m *rootMinute) ownShare() (share float64) {
 		}
 	}
 	return share
+}
+
+// ownMargin is that of ownShare, or nil if any part of the share was stored without one.
+func (m *rootMinute) ownMargin() *float64 {
+	var margin float64
+	for i, isOwn := range m.OwnLoads {
+		if !isOwn {
+			continue
+		}
+		if m.Margins[i] == 0 {
+			return nil
+		}
+		margin += float64(m.Margins[i]) / 1000
+	}
+	return new(min(1, margin))
 }
 
 func (m *rootMinute) blamesJob() bool { return m.IsFound() && m.ownShare() >= blamedFrom }
@@ -161,7 +178,8 @@ func sumSlowdowns(minutes []rootMinute) []Slowdown {
 // add leaves shares and margins multiplied by the seconds that were waited.
 func (s *Slowdown) add(m *rootMinute, seconds float64) {
 	s.WaitedSeconds += seconds
-	if s.Until = m.Time.Add(time.Minute); !m.IsFound() {
+	s.Until = m.Time.Add(time.Minute)
+	if !m.IsFound() {
 		return
 	}
 	for i, job := range m.Jobs {
@@ -191,14 +209,25 @@ func sumSlowedJobs(minutes []rootMinute) []SlowedJob {
 			}
 			if _, seen := places[key]; !seen {
 				places[key], all = len(all), append(all, key)
+				all[places[key]].Margin = new(0.0)
 			}
-			slowed := &all[places[key]]
-			slowed.WaitedSeconds += seconds
-			slowed.Share += (m.ownShare() - slowed.Share) * seconds / slowed.WaitedSeconds
+			all[places[key]].add(&m, seconds)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b SlowedJob) int { return cmp.Compare(b.Share*b.WaitedSeconds, a.Share*a.WaitedSeconds) })
 	return all
+}
+
+// add keeps the share and the margin as running means.
+func (s *SlowedJob) add(m *rootMinute, seconds float64) {
+	s.WaitedSeconds += seconds
+	weight := seconds / s.WaitedSeconds
+	s.Share += (m.ownShare() - s.Share) * weight
+	if margin := m.ownMargin(); margin == nil {
+		s.Margin = nil
+	} else if s.Margin != nil {
+		*s.Margin += (*margin - *s.Margin) * weight
+	}
 }
 
 // rootsWithUnreadLinks returns those at which the job may have slowed others, or been slowed, unseen.

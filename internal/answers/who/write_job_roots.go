@@ -16,13 +16,13 @@ func (j Job) writeRoots(page *terminal.Page, f JobOnFabric) {
 		slowedBy = append(slowedBy, []string{s.Root.String(), s.DescribeCause(), describeSeconds(s.WaitedSeconds), s.Range.String(), j.describeLoads(s)})
 	}
 	for _, s := range f.Slowed {
-		slowed = append(slowed, []string{j.nameOf(s.JobName), s.User, describeSeconds(s.WaitedSeconds), s.String(), terminal.Percent(&s.Share)})
+		slowed = append(slowed, []string{j.nameOf(s.JobName), s.User, describeSeconds(s.WaitedSeconds), s.String(), terminal.Percent(&s.Share), describeMargin(s.Margin)})
 	}
 	page.Table([]string{"IT WAITED BEHIND", "CAUSE", "FOR", "WITHIN", "LOADED BY JOB"}, slowedBy, j.Limit)
 	if slices.ContainsFunc(f.SlowedBy, func(s Slowdown) bool { return !s.IsFound() }) {
 		page.Line("Where the cause is unmeasured or unexplained, no root was found, and the link is the last that was seen to wait.")
 	}
-	page.Table([]string{"IT SLOWED JOB", "USER", "FOR", "AT", "ITS SHARE THERE"}, slowed, j.Limit)
+	page.Table([]string{"IT SLOWED JOB", "USER", "FOR", "AT", "ITS SHARE THERE", "MARGIN"}, slowed, j.Limit)
 	if len(slowedBy)+len(slowed) == 0 && len(f.Untraced) == 0 && slices.ContainsFunc(f.Links, func(l JobLink) bool { return l.WaitShare != nil }) {
 		page.Line("In the waits that were read, no root of congestion slowed it, and it slowed no other job.")
 	}
