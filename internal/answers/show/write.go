@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ibscope/ibscope/enrich/attribution"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/answers/describe"
 	"github.com/ibscope/ibscope/internal/answers/health"
@@ -131,14 +132,7 @@ func (a Answer) writeJobs(page *terminal.Page) {
 		running = append(running, []string{run.ID, run.User, run.Name, minute(run.Start), fmt.Sprint(len(run.Hosts))})
 	}
 	page.Table([]string{"JOB ON A HOST HERE", "USER", "NAME", "STARTED (UTC)", "HOSTS"}, running, a.Limit)
-	var traffic [][]string
-	for i, users := range [][]who.User{a.Jobs.Sent, a.Jobs.Received} {
-		for _, u := range users {
-			if u.Job != "" && u.Share >= smallestShare {
-				traffic = append(traffic, []string{u.Job, u.User, []string{"out", "in"}[i], terminal.Percent(&u.Share), terminal.SI(u.Bps, "b/s"), u.Method, u.DescribeMargin()})
-			}
-		}
-	}
+	traffic := slices.Concat(trafficRows("out", a.Jobs.Sent), trafficRows("in", a.Jobs.Received))
 	page.Table([]string{"TRAFFIC OF JOB", "USER", "WAY", "SHARE", "RATE", "METHOD", "MARGIN"}, traffic, a.Limit)
 	var notes []string
 	switch {
@@ -156,8 +150,32 @@ func (a Answer) writeJobs(page *terminal.Page) {
 	}
 }
 
-// smallestShare keeps out the trickle that an estimate gives to every job.
-const smallestShare = 0.01
+// trafficRows accounts for all of one direction's traffic, also for what has no job.
+func trafficRows(way string, users []who.User) (rows [][]string) {
+	const (
+		// An estimate gives every job a trickle, so the users below smallestShare share one row.
+		smallestShare = 0.01
+		// A share below leastShown would read as 0.0%.
+		leastShown = 0.0005
+	)
+	var small who.User
+	for _, u := range users {
+		if u.Share < smallestShare || u.Small && u.Job == "" {
+			small.Share += u.Share
+			small.Bps += u.Bps
+			continue
+		}
+		name := cmp.Or(u.Job, "(no job)")
+		if u.Method == string(attribution.Unexplained) {
+			name = "(unexplained)"
+		}
+		rows = append(rows, []string{name, cmp.Or(u.User, "-"), way, terminal.Percent(&u.Share), terminal.SI(u.Bps, "b/s"), u.Method, u.DescribeMargin()})
+	}
+	if small.Share >= leastShown {
+		rows = append(rows, []string{"(small users)", "-", way, terminal.Percent(&small.Share), terminal.SI(small.Bps, "b/s"), "-", ""})
+	}
+	return rows
+}
 
 func (a Answer) writeHistory(page *terminal.Page) {
 	h := a.History
