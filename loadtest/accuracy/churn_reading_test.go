@@ -16,7 +16,7 @@ import (
 	"github.com/ibscope/ibscope/enrich/jobs"
 	"github.com/ibscope/ibscope/enrich/routing"
 	"github.com/ibscope/ibscope/enrich/topology"
-	attributionloop "github.com/ibscope/ibscope/internal/loops/attribution"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 )
 
@@ -54,7 +54,7 @@ func (r *reading) jobsIn(from, until time.Time) []jobs.Job {
 	return slices.DeleteFunc(slices.Clone(r.jobs), func(job jobs.Job) bool { return !job.RanIn(from, until) })
 }
 
-func (r *reading) window(span attributionloop.Span) *attribution.Window {
+func (r *reading) window(span timerange.Range) *attribution.Window {
 	from, until := span.From, span.Until
 	w := attribution.NewWindow(r.network, from, until, r.jobsIn(from.Add(-time.Minute), until.Add(time.Minute)))
 	for way, polls := range r.bytes {
@@ -75,7 +75,7 @@ type estimates struct{ shares, margins shares }
 func newEstimates() estimates { return estimates{shares{}, shares{}} }
 
 // estimate attributes minutes as the loop does, from the window that spanOf gives each.
-func (r *reading) estimate(minutes []time.Time, spanOf func(time.Time) attributionloop.Span) estimates {
+func (r *reading) estimate(minutes []time.Time, spanOf func(time.Time) timerange.Range) estimates {
 	found := newEstimates()
 	var window *attribution.Window
 	for i, start := range minutes {

@@ -43,8 +43,7 @@ type Attributor struct {
 	log      *zap.Logger
 	networks *snapshotcache.Cache[*routing.Network]
 	windows  map[string]keptWindow
-	// deniedAt is when summing an hour last failed for want of a grant, and warnedAt when the lack of another was last logged.
-	deniedAt time.Time
+	// warnedAt is when each warning of a missing grant was last logged.
 	warnedAt map[string]time.Time
 
 	done, failures   prometheus.Counter
@@ -75,11 +74,22 @@ func New(config Config, db *store.Store, log *zap.Logger, registry prometheus.Re
 }
 
 // canDoWithout reports whether reading something that only improves estimates worked, or failed for want of a grant.
-// It logs that once an hour.
 func (a *Attributor) canDoWithout(err error, what string) bool {
-	if store.IsAccessDenied(err) && time.Since(a.warnedAt[what]) > time.Hour {
-		a.warnedAt[what] = time.Now()
-		a.log.Warn("cannot read the "+what+", so estimates do without", zap.Error(err))
+	return a.unlessDenied(err, "cannot read the "+what+", so estimates do without") == nil
+}
+
+// unlessDenied returns err, unless a grant is missing. In that case it logs the warning, at most once an hour.
+func (a *Attributor) unlessDenied(err error, warning string) error {
+	if !store.IsAccessDenied(err) {
+		return err
 	}
-	return err == nil || store.IsAccessDenied(err)
+	if !a.warnedLately(warning) {
+		a.warnedAt[warning] = time.Now()
+		a.log.Warn(warning, zap.Error(err))
+	}
+	return nil
+}
+
+func (a *Attributor) warnedLately(warning string) bool {
+	return time.Since(a.warnedAt[warning]) < time.Hour
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/ibscope/ibscope/enrich/routing"
 	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/sink/store"
@@ -110,11 +111,8 @@ func (a *Attributor) Attribute(ctx context.Context, m Minute) error {
 	result.Leaves = measured.leaves(network.Fabric)
 	if m.keepsUsers {
 		err = a.store.StoreTotals(ctx, result)
-	} else if err = a.findUsers(ctx, m, network, links, result); err == nil {
-		if links, err = a.withWaits(ctx, m, links); err == nil {
-			result.Roots = findRoots(network, links, result.Links)
-			err = a.store.StoreAttribution(ctx, result)
-		}
+	} else {
+		err = a.storeWithUsers(ctx, m, network, links, result)
 	}
 	if err != nil {
 		return err
@@ -122,4 +120,17 @@ func (a *Attributor) Attribute(ctx context.Context, m Minute) error {
 	a.done.Inc()
 	a.seconds.Set(time.Since(result.ReadAt).Seconds())
 	return nil
+}
+
+// storeWithUsers adds the links' users and the roots of congestion to a result, and stores it.
+func (a *Attributor) storeWithUsers(ctx context.Context, m Minute, network *routing.Network, links []linkRow, result *store.AttributedMinute) error {
+	if err := a.findUsers(ctx, m, network, links, result); err != nil {
+		return err
+	}
+	links, err := a.withWaits(ctx, m, links)
+	if err != nil {
+		return err
+	}
+	result.Roots = findRoots(network, links, result.Links)
+	return a.store.StoreAttribution(ctx, result)
 }

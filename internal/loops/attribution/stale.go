@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibscope/ibscope/enrich"
 	"github.com/ibscope/ibscope/enrich/jobs"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -52,7 +53,7 @@ func (m Minute) jobsIn(from, until time.Time) (running []jobs.Job) {
 // Stale returns the minutes that start in a range and are not up to date, newest first.
 func (a *Attributor) Stale(ctx context.Context, from, until time.Time) ([]Minute, error) {
 	from, until = from.Truncate(time.Minute), until.Add(time.Minute-1).Truncate(time.Minute)
-	around := Span{from.Add(-windowReach), until.Add(windowReach)}
+	around := timerange.Range{From: from.Add(-windowReach), Until: until.Add(windowReach)}
 	params := store.Params{"fabric": a.config.Fabric, "from": around.From.Unix(), "until": around.Until.Unix()}
 	measured, err := store.Select[store.MinuteInputs](ctx, a.store, measuredSQL, params)
 	if err != nil || len(measured) == 0 {
@@ -94,8 +95,8 @@ func (a *Attributor) Stale(ctx context.Context, from, until time.Time) ([]Minute
 		}
 		index := hashes.index(inputs.StartS)
 		inputs.Snapshot, inputs.JobsHash = history.At(inputs.Fabric, (inputs.StartS+30)*1000), hashes.jobs[index]
-		plan, windowHash := hashes.planWindow(inputs, now)
-		inputs.WindowHash = windowHash
+		plan := hashes.planWindow(inputs, now)
+		inputs.WindowHash = hashes.hashWindow(inputs, plan)
 		old := before[key(inputs)]
 		ownersHash := hashOwners(inputs, hashes.edges[index])
 		inputs.OwnersHash = old.OwnersHash

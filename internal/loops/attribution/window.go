@@ -8,6 +8,7 @@ import (
 	"github.com/ibscope/ibscope/enrich/jobs"
 	"github.com/ibscope/ibscope/enrich/routing"
 	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -21,17 +22,15 @@ const (
 	mostConnections = 200_000
 )
 
-// Span is the time that an estimate is fitted to.
-type Span struct{ From, Until time.Time }
-
 // FirstSpan returns the window from which a minute is first estimated.
-func FirstSpan(minute time.Time) Span {
-	return Span{minute.Add(time.Minute - firstLength), minute.Add(time.Minute)}
+func FirstSpan(minute time.Time) timerange.Range {
+	return timerange.Range{From: minute.Add(time.Minute - firstLength), Until: minute.Add(time.Minute)}
 }
 
 // FinalSpan returns the window from which a minute is refined, once that is over.
-func FinalSpan(minute time.Time) Span {
-	return Span{minute.Truncate(block).Add(-blockMargin), minute.Truncate(block).Add(block + blockMargin)}
+func FinalSpan(minute time.Time) timerange.Range {
+	start := minute.Truncate(block)
+	return timerange.Range{From: start.Add(-blockMargin), Until: start.Add(block + blockMargin)}
 }
 
 // windowKey is the same for minutes that can share a fit.
@@ -54,7 +53,7 @@ func (a *Attributor) windowOf(ctx context.Context, m Minute, network *routing.Ne
 	}
 	delete(a.windows, m.inputs.Fabric)
 	window := attribution.NewWindow(network, m.span.From, m.span.Until, m.jobsIn(m.span.From.Add(-jobMargin), m.span.Until.Add(jobMargin)))
-	if m.usesPolls {
+	if hasJobs(m.inputs) {
 		if err := a.addPolls(ctx, m, network, window); !a.canDoWithout(err, "polls") {
 			return nil, err
 		}

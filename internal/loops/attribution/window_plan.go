@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/jobs"
+	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
 // windowPlan says what is read for a minute's estimate, besides the minute itself.
 type windowPlan struct {
-	span      Span
-	usesPolls bool
+	span timerange.Range
 	// peersFrom is where in the span the connections are read from, or zero if no host reported any.
 	peersFrom time.Time
 	// isFinal is set if the span is that of the minute's block.
@@ -27,7 +27,7 @@ type inputHashes struct {
 	measuredMs, peers map[store.MinuteInputs]uint64
 }
 
-func newInputHashes(span Span, runs []jobs.Job, measured []store.MinuteInputs, peers []store.PeerMinute) *inputHashes {
+func newInputHashes(span timerange.Range, runs []jobs.Job, measured []store.MinuteInputs, peers []store.PeerMinute) *inputHashes {
 	fromS, untilS := span.From.Unix(), span.Until.Unix()
 	h := &inputHashes{fromS, hashJobs(runs, fromS, untilS), hashEdges(runs, fromS, untilS), map[store.MinuteInputs]uint64{}, map[store.MinuteInputs]uint64{}}
 	for _, inputs := range measured {
@@ -41,29 +41,43 @@ func newInputHashes(span Span, runs []jobs.Job, measured []store.MinuteInputs, p
 
 func (h *inputHashes) index(startS int64) int64 { return (startS - h.fromS) / 60 }
 
-// planWindow also returns a hash that changes when the minute is to be estimated again on account of its window.
-// That is once when the final window is over, and then whenever anything in it changes.
-// A minute with no jobs has no paces to go by, so it needs neither polls nor a second estimate.
-func (h *inputHashes) planWindow(inputs store.MinuteInputs, now time.Time) (plan windowPlan, hash uint64) {
+// hasJobs is false for a minute with no paces to go by. That needs neither polls nor a second estimate.
+func hasJobs(inputs store.MinuteInputs) bool { return inputs.JobsHash != 0 }
+
+func (h *inputHashes) planWindow(inputs store.MinuteInputs, now time.Time) (plan windowPlan) {
 	start := time.Unix(inputs.StartS, 0)
-	plan, hash = windowPlan{span: Span{start, start.Add(time.Minute)}}, h.peers[key(inputs)]
-	if plan.usesPolls = inputs.JobsHash != 0; plan.usesPolls {
-		plan.span, plan.isFinal = FirstSpan(start), !now.Before(FinalSpan(start).Until.Add(settle))
+	switch {
+	case !hasJobs(inputs):
+		plan.span = timerange.Range{From: start, Until: start.Add(time.Minute)}
+	case now.Before(FinalSpan(start).Until.Add(settle)):
+		plan.span = FirstSpan(start)
+	default:
+		plan.span, plan.isFinal = FinalSpan(start), true
 	}
-	if plan.isFinal {
-		plan.span = FinalSpan(start)
+	fromS := plan.span.From.Unix()
+	// Pairing a minute's connections takes ClickHouse up to a second, so a first estimate reads only two minutes.
+	if !plan.isFinal {
+		fromS = max(fromS, inputs.StartS-60)
 	}
-	all := fnv.New64a()
-	for startS := plan.span.From.Unix(); startS < plan.span.Until.Unix(); startS += 60 {
-		minute := store.MinuteInputs{Fabric: inputs.Fabric, StartS: startS}
-		_, _ = fmt.Fprintln(all, h.measuredMs[minute], h.jobs[h.index(startS)], h.edges[h.index(startS)], h.peers[minute])
-		// Pairing a minute's connections takes ClickHouse up to a second, so a first estimate reads only two.
-		if plan.peersFrom.IsZero() && h.peers[minute] != 0 && (plan.isFinal || startS >= inputs.StartS-60) {
+	for startS := fromS; startS < plan.span.Until.Unix(); startS += 60 {
+		if h.peers[store.MinuteInputs{Fabric: inputs.Fabric, StartS: startS}] != 0 {
 			plan.peersFrom = time.Unix(startS, 0)
+			break
 		}
 	}
-	if plan.isFinal {
-		hash = all.Sum64()
+	return plan
+}
+
+// hashWindow returns a hash that changes when the minute is to be estimated again on account of its window.
+// That is once when the final window is over, and then whenever anything in it changes. Before that, only the minute's own connections count.
+func (h *inputHashes) hashWindow(inputs store.MinuteInputs, plan windowPlan) uint64 {
+	if !plan.isFinal {
+		return h.peers[key(inputs)]
 	}
-	return plan, hash
+	hash := fnv.New64a()
+	for startS := plan.span.From.Unix(); startS < plan.span.Until.Unix(); startS += 60 {
+		minute := store.MinuteInputs{Fabric: inputs.Fabric, StartS: startS}
+		_, _ = fmt.Fprintln(hash, h.measuredMs[minute], h.jobs[h.index(startS)], h.edges[h.index(startS)], h.peers[minute])
+	}
+	return hash.Sum64()
 }
