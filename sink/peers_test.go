@@ -99,20 +99,20 @@ func TestHostsReportsArePairedWithoutGuessing(t *testing.T) {
 	connections, err := r.Store.Connections(t.Context(), "f", r.At(0), r.At(time.Minute), 100)
 	require.NoError(t, err)
 	assert.Contains(t, connections, store.Connection{
-		Host: "cn0001", GUID: r.hostEnd(1).Node.String(), Port: 1, PeerHost: "cn0003", PeerGUID: r.hostEnd(3).Node.String(), PeerPort: 1,
-		Job: "7", First: r.At(0).UTC(), Last: r.At(0).UTC(),
+		GUID: r.hostEnd(1).Node.String(), Port: 1, PeerHost: "cn0003", PeerGUID: r.hostEnd(3).Node.String(), PeerPort: 1,
+		First: r.At(0).UTC(), Last: r.At(0).UTC(),
 	})
-	ofHost := func(host string) (found []string) {
+	ofHost := func(host int) (found []string) {
 		for _, c := range connections {
-			if c.Host == host {
-				found = append(found, fmt.Sprint(c.PeerHost, "/", c.Job, "/", c.Partial))
+			if c.GUID == r.hostEnd(host).Node.String() {
+				found = append(found, c.PeerHost)
 			}
 		}
 		return found
 	}
-	assert.Equal(t, []string{"/7/false", "cn0005/7/false"}, ofHost("cn0004"))
-	assert.Equal(t, []string{"//true"}, ofHost("cn0013"), "a crowded port is one row")
-	assert.Empty(t, ofHost("cn0008"))
+	assert.Equal(t, []string{"", "cn0005"}, ofHost(4))
+	assert.Empty(t, ofHost(13), "a crowded port is left out")
+	assert.Empty(t, ofHost(8))
 
 	again, err := r.Store.PeerMinutes(t.Context(), r.At(0), r.At(time.Hour))
 	require.NoError(t, err)

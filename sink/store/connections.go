@@ -8,28 +8,23 @@ import (
 // Connection is all that one port saw of its connections to one peer port, for one job, in some minutes.
 // If the peer reports too, it has a Connection of its own in the other direction. Neither says which way data flows.
 type Connection struct {
-	// Host is the snapshot's name for the host, or else its own. The adapter may be in no snapshot.
-	Host string `ch:"host"`
+	// The adapter may be in no snapshot.
 	GUID string `ch:"guid"`
 	Port uint8  `ch:"port"`
 	// PeerHost is empty if the peer is unknown or ambiguous. PeerGUID and PeerPort may be unknown although it is not.
 	PeerHost string `ch:"peer_host"`
 	PeerGUID string `ch:"peer_guid"`
 	PeerPort uint8  `ch:"peer_port"`
-	// Job is Slurm's raw id, which for an array task or a component is not the id that sacct prints. It may be empty.
-	Job string `ch:"job"`
 	// First and Last are the starts of the first and the last minute that had it.
 	First time.Time `ch:"first"`
 	Last  time.Time `ch:"last"`
 	// Idle says that sequence numbers show it to have carried nothing in the minute before each report.
 	Idle bool `ch:"idle"`
-	// Partial says that the port may have had further connections that the host could see.
-	Partial bool `ch:"partial"`
 }
 
 // Connections returns what hosts saw in the minutes that start from one time and before another, in a fixed order.
-// A port that lists more than mostPerPort in a minute gives one partial Connection with no peer in their place,
-// which keeps all-to-all jobs cheap. Without the grants on host_peers and peer_reports, the error satisfies IsAccessDenied.
+// It leaves out a minute in which a port lists more than mostPerPort, which keeps all-to-all jobs cheap.
+// Without the grants on host_peers and peer_reports, the error satisfies IsAccessDenied.
 func (s *Store) Connections(ctx context.Context, fabric string, from, until time.Time, mostPerPort int) ([]Connection, error) {
 	return Select[Connection](ctx, s, sql("connections"), Params{"fabric": fabric, "from": from.Unix(), "until": until.Unix(), "most": mostPerPort})
 }
