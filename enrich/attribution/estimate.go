@@ -56,8 +56,7 @@ func (e *estimate) addUser(tenants tenantPair) {
 		return
 	}
 	candidates := slices.Concat(tenants[0].jobsIn(e.minute, e.hosts), tenants[1].jobsIn(e.minute, e.hosts))
-	slices.SortFunc(candidates, compareJobs)
-	who := userOf(slices.CompactFunc(candidates, isSameJob))
+	who := userOf(distinctJobs(candidates))
 	place := slices.Index(e.users, who)
 	if place < 0 {
 		place, e.users, e.claims = len(e.users), append(e.users, who), append(e.claims, claim{})

@@ -43,7 +43,11 @@ func compareJobs(a, b *jobs.Job) int {
 	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.User, b.User))
 }
 
-func isSameJob(a, b *jobs.Job) bool { return compareJobs(a, b) == 0 }
+// distinctJobs sorts the list in place, and returns each job once.
+func distinctJobs(list []*jobs.Job) []*jobs.Job {
+	slices.SortFunc(list, compareJobs)
+	return slices.CompactFunc(list, func(a, b *jobs.Job) bool { return compareJobs(a, b) == 0 })
+}
 
 // add must be given a host's jobs in the order of compareJobs. An id that the host has both without a cluster
 // and with one is a single job, which an older binary has stored too.
@@ -60,11 +64,11 @@ func workTogether(a, b *jobs.Job) bool {
 	return a == b || isComponentA && isComponentB && wholeA == wholeB && a.Cluster == b.Cluster && a.User == b.User
 }
 
-// possibleJobs returns the jobs that traffic between hosts with these jobs can belong to, and whether any
-// traffic is to be expected. A host with no job, such as a file server, works for whoever talks to it.
-func possibleJobs(from, to []*jobs.Job) ([]*jobs.Job, bool) {
+// possibleJobs returns the jobs that traffic between hosts with these jobs can belong to.
+// A host with no job, such as a file server, works for whoever talks to it.
+func possibleJobs(from, to []*jobs.Job) []*jobs.Job {
 	if len(from) == 0 || len(to) == 0 {
-		return slices.Concat(from, to), true
+		return slices.Concat(from, to)
 	}
 	var common []*jobs.Job
 	for _, sender := range from {
@@ -74,8 +78,7 @@ func possibleJobs(from, to []*jobs.Job) ([]*jobs.Job, bool) {
 			}
 		}
 	}
-	slices.SortFunc(common, compareJobs)
-	return slices.Compact(common), len(common) > 0
+	return distinctJobs(common)
 }
 
 // userOf names all the jobs as one user, since nothing tells apart those that share both hosts.
@@ -92,8 +95,7 @@ func userOf(candidates []*jobs.Job) Who {
 }
 
 func (r hostJobs) pair(from, to string) Who {
-	candidates, _ := possibleJobs(r.byHost[jobs.HostKey(from)], r.byHost[jobs.HostKey(to)])
-	who := userOf(candidates)
+	who := userOf(possibleJobs(r.byHost[jobs.HostKey(from)], r.byHost[jobs.HostKey(to)]))
 	who.From, who.To = from, to
 	return who
 }

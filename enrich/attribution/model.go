@@ -28,8 +28,9 @@ func fitModel(w *Window) *model {
 	hosts := divideHostTraffic(newOccupancy(w))
 	m := &model{
 		Window: w, streams: hosts.streams(), links: make([]link, len(w.network.Directions)),
-		inTime: newTimeFit(w), alongRoutes: newRouteFit(w.network), byDestination: len(hosts.tenants) == 0,
+		alongRoutes: newRouteFit(w.network), byDestination: len(hosts.tenants) == 0,
 	}
+	m.inTime = newTimeFit(w, &m.streams)
 	bounds := newBounder(m.alongRoutes)
 	for _, s := range m.streams {
 		m.alongRoutes.begin(s)
@@ -40,15 +41,12 @@ func fitModel(w *Window) *model {
 	m.splitAtChanges()
 	m.fitInTurns()
 	m.compareWithRoutes()
-	for _, s := range m.streams {
-		m.breakDown(s)
-	}
+	m.breakDown()
 	return m
 }
 
 func (m *model) findMembers() {
 	counts := make([]int, len(m.links))
-	m.inTime.streamList = m.streams
 	for _, s := range m.streams {
 		for _, l := range s.loads {
 			counts[l.way]++

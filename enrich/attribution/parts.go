@@ -41,32 +41,39 @@ const (
 	mostHidden = 0.2
 )
 
-// breakDown divides a stream's loads among its labels, if it has several.
-func (m *model) breakDown(s *stream) {
-	all := m.labelledFlows(s)
-	if len(all) == 0 || len(all) == 1 && all[0].toHost == "" {
-		return
-	}
-	s.breakdowns = make([]breakdown, len(s.loads))
-	places := make([]int32, len(m.links))
-	for place, l := range s.loads {
-		places[l.way] = int32(place)
-	}
-	onWay, throughSwitch := make([]float64, len(m.links)), make([]float64, m.network.Switches())
-	var touched []routing.Way
-	add := func(way routing.Way, bytes float64) {
-		if onWay[way] == 0 && bytes > 0 {
-			touched = append(touched, way)
+// divider breaks streams down. It holds only scratch space, which they all share.
+type divider struct {
+	*model
+	// places finds a link direction among a stream's loads. All three are zero between streams.
+	places               []int32
+	onWay, throughSwitch []float64
+	// touched has the link directions with anything in onWay.
+	touched []routing.Way
+}
+
+// breakDown divides each stream's loads among its labels, if it has several.
+func (m *model) breakDown() {
+	d := &divider{model: m, places: make([]int32, len(m.links)), onWay: make([]float64, len(m.links)), throughSwitch: make([]float64, m.network.Switches())}
+	for _, s := range m.streams {
+		if all := m.labelledFlows(s); len(all) > 1 || len(all) == 1 && all[0].toHost != "" {
+			d.divide(s, all)
 		}
-		onWay[way] += bytes
+	}
+}
+
+func (d *divider) divide(s *stream, all []*labelled) {
+	s.breakdowns = make([]breakdown, len(s.loads))
+	for place, l := range s.loads {
+		d.places[l.way] = int32(place)
 	}
 	for _, l := range all {
 		for _, flows := range l.flows {
-			l.bytes += m.follow(s, flows, throughSwitch, add)
+			l.bytes += d.follow(s, flows)
 		}
-		for _, way := range touched {
-			bytes, place := float32(onWay[way]), places[way]
-			if onWay[way] = 0; s.loads[place].way != way {
+		for _, way := range d.touched {
+			bytes, place := float32(d.onWay[way]), d.places[way]
+			d.onWay[way] = 0
+			if s.loads[place].way != way {
 				continue
 			}
 			if b := &s.breakdowns[place]; bytes >= leastPart*s.loads[place].routed || l.toHost == "" {
@@ -75,11 +82,20 @@ func (m *model) breakDown(s *stream) {
 				b.smallParts++
 			}
 		}
-		touched = touched[:0]
+		d.touched = d.touched[:0]
 	}
 	for _, b := range s.breakdowns {
 		slices.SortStableFunc(b.parts, func(a, b part) int { return cmp.Compare(b.bytes, a.bytes) })
 	}
+	clear(d.places)
+	clear(d.throughSwitch)
+}
+
+func (d *divider) add(way routing.Way, bytes float64) {
+	if d.onWay[way] == 0 && bytes > 0 {
+		d.touched = append(d.touched, way)
+	}
+	d.onWay[way] += bytes
 }
 
 // labelledFlows names the hosts of known pairs if these carry nearly all of the stream, and the destinations if there are no jobs.
@@ -125,25 +141,26 @@ func (s *stream) hiddenPart() float64 {
 	return 1 - known/max(all, 1)
 }
 
-// follow visits each link direction that some flows cross, and returns their bytes. throughSwitch is all zero before and after.
-func (m *model) follow(s *stream, flows flowRange, throughSwitch []float64, visit func(routing.Way, float64)) (all float64) {
+// follow adds some flows to each link direction that they cross, and returns their bytes.
+// It visits only the switches that their set uses, where Network.Flow would visit all.
+func (d *divider) follow(s *stream, flows flowRange) (all float64) {
 	set := flows.set
 	sink := &s.terminals[set.sink]
 	for i := flows.first; i < flows.after; i++ {
 		source, bytes := &s.terminals[set.sources[i]], float64(sink.weights[flows.sinkLink])*float64(set.bytes[i])
-		throughSwitch[source.at] += bytes
+		d.throughSwitch[source.at] += bytes
 		all += bytes
 		for j, way := range source.ways {
-			visit(way, bytes*float64(source.weights[j]))
+			d.add(way, bytes*float64(source.weights[j]))
 		}
 	}
-	visit(sink.ways[flows.sinkLink], all)
+	d.add(sink.ways[flows.sinkLink], all)
 	for _, h := range slices.Backward(set.used) {
-		bytes, next := throughSwitch[h.at], set.tree.Next[h.at]
-		throughSwitch[h.at] = 0
+		bytes, next := d.throughSwitch[h.at], set.tree.Next[h.at]
+		d.throughSwitch[h.at] = 0
 		for i := 0; bytes > 0 && i < len(next); i++ {
-			throughSwitch[m.alongRoutes.into[next[i]]] += bytes / float64(len(next))
-			visit(next[i], bytes/float64(len(next)))
+			d.throughSwitch[d.alongRoutes.into[next[i]]] += bytes / float64(len(next))
+			d.add(next[i], bytes/float64(len(next)))
 		}
 	}
 	return all

@@ -43,7 +43,7 @@ type expectedErrors struct{ ofChange, ofBytes float32 }
 // timeFit fits links. It holds only scratch space, which they all share.
 type timeFit struct {
 	*Window
-	streamList
+	*streamList
 	solver solver
 	errors expectedErrors
 	// maxTerms bounds the work for a link, which grows with its square.
@@ -52,8 +52,8 @@ type timeFit struct {
 	weighted, expected, variances, most, found []float64
 }
 
-func newTimeFit(w *Window) *timeFit {
-	return &timeFit{Window: w, weights: make([]float32, w.steps), weighted: make([]float64, w.steps), shared: make([]float32, w.steps)}
+func newTimeFit(w *Window, streams *streamList) *timeFit {
+	return &timeFit{Window: w, streamList: streams, weights: make([]float32, w.steps), weighted: make([]float64, w.steps), shared: make([]float32, w.steps)}
 }
 
 // weigh sets each step's weight to one over its expected square error, in units of the link's mean step, which it returns.
