@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/answers/cages"
 	"github.com/ibscope/ibscope/internal/answers/health"
 	"github.com/ibscope/ibscope/schema"
 )
@@ -70,35 +70,13 @@ func (a *Answer) canReach(link Link, end *End) bool {
 	return link.MissingSince == nil && !slices.ContainsFunc(link.ends(), isOut) && !slices.Contains(link.Findings, "switch_down")
 }
 
-// mlxlinkPort returns a switch's port as mlxlink takes it, which is by its cage. The number of ports tells the layout.
-// It is empty for a layout that is not known, since another port's readings would blame the wrong cable.
+// mlxlinkPort returns a switch's port as mlxlink takes it, or "" if that is not known.
 func mlxlinkPort(fabric *topology.Fabric, end *End) string {
-	hasTwinCages := false
+	var speeds []string
 	for _, link := range health.LinksAt(fabric, topology.Place{Nodes: []topology.GUID{end.Node.GUID}}) {
-		if link.Rate.Speed == "XDR" {
-			return ""
-		}
-		hasTwinCages = hasTwinCages || link.Rate.Speed == "NDR"
+		speeds = append(speeds, link.Rate.Speed)
 	}
-	inCage := func(port int) string { return fmt.Sprintf("%d/%d", (port+1)/2, 2-port%2) }
-	port, half := int(end.Port), ""
-	if port%2 == 0 {
-		half = "/2"
-	}
-	// A switch may have one more port, which leads to its aggregation node and has no cage.
-	switch ports := int(end.Node.Ports) &^ 1; {
-	case port > ports && (ports == 36 || ports == 40 || ports >= 64):
-		return ""
-	case ports <= 40 && !hasTwinCages:
-		return strconv.Itoa(port)
-	case ports == 80 && !hasTwinCages:
-		return strconv.Itoa((port+1)/2) + half
-	case ports == 64 && hasTwinCages:
-		return inCage(port)
-	case ports == 128 && hasTwinCages:
-		return inCage((port+1)/2) + half
-	}
-	return ""
+	return cages.ForMlxlink(end.Port, end.Node.Ports, speeds)
 }
 
 var (

@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/ibscope/ibscope/enrich/topology"
+	"github.com/ibscope/ibscope/internal/answers/cages"
 )
 
 var (
 	// Data frames write a column of whole numbers that has gaps as 17.0.
 	plainPort   = regexp.MustCompile(`(?i)^(?:u1/)?(?:p|port)?[ #-]*(\d{1,3})(?:[.,]0)?$`)
 	panelPrefix = regexp.MustCompile(`(?i)^(?:ib|infiniband|ext|port|p) ?`)
-	panelLabel  = regexp.MustCompile(`^(?:(1)/)?(\d{1,3})/(\d{1,3})$`)
 )
 
 func plainNumber(text string) (int, bool) {
@@ -51,18 +51,8 @@ func (f *cabling) numberOfLabel(node *topology.Node, text string) (int, error) {
 			return number, nil
 		}
 	}
-	if parts := panelLabel.FindStringSubmatch(label); parts != nil {
-		hasThreeParts := parts[1] != ""
-		first, _ := strconv.Atoi(parts[2])
-		last, _ := strconv.Atoi(parts[3])
-		// A switch's last port may be its aggregation node's. NDR has 32 cages of two ports, and HDR in split mode 40.
-		isNDR, isSplitHDR, isHalf := node.Ports == 64 || node.Ports == 65, node.Ports == 80 || node.Ports == 81, last == 1 || last == 2
-		switch {
-		case isHalf && (isNDR || isSplitHDR && (hasThreeParts || first > 1)):
-			return 2*(first-1) + last, nil
-		case !hasThreeParts && first == 1 && node.Ports <= 41:
-			return last, nil
-		}
+	if number, isClear := cages.PortNumber(label, node.Ports); isClear {
+		return number, nil
 	}
 	return 0, fmt.Errorf("cannot tell which of the %d ports of %s is %q; write its number, as ibnetdiscover gives it", node.Ports, node.Name, text)
 }
