@@ -40,7 +40,7 @@ func (f *Fabric) followMoves(earlier *Fabric, now time.Time) []Link {
 	var strays [][2]Port
 	for _, link := range f.Links {
 		if !isHome[link.A.Port] {
-			strays = append(strays, f.lowerFirst(link))
+			strays = append(strays, f.LowerFirst(link.ports()))
 		}
 	}
 	for i, place := range locate(away, strays, renew) {
@@ -110,7 +110,7 @@ func (f *Fabric) cablesAsMeant(now time.Time) []Move {
 		hasMoved[inOrder(move.Now)] = true
 	}
 	for _, link := range f.Links {
-		if ends := f.lowerFirst(link); !hasMoved[link.ports()] {
+		if ends := f.LowerFirst(link.ports()); !hasMoved[link.ports()] {
 			names := [2]string{f.Node(ends[0].Node).Name, f.Node(ends[1].Node).Name}
 			cables = append(cables, Move{Was: ends, Names: names, Now: ends, SinceMs: now.UnixMilli()})
 		}
@@ -155,13 +155,6 @@ func locate(cables []Move, strays [][2]Port, renew func([2]Port) [2]Port) [][2]P
 		}
 	}
 	return places
-}
-
-func (f *Fabric) lowerFirst(link Link) [2]Port {
-	if f.Node(link.A.Node).Tier > f.Node(link.B.Node).Tier {
-		return [2]Port{link.B.Port, link.A.Port}
-	}
-	return link.ports()
 }
 
 // inOrder returns two ports as a Link has them.

@@ -1,8 +1,8 @@
 package topology
 
 // PairCables says which of the cables that were found at unexpected ports are the ones that are gone from theirs.
-// For each cable in gone it returns an index into found, or -1. Give each cable with its end of the lower tier
-// first: where two readings are possible, a cable is followed from that end, so that a host keeps its own.
+// For each cable in gone it returns an index into found, or -1. Give each cable as LowerFirst returns it:
+// where two readings are possible, a cable is followed from that end, so that a host keeps its own.
 func PairCables(gone, found [][2]Port) []int {
 	// A likeness is a port and a node that two cables both have. The surest come first.
 	type likeness struct {
@@ -39,4 +39,12 @@ func PairCables(gone, found [][2]Port) []int {
 		}
 	}
 	return pairs
+}
+
+// LowerFirst puts the end of the lower tier first: the host's, or the leaf's. A node that is not in the fabric counts as the lowest.
+func (f *Fabric) LowerFirst(ends [2]Port) [2]Port {
+	if a, b := f.Node(ends[0].Node), f.Node(ends[1].Node); a != nil && (b == nil || b.Tier < a.Tier) {
+		return [2]Port{ends[1], ends[0]}
+	}
+	return ends
 }

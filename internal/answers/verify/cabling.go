@@ -88,11 +88,3 @@ func (f *cabling) isInternal(link *topology.Link) bool {
 	switchB, chipB := b.Chip()
 	return a.Aggregation || b.Aggregation || switchA == switchB && chipA != chipB
 }
-
-// lowerFirst puts the host's end, or the leaf's, first. A node that is not in the fabric counts as the lowest.
-func (f *cabling) lowerFirst(ports [2]topology.Port) [2]topology.Port {
-	if a, b := f.Node(ports[0].Node), f.Node(ports[1].Node); a != nil && (b == nil || b.Tier < a.Tier) {
-		return [2]topology.Port{ports[1], ports[0]}
-	}
-	return ports
-}

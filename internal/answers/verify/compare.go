@@ -20,7 +20,7 @@ func (p *resolvedPlan) compare(report *Report) {
 	var gone []*plannedCable
 	var goneEnds, strays [][2]topology.Port
 	for _, cable := range p.cables {
-		if cable.ports = f.lowerFirst(cable.ports); f.peer(cable.ports[0]) != cable.ports[1] {
+		if cable.ports = f.LowerFirst(cable.ports); f.peer(cable.ports[0]) != cable.ports[1] {
 			gone, goneEnds = append(gone, cable), append(goneEnds, cable.ports)
 			continue
 		}
@@ -31,7 +31,7 @@ func (p *resolvedPlan) compare(report *Report) {
 	for i := range f.Links {
 		link := &f.Links[i]
 		if !isPlanned[link] && !f.isInternal(link) && !p.inDoubt[link.A.Port] && !p.inDoubt[link.B.Port] {
-			strays = append(strays, f.lowerFirst([2]topology.Port{link.A.Port, link.B.Port}))
+			strays = append(strays, f.LowerFirst([2]topology.Port{link.A.Port, link.B.Port}))
 		}
 	}
 	var moves []misplaced
