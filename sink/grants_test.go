@@ -12,6 +12,7 @@ import (
 	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -74,7 +75,7 @@ func TestAWorkerWithTheReleasedGrantsWritesTheReleasedTablesUntilItGetsMore(t *t
 	require.Len(t, advice, 1)
 	follow(advice[0].ContextMap()["peer_grants"])
 	teststack.Eventually(t, "the server knows the grants", func() bool {
-		missing, err := asWorker.Store.MissingPeerGrants(t.Context())
+		missing, err := asWorker.Store.MissingGrants(t.Context(), func(table schema.Table) bool { return table.Name == "peer_reports" })
 		return err == nil && len(missing) == 0
 	})
 	w.Stop()

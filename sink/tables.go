@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/internal/base/timing"
+	"github.com/ibscope/ibscope/schema"
 )
 
 const checkTablesEvery = 30 * time.Second
@@ -31,15 +32,15 @@ func (w *Worker) checkTables(ctx context.Context) error {
 
 // checkGrants decides which tables the next batches go to. A site may have granted only those of the first release.
 func (w *Worker) checkGrants(ctx context.Context) error {
-	missing, err := w.store.MissingWorkerGrants(ctx)
+	missing, err := w.store.MissingGrants(ctx, isForCompactPlans)
 	if err != nil {
 		return err
 	}
-	missingPhysical, err := w.store.MissingPhysicalGrants(ctx)
+	missingPhysical, err := w.store.MissingGrants(ctx, isForPhysicalLayer)
 	if err != nil {
 		return err
 	}
-	missingPeers, err := w.store.MissingPeerGrants(ctx)
+	missingPeers, err := w.store.MissingGrants(ctx, isForPeers)
 	if err != nil {
 		return err
 	}
@@ -47,6 +48,15 @@ func (w *Worker) checkGrants(ctx context.Context) error {
 	w.noteGrants(&w.lacksPeerGrants, missingPeers, "peer_grants", "storing nothing of hosts' peers", "storing hosts' peers")
 	w.noteGrants(&w.lacksGrants, missing, "grants", "writing the first release's tables, which takes more CPU and settles no minutes or hours,", "writing the compact tables")
 	return nil
+}
+
+func isForPhysicalLayer(table schema.Table) bool { return table.Physical }
+
+func isForPeers(table schema.Table) bool { return table.Name == "peer_reports" }
+
+// isForCompactPlans reports the tables that a worker needs besides the first release's, to write plans of store.CompactVersion.
+func isForCompactPlans(table schema.Table) bool {
+	return table.Writer == schema.RoleWorker && table.Optional && !isForPhysicalLayer(table) && !isForPeers(table)
 }
 
 // noteGrants sets lacks, and on a change logs what the worker does without the grants, or with them.

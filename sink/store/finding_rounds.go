@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/ibscope/ibscope/schema"
 )
 
 // FindingRound is a row of finding_rounds.
@@ -78,11 +76,6 @@ func (s *Store) ClaimRound(ctx context.Context, round FindingRound) (StoredRound
 		return StoredRound{}, err
 	}
 	return kept[0], nil
-}
-
-// MissingFindingsGrants returns the statements that would let this user run the findings loop, if any are needed.
-func (s *Store) MissingFindingsGrants(ctx context.Context) (statements []string, err error) {
-	return s.missingGrants(ctx, func(table schema.Table) bool { return table.Writer == schema.RoleFindings })
 }
 
 // RoundsFrom returns at most so many rounds, in order, from a number on.

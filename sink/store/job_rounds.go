@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"time"
 )
@@ -27,9 +26,5 @@ func (s *Store) RecordJobRound(ctx context.Context, round JobRound) error {
 		cell("cluster", round.Cluster), cell("time", time.Now()),
 		cell("every_s", uint32(math.Ceil(round.Every.Seconds()))), cell("failure", round.Failure), cell("warning", round.Warning),
 	})
-	if !IsAccessDenied(err) {
-		return err
-	}
-	cluster, _ := s.Cluster(ctx) // If the layout cannot be read either, err says so.
-	return fmt.Errorf("doctor cannot check this watcher until you GRANT INSERT ON %s.%s: %w", s.Database(), cluster.StoredIn(table), err)
+	return s.namingGrants(ctx, err, "doctor cannot check this watcher", table)
 }

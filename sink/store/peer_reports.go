@@ -1,21 +1,13 @@
 package store
 
 import (
-	"context"
 	"net/netip"
 
 	"github.com/ibscope/ibscope/schema"
 )
 
-const peerReports = "peer_reports"
-
-// MissingPeerGrants returns the statements that would let this user store hosts' connections, if any are needed.
-func (s *Store) MissingPeerGrants(ctx context.Context) (statements []string, err error) {
-	return s.missingGrants(ctx, func(table schema.Table) bool { return table.Name == peerReports })
-}
-
 func peerPieces(rows []schema.PeerRow) []piece {
-	return byDay(peerReports, "", rows, peerColumns, func(r *schema.PeerRow) int64 { return r.TimeMs }, notLookedFor)
+	return byDay("peer_reports", "", rows, peerColumns, func(r *schema.PeerRow) int64 { return r.TimeMs }, notLookedFor)
 }
 
 func addressText(address *[]byte) string {

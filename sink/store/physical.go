@@ -1,17 +1,11 @@
 package store
 
 import (
-	"context"
 	"math"
 	"slices"
 
 	"github.com/ibscope/ibscope/schema"
 )
-
-// MissingPhysicalGrants returns the statements that would let this user store the physical layer, if any are needed.
-func (s *Store) MissingPhysicalGrants(ctx context.Context) (statements []string, err error) {
-	return s.missingGrants(ctx, func(table schema.Table) bool { return table.Physical })
-}
 
 func physicalPieces(readings []schema.PhysicalRow, sensors []schema.SensorRow) []piece {
 	withCable := slices.DeleteFunc(slices.Clone(readings), func(r schema.PhysicalRow) bool { return !r.CableRead })

@@ -1,59 +1,12 @@
 package store
 
-import (
-	"context"
-	"fmt"
-	"strings"
-
-	"github.com/ibscope/ibscope/schema"
-)
+import "github.com/ibscope/ibscope/schema"
 
 // This file has all that is particular to the first release's raw_samples. A batch goes there if its plan has
 // a version below CompactVersion: it is from such a worker, or from one that lacks the grants on the newer tables.
 
 // CompactVersion is the first version of a plan whose samples go to node_polls.
 const CompactVersion = 3
-
-// MissingWorkerGrants returns the statements that would let this user write a plan of CompactVersion, if any are needed.
-func (s *Store) MissingWorkerGrants(ctx context.Context) (statements []string, err error) {
-	return s.missingGrants(ctx, func(table schema.Table) bool {
-		return table.Writer == schema.RoleWorker && table.Optional && !table.Physical && table.Name != peerReports
-	})
-}
-
-func (s *Store) missingGrants(ctx context.Context, isNeeded func(schema.Table) bool) (statements []string, err error) {
-	cluster, err := s.Cluster(ctx)
-	if err != nil {
-		return nil, err
-	}
-	user, err := Value[string](ctx, s, "SELECT currentUser()", nil)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range tableNames(cluster, isNeeded) {
-		grant := fmt.Sprintf("GRANT SELECT, INSERT ON %s.%s", s.Database(), name)
-		granted, err := Value[uint8](ctx, s, "CHECK "+grant, nil)
-		if err != nil {
-			return nil, err
-		}
-		if granted == 0 {
-			statements = append(statements, fmt.Sprintf("%s TO `%s`", grant, strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(user)))
-		}
-	}
-	return statements, nil
-}
-
-func tableNames(cluster schema.Cluster, isNeeded func(schema.Table) bool) (names []string) {
-	for _, table := range schema.Tables() {
-		if !isNeeded(table) {
-			continue
-		}
-		if names = append(names, table.Name); cluster.Name != "" {
-			names = append(names, cluster.StoredIn(table.Name))
-		}
-	}
-	return names
-}
 
 func releasedSamplePieces(samples []schema.PortSample) []piece {
 	type row = schema.PortSample

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
@@ -32,9 +31,5 @@ func (s *Store) StoreRepairs(ctx context.Context, repairs []Repair) error {
 		columnOf("note", repairs, func(r *Repair) string { return r.Note }),
 		columnOf("author", repairs, func(r *Repair) string { return r.Author }),
 	})
-	if !IsAccessDenied(err) {
-		return err
-	}
-	cluster, _ := s.Cluster(ctx) // If the layout cannot be read either, err says so.
-	return fmt.Errorf("no repair can be recorded until you GRANT INSERT ON %s.%s: %w", s.Database(), cluster.StoredIn(table), err)
+	return s.namingGrants(ctx, err, "no repair can be recorded", table)
 }

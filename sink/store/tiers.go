@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ibscope/ibscope/enrich/topology"
@@ -39,6 +38,6 @@ func (s *Store) SummarizeTiersUnder(ctx context.Context, snapshot *topology.Snap
 		"routes": routes, "cabled": cabled, "present": present, "snapshot": snapshot.ID, "whole_ms": WholeMinute.Milliseconds(),
 	}
 	return s.onShard(ctx, home, func(server *Store) error {
-		return server.insertBySQL(ctx, strings.Replace(sql("summarize_tiers"), "{table}", server.memberOf.StoredIn("tier_minutes"), 1), params, server.latestRowsSettings())
+		return server.insertBySQL(ctx, server.onOwn("tier_minutes", sql("summarize_tiers")), params, server.latestRowsSettings())
 	})
 }

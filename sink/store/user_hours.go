@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -29,13 +28,7 @@ func (s *Store) UnsummedHours(ctx context.Context, fabric string, from, until ti
 // SumUsers stores an hour's users. The row that makes them count goes last. If a minute has been attributed
 // again since the hour was found, that row has the wrong hash, and so never counts.
 func (s *Store) SumUsers(ctx context.Context, hour UnsummedHour) error {
-	err := s.sumUsers(ctx, hour)
-	if !IsAccessDenied(err) {
-		return err
-	}
-	cluster, _ := s.Cluster(ctx) // If the layout cannot be read either, err says so.
-	return fmt.Errorf("long ranges of users stay slow until you GRANT INSERT ON %[1]s.%[2]s and GRANT INSERT ON %[1]s.%[3]s: %[4]w",
-		s.Database(), cluster.StoredIn("link_user_hours"), cluster.StoredIn("summed_hours"), err)
+	return s.namingGrants(ctx, s.sumUsers(ctx, hour), "long ranges of users stay slow", "link_user_hours", "summed_hours")
 }
 
 func (s *Store) sumUsers(ctx context.Context, hour UnsummedHour) error {

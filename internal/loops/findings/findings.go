@@ -21,6 +21,7 @@ import (
 	"github.com/ibscope/ibscope/internal/base/snapshotcache"
 	"github.com/ibscope/ibscope/internal/base/timing"
 	"github.com/ibscope/ibscope/internal/loops/findings/notices"
+	"github.com/ibscope/ibscope/schema"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -136,7 +137,8 @@ func withGrants(ctx context.Context, db *store.Store, err error) error {
 	if !store.IsAccessDenied(err) {
 		return err
 	}
-	if missing, _ := db.MissingFindingsGrants(ctx); len(missing) > 0 { // If that fails too, err still names the table.
+	isOurs := func(table schema.Table) bool { return table.Writer == schema.RoleFindings }
+	if missing, _ := db.MissingGrants(ctx, isOurs); len(missing) > 0 { // If that fails too, err still names the table.
 		return fmt.Errorf("it needs %s: %w", strings.Join(missing, "; "), err)
 	}
 	return err
