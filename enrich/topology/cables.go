@@ -29,7 +29,7 @@ func (b *builder) pairCables() []Link {
 		} else {
 			link.B = back.near
 		}
-		if link.A.compare(link.B.Port) > 0 {
+		if link.A.Compare(link.B.Port) > 0 {
 			link.A, link.B = link.B, link.A
 		}
 		if key := link.ports(); !counted[key] {

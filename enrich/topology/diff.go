@@ -89,7 +89,7 @@ func diffLinks(before, after *Fabric, successors map[GUID]GUID) []Change {
 	var changes []Change
 	for _, old := range before.Links {
 		key := [2]Port{succeeding(old.A.Port, successors), succeeding(old.B.Port, successors)}
-		slices.SortFunc(key[:], Port.compare)
+		slices.SortFunc(key[:], Port.Compare)
 		now, kept := added[key]
 		delete(added, key)
 		switch {

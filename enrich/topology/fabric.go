@@ -81,7 +81,8 @@ type Port struct {
 
 func (p Port) String() string { return fmt.Sprintf("%s port %d", p.Node, p.Number) }
 
-func (p Port) compare(other Port) int {
+// Compare orders ports by their nodes' GUIDs, and then by number.
+func (p Port) Compare(other Port) int {
 	return cmp.Or(cmp.Compare(p.Node, other.Node), cmp.Compare(p.Number, other.Number))
 }
 
@@ -133,7 +134,7 @@ func (l Link) ports() [2]Port { return [2]Port{l.A.Port, l.B.Port} }
 
 func (f *Fabric) sort() {
 	slices.SortFunc(f.Nodes, func(a, b Node) int { return cmp.Compare(a.GUID, b.GUID) })
-	slices.SortFunc(f.Links, func(a, b Link) int { return cmp.Or(a.A.compare(b.A.Port), a.B.compare(b.B.Port)) })
+	slices.SortFunc(f.Links, func(a, b Link) int { return cmp.Or(a.A.Compare(b.A.Port), a.B.Compare(b.B.Port)) })
 }
 
 // Fabric is a subnet's nodes, sorted by GUID, and its links, sorted by port. It is read-only.

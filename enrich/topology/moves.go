@@ -64,7 +64,7 @@ func (f *Fabric) followMoves(earlier *Fabric, now time.Time) []Link {
 		f.Moves = append(f.Moves, move)
 	}
 	f.forgetMovesToNewSwitches(earlier, away)
-	slices.SortFunc(f.Moves, func(a, b Move) int { return cmp.Or(a.Was[0].compare(b.Was[0]), a.Was[1].compare(b.Was[1])) })
+	slices.SortFunc(f.Moves, func(a, b Move) int { return cmp.Or(a.Was[0].Compare(b.Was[0]), a.Was[1].Compare(b.Was[1])) })
 	return slices.DeleteFunc(slices.Clone(earlier.Links), func(link Link) bool { return isSettled[link.ports()] })
 }
 
@@ -159,7 +159,7 @@ func locate(cables []Move, strays [][2]Port, renew func([2]Port) [2]Port) [][2]P
 
 // inOrder returns two ports as a Link has them.
 func inOrder(ends [2]Port) [2]Port {
-	slices.SortFunc(ends[:], Port.compare)
+	slices.SortFunc(ends[:], Port.Compare)
 	return ends
 }
 

@@ -1,7 +1,6 @@
 package ufm
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -33,7 +32,7 @@ func (r *Reader) emitNew(ctx context.Context, emit poller.Emit) {
 			}
 		}
 	}
-	slices.SortFunc(ports, comparePorts)
+	slices.SortFunc(ports, topology.Port.Compare)
 	ports = slices.Compact(ports)
 
 	var node poller.NodeReading
@@ -117,8 +116,4 @@ func (r *Reader) sentOf(port topology.Port) *sentPort {
 		r.sent[port] = &sentPort{}
 	}
 	return r.sent[port]
-}
-
-func comparePorts(a, b topology.Port) int {
-	return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Number, b.Number))
 }

@@ -18,10 +18,6 @@ type Connection struct {
 	Job      string
 }
 
-func comparePorts(a, b topology.Port) int {
-	return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Number, b.Number))
-}
-
 // Connections returns a Connection for each flow that sends something between two times.
 func (s *Simulator) Connections(from, until time.Time) []Connection {
 	found := map[Connection]bool{}
@@ -35,7 +31,7 @@ func (s *Simulator) Connections(from, until time.Time) []Connection {
 		}
 	}
 	return slices.SortedFunc(maps.Keys(found), func(a, b Connection) int {
-		return cmp.Or(comparePorts(a.From, b.From), comparePorts(a.To, b.To), cmp.Compare(a.Job, b.Job))
+		return cmp.Or(a.From.Compare(b.From), a.To.Compare(b.To), cmp.Compare(a.Job, b.Job))
 	})
 }
 

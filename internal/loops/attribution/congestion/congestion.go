@@ -89,10 +89,10 @@ func Find(network *routing.Network, readings map[topology.Port]Reading) []Root {
 	}
 	for i := range found {
 		root := &found[i]
-		slices.SortFunc(root.Links, func(a, b Waiter) int { return cmp.Or(cmp.Compare(b.Share, a.Share), comparePorts(a.Port, b.Port)) })
+		slices.SortFunc(root.Links, func(a, b Waiter) int { return cmp.Or(cmp.Compare(b.Share, a.Share), a.Port.Compare(b.Port)) })
 		slices.SortFunc(root.Victims, func(a, b Victim) int { return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), compareJobs(a.Job, b.Job)) })
 	}
-	slices.SortFunc(found, func(a, b Root) int { return comparePorts(a.Port, b.Port) })
+	slices.SortFunc(found, func(a, b Root) int { return a.Port.Compare(b.Port) })
 	return found
 }
 
@@ -106,8 +106,4 @@ func MayHaveRoots(readings iter.Seq[Reading]) bool {
 		isAnyFilled, isAnyUnread = isAnyFilled || r.isFilled(), isAnyUnread || r.mayWaitUnread()
 	}
 	return isAnyFilled && isAnyUnread
-}
-
-func comparePorts(a, b topology.Port) int {
-	return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Number, b.Number))
 }
