@@ -46,7 +46,7 @@ func CheckDatabaseName(name string) error {
 //
 // Deprecated: A view can change with no new migration. Use Cluster.Migrations and Views.
 func Migrations(database string) ([]Migration, error) {
-	migrations, err := Cluster{}.Migrations(database, Server{})
+	migrations, err := Cluster{}.Migrations(database, ServerState{})
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,8 @@ func Migrations(database string) ([]Migration, error) {
 	return migrations, err
 }
 
-// Server is what the statements of a migration depend on. Those for its zero value run on any server.
-type Server struct {
+// ServerState is what the statements of a migration depend on. Those for its zero value run on any server.
+type ServerState struct {
 	// Columns has the columns of each table that it has, or is nil if those are not known.
 	// If they are, a step that would add nothing is left out.
 	Columns map[string][]string
@@ -72,7 +72,7 @@ type Server struct {
 }
 
 // mayLack reports whether a table may lack what a step adds. One that is not there yet is created with it.
-func (server Server) mayLack(s *step, table string) bool {
+func (server ServerState) mayLack(s *step, table string) bool {
 	columns, exists := server.Columns[table]
 	if !exists {
 		return server.Columns == nil
@@ -87,7 +87,7 @@ func (server Server) mayLack(s *step, table string) bool {
 }
 
 // complete adds to a table's definition what follows from its declaration.
-func (server Server) complete(table Table, d *tableDefinition) {
+func (server ServerState) complete(table Table, d *tableDefinition) {
 	if table.Retention != KeepFixed {
 		d.keys += "\n" + table.TTL(cmp.Or(server.KeepDays[table.Retention], defaultDays[table.Retention]))
 	}
@@ -97,7 +97,7 @@ func (server Server) complete(table Table, d *tableDefinition) {
 }
 
 // Migrations returns every migration, in order, as a server of the cluster runs it.
-func (c Cluster) Migrations(database string, server Server) ([]Migration, error) {
+func (c Cluster) Migrations(database string, server ServerState) ([]Migration, error) {
 	files, err := readMigrations(migrationFiles, database)
 	if err != nil {
 		return nil, err

@@ -96,7 +96,7 @@ func refusedRule(t *testing.T, files fs.FS) (rule string, refusal error) {
 	conn, err := settings.Open()
 	require.NoError(t, err)
 	defer conn.Close()
-	migrations, err := schema.Cluster{}.Migrations(database, schema.Server{})
+	migrations, err := schema.Cluster{}.Migrations(database, schema.ServerState{})
 	require.NoError(t, err)
 	for _, migration := range migrations {
 		for _, statement := range migration.Statements {

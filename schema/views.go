@@ -20,13 +20,13 @@ var viewFiles embed.FS
 // View is a view as this binary defines it.
 type View struct {
 	Name  string
-	Stamp Stamp
+	Stamp ViewStamp
 	// Statement creates or replaces it, with the stamp at the end of its comment.
 	Statement string
 }
 
-// Stamp tells one text of a view from another. The zero value is a view that has none.
-type Stamp struct {
+// ViewStamp tells one text of a view from another. The zero value is a view that has none.
+type ViewStamp struct {
 	// Revision is the sum of the revisions of the files that the view is made of, so a later text has a higher one.
 	Revision uint32
 	Checksum string
@@ -34,14 +34,14 @@ type Stamp struct {
 
 var stampInComment = regexp.MustCompile(`\(revision (\d+), (\w+)\)$`)
 
-// StampIn returns the stamp in a stored view's comment.
-func StampIn(comment string) Stamp {
+// ViewStampIn returns the stamp in a stored view's comment.
+func ViewStampIn(comment string) ViewStamp {
 	match := stampInComment.FindStringSubmatch(comment)
 	if match == nil {
-		return Stamp{}
+		return ViewStamp{}
 	}
 	revision, _ := strconv.ParseUint(match[1], 10, 32)
-	return Stamp{uint32(revision), match[2]}
+	return ViewStamp{uint32(revision), match[2]}
 }
 
 var builtInViews = sync.OnceValues(func() ([]View, error) { return readViews(viewFiles) })
@@ -90,7 +90,7 @@ func assembleViews(from fs.FS, rules []rule) ([]View, error) {
 			if name == nil {
 				return nil, fmt.Errorf("%s: expected one CREATE OR REPLACE VIEW {db}.NAME, whose last line is its COMMENT, with no semicolon", path)
 			}
-			stamp := Stamp{assembly.revision, fmt.Sprintf("%.4x", sha256.Sum256([]byte(statement)))}
+			stamp := ViewStamp{assembly.revision, fmt.Sprintf("%.4x", sha256.Sum256([]byte(statement)))}
 			statement = fmt.Sprintf("%s (revision %d, %s)'", strings.TrimSuffix(statement, "'"), stamp.Revision, stamp.Checksum)
 			views = append(views, View{name[1], stamp, statement})
 		}

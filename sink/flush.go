@@ -42,7 +42,7 @@ func (p *partition) flush(ctx context.Context) error {
 func (p *partition) storeOpenBatch(ctx context.Context) error {
 	var d delivery
 	err := p.retry(ctx, p.markStart)
-	if err == nil && p.plan.Version >= store.CompactVersion {
+	if err == nil && p.plan.Version >= store.CompactPlanVersion {
 		p.shard.rounds.store(ctx, member{p, &d})
 	}
 	p.shard.rounds.forget(p)

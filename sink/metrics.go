@@ -65,7 +65,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	}
 	m.settleErrors = factory.NewCounter(prometheus.CounterOpts{Name: "settle_errors_total", Help: "Failed attempts to settle minutes or an hour."})
 	m.unsettled = factory.NewGaugeVec(prometheus.GaugeOpts{Name: "unsettled_periods", Help: "Minutes and hours that are ready to be settled, and wait for it."}, []string{"period"})
-	m.showBacklog(store.Backlog{})
+	m.showBacklog(store.SettlingBacklog{})
 	samples := labelled("samples_total", "outcome", "Counter samples, by whether they gave a row, were a break, or were dropped.")
 	packets := labelled("packet_samples_total", "outcome", "Packet samples, by whether they gave a row or were dropped.")
 	for outcome := range m.samples {
@@ -112,7 +112,7 @@ func (m *metrics) countRows(rows *schema.Rows, took time.Duration) {
 	m.storedAt.SetToCurrentTime()
 }
 
-func (m *metrics) showBacklog(backlog store.Backlog) {
+func (m *metrics) showBacklog(backlog store.SettlingBacklog) {
 	m.unsettled.WithLabelValues("minute").Set(float64(backlog.Minutes))
 	m.unsettled.WithLabelValues("hour").Set(float64(backlog.Hours))
 }

@@ -25,7 +25,7 @@ const (
 	// in the rollups when a link was out. Later ones do too. It is the last that writes only the first release's tables.
 	releasedTablesVersion = 2
 	// ignoresDevicesVersion is the last that takes the length of a wait tick from the link's rate alone, and knows no planes.
-	ignoresDevicesVersion = store.CompactVersion
+	ignoresDevicesVersion = store.CompactPlanVersion
 )
 
 var errNewerPlan = errors.New("a newer worker planned a batch")

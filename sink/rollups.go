@@ -17,7 +17,7 @@ func (p *partition) addRollups(d *delivery, rows *schema.Rows) {
 	if !d.plan.RollsUp {
 		return
 	}
-	if d.plan.Version < store.CompactVersion {
+	if d.plan.Version < store.CompactPlanVersion {
 		p.pending.Fill(rows)
 		return
 	}

@@ -24,7 +24,7 @@ const (
 // settle settles minutes and hours until ctx ends. One worker is enough for that, so it is the owner of partition 0.
 // A failure holds up no batch, and the views are right meanwhile.
 func (w *Worker) settle(ctx context.Context) {
-	defer w.metrics.showBacklog(store.Backlog{})
+	defer w.metrics.showBacklog(store.SettlingBacklog{})
 	settler := w.store.NewSettler(w.config.RollupWait + quietMargin)
 	for pause, afterFailure := settleEvery, settleEvery; timing.Sleep(ctx, pause); {
 		if w.lacksGrants.Load() {
@@ -42,7 +42,7 @@ func (w *Worker) settle(ctx context.Context) {
 			w.metrics.settleErrors.Inc()
 			w.log.Warn("cannot settle minutes and hours; will retry, and the usage views are slower until then", zap.Error(err))
 			pause, afterFailure = afterFailure, min(2*afterFailure, longestSettlePause)
-		case backlog == store.Backlog{}:
+		case backlog == store.SettlingBacklog{}:
 			pause, afterFailure = settleEvery, settleEvery
 		default:
 			// A rebuild rests for as long as it works, to leave room for ingest.

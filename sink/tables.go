@@ -54,7 +54,7 @@ func isForPhysicalLayer(table schema.Table) bool { return table.Physical }
 
 func isForPeers(table schema.Table) bool { return table.Name == "peer_reports" }
 
-// isForCompactPlans reports the tables that a worker needs besides the first release's, to write plans of store.CompactVersion.
+// isForCompactPlans reports the tables that a worker needs besides the first release's, to write plans of store.CompactPlanVersion.
 func isForCompactPlans(table schema.Table) bool {
 	return table.Writer == schema.RoleWorker && table.Optional && !isForPhysicalLayer(table) && !isForPeers(table)
 }

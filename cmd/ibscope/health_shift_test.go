@@ -85,7 +85,7 @@ func (s shift) plantHistory() {
 		{Time: s.End, Changes: []store.EpisodeChange{s.episode("critical", "symbol_errors", "leaf01:1", 17, 0)}},
 	} {
 		round.Number, round.DueBy = uint64(i+1), round.Time.Add(time.Minute)
-		_, err := s.p.Store.ClaimRound(s.t.Context(), round)
+		_, err := s.p.Store.ClaimFindingRound(s.t.Context(), round)
 		require.NoError(s.t, err)
 	}
 }

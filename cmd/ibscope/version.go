@@ -22,7 +22,7 @@ func newVersionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Example: "  ibscope version --json", Args: takes(0, 0)}
 	asJSON := addJSONFlag(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		migrations, err := schema.Cluster{}.Migrations(schema.DefaultDatabase, schema.Server{})
+		migrations, err := schema.Cluster{}.Migrations(schema.DefaultDatabase, schema.ServerState{})
 		if err != nil {
 			return err
 		}

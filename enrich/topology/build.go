@@ -27,7 +27,7 @@ func (u Update) Build(earlier *Fabric) (*Fabric, []Problem) {
 	return u.Dump.build(names, labels, earlier)
 }
 
-func (d *Dump) build(names NameMap, labels []Label, earlier *Fabric) (*Fabric, []Problem) {
+func (d *Dump) build(names NameMap, labels []LabelRow, earlier *Fabric) (*Fabric, []Problem) {
 	if d.portsForm {
 		d = d.withNodeGUIDs(earlier)
 	}

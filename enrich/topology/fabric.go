@@ -147,8 +147,8 @@ type Fabric struct {
 	Tables   Tables
 	Adaptive bool
 	// Labels are the rows of the labels file, those for absent nodes too. NodeLabels is what they say of each node.
-	Labels     []Label
-	NodeLabels map[GUID]Label
+	Labels     []LabelRow
+	NodeLabels map[GUID]LabelRow
 	// TieredLinks is how many links there were when the tiers were inferred. While there are fewer, the tiers stand.
 	TieredLinks int
 	// Moves are the cables that sweeps found away from their ports, sorted by those ports.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 )
 
-// Label is what a site says about a node, by the columns of its labels file. It has no empty values.
-type Label map[string]string
+// LabelRow is what a site says about a node, by the columns of its labels file. It has no empty values.
+type LabelRow map[string]string
 
 // The columns of a labels file that have a meaning. Any other is the site's own.
 const (
@@ -23,14 +23,14 @@ const (
 	LabelUnit = "unit"
 )
 
-func (l Label) tier() uint8 {
+func (l LabelRow) tier() uint8 {
 	tier, _ := strconv.ParseUint(l[LabelTier], 10, 8) // An absent tier gives 0.
 	return uint8(tier)
 }
 
 func (f *Fabric) labelledTier(node GUID) uint8 { return f.NodeLabels[node].tier() }
 
-func equalLabels(a, b []Label) bool { return slices.EqualFunc(a, b, maps.Equal) }
+func equalLabels(a, b []LabelRow) bool { return slices.EqualFunc(a, b, maps.Equal) }
 
 // nameNodes works out each node's name, host and labels afresh, from its description, the name map and
 // f.Labels. It returns why it left out any rows of those, by their index.
@@ -54,7 +54,7 @@ var errNoSuchNode = errors.New("the fabric has no node or host")
 func (f *Fabric) applyLabels() map[int]error {
 	faults, matched := map[int]error{}, map[int]bool{}
 	for _, match := range []labelMatcher{f.matchByGUID(), matchByName, matchByOwner} {
-		names, given := newNameIndex(f), map[GUID]Label{}
+		names, given := newNameIndex(f), map[GUID]LabelRow{}
 		for i, row := range f.Labels {
 			if matched[i] {
 				continue
@@ -122,7 +122,7 @@ func matchByOwner(names nameIndex, text string) ([]*Node, error) {
 }
 
 // checkAgainst says why a row cannot hold for these nodes, given what rows of its own kind have said.
-func (l Label) checkAgainst(nodes []*Node, given map[GUID]Label) error {
+func (l LabelRow) checkAgainst(nodes []*Node, given map[GUID]LabelRow) error {
 	if len(nodes) > 1 && l[LabelName] != "" {
 		if nodes[0].Kind == Switch {
 			return fmt.Errorf("switch %q has %d chips, which cannot share a name; give one, such as %q", l[LabelNode], len(nodes), nodes[0].Name)
@@ -146,16 +146,16 @@ func (l Label) checkAgainst(nodes []*Node, given map[GUID]Label) error {
 }
 
 // filledFrom returns l with the values of other that it lacks, and without the node column.
-func (l Label) filledFrom(other Label) Label {
+func (l LabelRow) filledFrom(other LabelRow) LabelRow {
 	filled := maps.Clone(other)
 	maps.Copy(filled, l)
 	delete(filled, LabelNode)
 	return filled
 }
 
-func (f *Fabric) addLabel(node *Node, label Label) {
+func (f *Fabric) addLabel(node *Node, label LabelRow) {
 	if f.NodeLabels == nil {
-		f.NodeLabels = map[GUID]Label{}
+		f.NodeLabels = map[GUID]LabelRow{}
 	}
 	label = f.NodeLabels[node.GUID].filledFrom(label)
 	f.NodeLabels[node.GUID] = label

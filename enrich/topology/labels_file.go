@@ -20,7 +20,7 @@ const maxLabelsBytes = 16 << 20
 // LabelFile is a labels file.
 type LabelFile struct {
 	// Rows are those that could be read, in the file's order.
-	Rows []Label
+	Rows []LabelRow
 	file string
 	// lines has each row's line.
 	lines    []int
@@ -64,8 +64,8 @@ func ReadLabels(file string, r io.Reader) (*LabelFile, error) {
 	return labels, nil
 }
 
-func parseLabel(row map[string]string) (Label, error) {
-	label := Label(row)
+func parseLabel(row map[string]string) (LabelRow, error) {
+	label := LabelRow(row)
 	for _, column := range slices.Sorted(maps.Keys(label)) {
 		value := label[column]
 		if strings.ContainsRune(column+value, utf8.RuneError) {
@@ -89,7 +89,7 @@ func parseLabel(row map[string]string) (Label, error) {
 	return label, label.check()
 }
 
-func (l Label) check() error {
+func (l LabelRow) check() error {
 	if l[LabelNode] == "" {
 		return errors.New("node is empty")
 	}

@@ -107,7 +107,7 @@ func TestEveryKindOfFileAsPeopleSaveIt(t *testing.T) {
 	})
 	t.Run("labels", func(t *testing.T) {
 		const clean = "node,tier,role,unit,asset tag\nleaf1,1,,40,Süd 7\ncn101 mlx5_0,,storage,,\n"
-		requireSameInEveryForm(t, clean, asSpreadsheetsSave, func(file string, r io.Reader) ([]topology.Label, error) {
+		requireSameInEveryForm(t, clean, asSpreadsheetsSave, func(file string, r io.Reader) ([]topology.LabelRow, error) {
 			labels, err := topology.ReadLabels(file, r)
 			if err != nil {
 				return nil, err

@@ -32,7 +32,7 @@ func plantHistory(p *teststack.Pipeline, fabric string, now time.Time, repaired,
 	for _, kind := range []string{"link_down", "congestion", "host_rebooted", "switch_down"} {
 		episode(kind, 5, innocent[0], innocent[1])
 	}
-	_, err := p.Store.ClaimRound(p.TB.Context(), round)
+	_, err := p.Store.ClaimFindingRound(p.TB.Context(), round)
 	require.NoError(p.TB, err)
 	require.NoError(p.TB, p.Store.StoreRepairs(p.TB.Context(), []store.Repair{
 		{Fabric: fabric, Time: now.AddDate(0, 0, -39), Port: repaired[0], Peer: repaired[1], Note: "cleaned"},

@@ -50,7 +50,7 @@ func newInsertion(batches ...Batch) (in insertion) {
 	var sensors []schema.SensorRow
 	var peers []schema.PeerRow
 	for _, b := range batches {
-		if b.Plan.Version < CompactVersion {
+		if b.Plan.Version < CompactPlanVersion {
 			in.pieces = append(in.pieces, releasedSamplePieces(b.Rows.Samples)...)
 		} else {
 			polls, in.series = appendPolls(polls, in.series, b)
@@ -153,7 +153,7 @@ func byDay[Row any](table, firstRowSQL string, rows []Row, columns func([]Row) [
 // token returns the token of a batch's first try at a piece, or of a later one. Only the first is shared with other partitions.
 func (p piece) token(b Batch, round int) string {
 	token := fmt.Sprintf("%x/%d/%d", b.Plan.Token, p.day, round)
-	if round > 0 && b.Plan.Version >= CompactVersion {
+	if round > 0 && b.Plan.Version >= CompactPlanVersion {
 		token += "/" + strconv.Itoa(b.Ledger.partition)
 	}
 	return token

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Delivery is a row of notice_deliveries: how far a target of notices has come.
-type Delivery struct {
+// NoticeDelivery is a row of notice_deliveries: how far a target of notices has come.
+type NoticeDelivery struct {
 	Target string `ch:"target"`
 	Step   uint64 `ch:"step"`
 	Owner  string `ch:"owner"`
@@ -23,18 +23,18 @@ type Delivery struct {
 	Age time.Duration `ch:"age"`
 }
 
-// LastDelivery returns a target's highest step, or the zero value if it has none.
-func (s *Store) LastDelivery(ctx context.Context, target string) (Delivery, error) {
-	rows, err := selectOnShard[Delivery](ctx, s, home, "notice_deliveries", sql("delivery"), Params{"target": target, "step": 0})
+// LastNoticeDelivery returns a target's highest step, or the zero value if it has none.
+func (s *Store) LastNoticeDelivery(ctx context.Context, target string) (NoticeDelivery, error) {
+	rows, err := selectOnShard[NoticeDelivery](ctx, s, home, "notice_deliveries", sql("delivery"), Params{"target": target, "step": 0})
 	if len(rows) == 0 {
-		return Delivery{}, err
+		return NoticeDelivery{}, err
 	}
 	return rows[0], err
 }
 
-// ClaimDelivery stores a step, and reports false if another owner stored that step first.
-func (s *Store) ClaimDelivery(ctx context.Context, d Delivery) (bool, error) {
-	kept, err := claim[Delivery](ctx, s, home, "notice_deliveries", fmt.Sprint(d.Target, "/", d.Step), []column{
+// ClaimNoticeDelivery stores a step, and reports false if another owner stored that step first.
+func (s *Store) ClaimNoticeDelivery(ctx context.Context, d NoticeDelivery) (bool, error) {
+	kept, err := claim[NoticeDelivery](ctx, s, home, "notice_deliveries", fmt.Sprint(d.Target, "/", d.Step), []column{
 		cell("target", d.Target), cell("step", d.Step), cell("owner", d.Owner), cell("lease_ms", uint32(d.Lease.Milliseconds())),
 		cell("briefing", d.Briefing), cell("round", d.Round), cell("delivered", d.Delivered), cell("failure", d.Failure), cell("firing", d.Firing),
 	}, sql("delivery"), Params{"target": d.Target, "step": d.Step})

@@ -33,8 +33,8 @@ type EpisodeChange struct {
 	State string
 }
 
-// StoredRound is what the loop reads back of a round.
-type StoredRound struct {
+// StoredFindingRound is what the loop reads back of a round.
+type StoredFindingRound struct {
 	Number  uint64    `ch:"number"`
 	Time    time.Time `ch:"time"`
 	DueBy   time.Time `ch:"due_by"`
@@ -42,11 +42,11 @@ type StoredRound struct {
 	Notices []string  `ch:"notices"`
 }
 
-// ClaimRound stores a round, unless another loop has stored one with its number. It returns the one that was kept.
-func (s *Store) ClaimRound(ctx context.Context, round FindingRound) (StoredRound, error) {
+// ClaimFindingRound stores a round, unless another loop has stored one with its number. It returns the one that was kept.
+func (s *Store) ClaimFindingRound(ctx context.Context, round FindingRound) (StoredFindingRound, error) {
 	type change = EpisodeChange
 	changes := round.Changes
-	kept, err := claim[StoredRound](ctx, s, home, "finding_rounds", fmt.Sprint(round.Number), []column{
+	kept, err := claim[StoredFindingRound](ctx, s, home, "finding_rounds", fmt.Sprint(round.Number), []column{
 		cell("number", round.Number), cell("time", round.Time), cell("due_by", round.DueBy), cell("gap_from", round.GapFrom), cell("notices", round.Notices),
 		arrayCell("changes.episode", changes, func(c *change) string { return c.Episode }),
 		arrayCell("changes.fabric", changes, func(c *change) string { return c.Fabric }),
@@ -73,27 +73,27 @@ func (s *Store) ClaimRound(ctx context.Context, round FindingRound) (StoredRound
 		arrayCell("changes.state", changes, func(c *change) string { return c.State }),
 	}, sql("finding_rounds"), Params{"from": round.Number, "most": 1, "with_notices": false})
 	if err != nil {
-		return StoredRound{}, err
+		return StoredFindingRound{}, err
 	}
 	return kept[0], nil
 }
 
-// RoundsFrom returns at most so many rounds, in order, from a number on.
-func (s *Store) RoundsFrom(ctx context.Context, number uint64, most int) ([]StoredRound, error) {
-	return selectOnShard[StoredRound](ctx, s, home, "finding_rounds", sql("finding_rounds"), Params{"from": number, "most": most, "with_notices": false})
+// FindingRoundsFrom returns at most so many rounds, in order, from a number on.
+func (s *Store) FindingRoundsFrom(ctx context.Context, number uint64, most int) ([]StoredFindingRound, error) {
+	return selectOnShard[StoredFindingRound](ctx, s, home, "finding_rounds", sql("finding_rounds"), Params{"from": number, "most": most, "with_notices": false})
 }
 
-// NoticeRoundsFrom is RoundsFrom for those that gave a notice.
-func (s *Store) NoticeRoundsFrom(ctx context.Context, number uint64, most int) ([]StoredRound, error) {
-	return selectOnShard[StoredRound](ctx, s, home, "finding_rounds", sql("finding_rounds"), Params{"from": number, "most": most, "with_notices": true})
+// NoticeRoundsFrom is FindingRoundsFrom for those that gave a notice.
+func (s *Store) NoticeRoundsFrom(ctx context.Context, number uint64, most int) ([]StoredFindingRound, error) {
+	return selectOnShard[StoredFindingRound](ctx, s, home, "finding_rounds", sql("finding_rounds"), Params{"from": number, "most": most, "with_notices": true})
 }
 
-// LatestRound returns the last round, with the States of all episodes that were open after it, and with no Notices.
+// LatestFindingRound returns the last round, with the States of all episodes that were open after it, and with no Notices.
 // Its Number is 0 if there is none.
-func (s *Store) LatestRound(ctx context.Context) (StoredRound, error) {
-	rows, err := selectOnShard[StoredRound](ctx, s, home, "finding_rounds", sql("latest_finding_round"), nil)
+func (s *Store) LatestFindingRound(ctx context.Context) (StoredFindingRound, error) {
+	rows, err := selectOnShard[StoredFindingRound](ctx, s, home, "finding_rounds", sql("latest_finding_round"), nil)
 	if len(rows) == 0 {
-		return StoredRound{}, err
+		return StoredFindingRound{}, err
 	}
 	return rows[0], err
 }

@@ -88,7 +88,7 @@ func (s *Store) migrateServer(ctx context.Context, asked, elsewhere Retention) (
 	return pending, s.alter(ctx, statements)
 }
 
-func (s *Store) describeForMigration(ctx context.Context, asked, elsewhere Retention) (server schema.Server, err error) {
+func (s *Store) describeForMigration(ctx context.Context, asked, elsewhere Retention) (server schema.ServerState, err error) {
 	if server.HasStatistics, err = s.hasStatistics(); err != nil {
 		return server, err
 	}

@@ -12,7 +12,7 @@ import (
 // MigrationScript returns the SQL that sets up or upgrades a server, or each one of a cluster. It runs on
 // every supported version of ClickHouse, so what only some of them have is in a comment.
 func MigrationScript(database string, cluster schema.Cluster, retention Retention) (string, error) {
-	migrations, migrationsErr := cluster.Migrations(database, schema.Server{KeepDays: retention.byClass()})
+	migrations, migrationsErr := cluster.Migrations(database, schema.ServerState{KeepDays: retention.byClass()})
 	views, viewsErr := schema.Views(database)
 	if migrationsErr != nil || viewsErr != nil {
 		return "", cmp.Or(migrationsErr, viewsErr)

@@ -18,7 +18,7 @@ import (
 )
 
 func compactPlan(number, token uint64) store.Plan {
-	return store.Plan{Position: store.Position{Number: number}, Token: token, Version: store.CompactVersion}
+	return store.Plan{Position: store.Position{Number: number}, Token: token, Version: store.CompactPlanVersion}
 }
 
 // oddSamples draws every field from a few values, so that samples often differ in only one. They lie on both sides of a midnight.

@@ -3,10 +3,10 @@ package store
 import "github.com/ibscope/ibscope/schema"
 
 // This file has all that is particular to the first release's raw_samples. A batch goes there if its plan has
-// a version below CompactVersion: it is from such a worker, or from one that lacks the grants on the newer tables.
+// a version below CompactPlanVersion: it is from such a worker, or from one that lacks the grants on the newer tables.
 
-// CompactVersion is the first version of a plan whose samples go to node_polls.
-const CompactVersion = 3
+// CompactPlanVersion is the first version of a plan whose samples go to node_polls.
+const CompactPlanVersion = 3
 
 func releasedSamplePieces(samples []schema.PortSample) []piece {
 	type row = schema.PortSample

@@ -24,14 +24,14 @@ var coarser = map[string][]string{
 
 // SearchAfter starts a search for the rows of the batches after the one with that number, whose plans had at most that version.
 func (l Ledger) SearchAfter(number uint64, version uint32) *RowSearch {
-	return &RowSearch{ledger: l, after: number, compact: version >= CompactVersion, ended: map[string]bool{}}
+	return &RowSearch{ledger: l, after: number, compact: version >= CompactPlanVersion, ended: map[string]bool{}}
 }
 
 // Finds reports whether any table shows the next message's rows.
 func (s *RowSearch) Finds(ctx context.Context, rows *schema.Rows) (found bool, err error) {
 	pieces := newInsertion(Batch{s.ledger, Plan{Position: Position{Number: s.after + 1}}, rows}).pieces
 	if s.compact {
-		polls := newInsertion(Batch{s.ledger, Plan{Version: CompactVersion}, &schema.Rows{Samples: rows.Samples}})
+		polls := newInsertion(Batch{s.ledger, Plan{Version: CompactPlanVersion}, &schema.Rows{Samples: rows.Samples}})
 		pieces = append(polls.pieces, pieces...)
 	}
 	for _, p := range pieces {

@@ -33,8 +33,8 @@ type Settler struct {
 // NewSettler returns a Settler that takes a period once it is over, and has not changed for the time quiet.
 func (s *Store) NewSettler(quiet time.Duration) *Settler { return &Settler{store: s, quiet: quiet} }
 
-// Backlog counts the periods that are ready to be settled.
-type Backlog struct{ Minutes, Hours int }
+// SettlingBacklog counts the periods that are ready to be settled.
+type SettlingBacklog struct{ Minutes, Hours int }
 
 // unsettledPeriod is a minute or an hour with changes that no settlement has seen.
 type unsettledPeriod struct {
@@ -47,7 +47,7 @@ func (p unsettledPeriod) hourStartS() int64 { return p.StartS - p.StartS%hourS }
 
 // SettleNewest settles what is ready in one hour: the newest that has any such work, so that live data goes before a rebuild.
 // It returns what is still ready, which after an error is all that it knew of.
-func (t *Settler) SettleNewest(ctx context.Context) (Backlog, error) {
+func (t *Settler) SettleNewest(ctx context.Context) (SettlingBacklog, error) {
 	return t.settleNewestOf(ctx, 0, math.MaxUint32)
 }
 
@@ -55,27 +55,27 @@ func (t *Settler) SettleNewest(ctx context.Context) (Backlog, error) {
 func (t *Settler) SettleRange(ctx context.Context, from, until time.Time) error {
 	for {
 		backlog, err := t.settleNewestOf(ctx, from.Truncate(time.Hour).Unix(), until.Unix())
-		if err != nil || backlog == (Backlog{}) {
+		if err != nil || backlog == (SettlingBacklog{}) {
 			return err
 		}
 	}
 }
 
 // settleNewestOf looks only at the hours that start in a range.
-func (t *Settler) settleNewestOf(ctx context.Context, fromS, untilS int64) (Backlog, error) {
+func (t *Settler) settleNewestOf(ctx context.Context, fromS, untilS int64) (SettlingBacklog, error) {
 	if time.Since(t.fromReadAt) > retentionEvery {
 		oldestS, err := t.store.OldestHourToSettle(ctx)
 		if err != nil {
-			return Backlog{}, err
+			return SettlingBacklog{}, err
 		}
 		t.fromS, t.fromReadAt = oldestS, time.Now()
 	}
 	if err := t.unnoted.searchIfDue(ctx, t.store, t.fromS); err != nil {
-		return Backlog{}, err
+		return SettlingBacklog{}, err
 	}
 	minutes, hours, err := t.readyPeriods(ctx, max(fromS, t.fromS), untilS)
-	backlog := Backlog{len(minutes), len(hours)}
-	if err != nil || backlog == (Backlog{}) {
+	backlog := SettlingBacklog{len(minutes), len(hours)}
+	if err != nil || backlog == (SettlingBacklog{}) {
 		return backlog, err
 	}
 	newestS := slices.Max(project(slices.Concat(minutes, hours), (*unsettledPeriod).hourStartS))

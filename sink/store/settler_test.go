@@ -109,7 +109,7 @@ func TestTheNewestHourIsSettledFirst(t *testing.T) {
 	}
 	backlog, err := r.Store.NewSettler(0).SettleNewest(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, store.Backlog{Minutes: 3, Hours: 2}, backlog)
+	assert.Equal(t, store.SettlingBacklog{Minutes: 3, Hours: 2}, backlog)
 	assert.Equal(t, "120", r.Query("SELECT bytes FROM link_hours"))
 }
 

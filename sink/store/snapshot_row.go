@@ -76,7 +76,7 @@ func snapshotColumns(s *topology.Snapshot, changes []topology.Change) []column {
 
 		cell("names.guid", namedGUIDs), cell("names.name", names),
 
-		arrayCell("label_rows", s.Fabric.Labels, func(l *topology.Label) map[string]string { return *l }),
+		arrayCell("label_rows", s.Fabric.Labels, func(l *topology.LabelRow) map[string]string { return *l }),
 		arrayCell("labels_by_node", nodes, func(n *node) map[string]string { return s.Fabric.NodeLabels[n.GUID] }),
 		cell("tiered_links", uint32(s.Fabric.TieredLinks)),
 
@@ -247,7 +247,7 @@ func (r *snapshotRow) addLabelsTo(fabric *topology.Fabric) {
 			continue
 		}
 		if fabric.NodeLabels == nil {
-			fabric.NodeLabels = map[topology.GUID]topology.Label{}
+			fabric.NodeLabels = map[topology.GUID]topology.LabelRow{}
 		}
 		fabric.NodeLabels[fabric.Nodes[i].GUID] = label
 	}

@@ -36,7 +36,7 @@ type schemaVersion struct {
 
 // readSchema takes a database that does not exist for an empty one.
 func (s *Store) readSchema(ctx context.Context) (storedSchema, error) {
-	migrations, migrationsErr := schema.Cluster{}.Migrations(s.Database(), schema.Server{})
+	migrations, migrationsErr := schema.Cluster{}.Migrations(s.Database(), schema.ServerState{})
 	views, viewsErr := schema.Views(s.Database())
 	stored := storedSchema{ourVersion: len(migrations), ourViews: views, objects: map[string]storedObject{}}
 	if err := errors.Join(migrationsErr, viewsErr); err != nil {
@@ -62,8 +62,8 @@ func (s *Store) readSchema(ctx context.Context) (storedSchema, error) {
 	return stored, nil
 }
 
-func (stored storedSchema) stampOf(view schema.View) schema.Stamp {
-	return schema.StampIn(stored.objects[view.Name].Comment)
+func (stored storedSchema) stampOf(view schema.View) schema.ViewStamp {
+	return schema.ViewStampIn(stored.objects[view.Name].Comment)
 }
 
 // isNewer reports whether a later ibscope wrote the stored view. The last migration decides that,

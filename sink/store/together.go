@@ -9,7 +9,7 @@ import (
 )
 
 // This file stores several partitions' batches at once. ClickHouse's work is mostly for each query and each part,
-// so they share one insert for each table, and with it one token. They must be of one topic and one shard, and of CompactVersion.
+// so they share one insert for each table, and with it one token. They must be of one topic and one shard, and of CompactPlanVersion.
 
 // ErrSentAlone means that one of the batches was also sent by itself, and may have used up the token that they share.
 var ErrSentAlone = errors.New("another worker has sent one of these batches")
@@ -63,7 +63,7 @@ func (s *Store) InsertTogether(ctx context.Context, batches []Batch) error {
 // alone calls send with the batch's server. It first records the token for InsertTogether, if others may share it.
 func (b Batch) alone(ctx context.Context, send func(server *Store) error) error {
 	return b.Ledger.store.onShard(ctx, b.Ledger.partition, func(server *Store) error {
-		if b.Plan.Version >= CompactVersion {
+		if b.Plan.Version >= CompactPlanVersion {
 			if err := server.insert(ctx, "batch_retries", "", []column{cell("token", b.Plan.Token)}); err != nil {
 				return err
 			}

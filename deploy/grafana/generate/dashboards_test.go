@@ -97,7 +97,7 @@ func TestEveryQueryOnTheDemo(t *testing.T) {
 		Episode: "1", Fabric: "demo", Finding: "link_down", Severity: "critical", GUID: hot.Node.String(), Port: hot.Number, PeerGUID: far.Node.String(), PeerPort: far.Number,
 		Opened: began.Add(-30 * 24 * time.Hour), Closed: began.Add(-time.Minute),
 	}
-	_, err = p.Store.ClaimRound(t.Context(), store.FindingRound{Number: 1, Time: began, DueBy: began.Add(time.Minute), Changes: []store.EpisodeChange{past}})
+	_, err = p.Store.ClaimFindingRound(t.Context(), store.FindingRound{Number: 1, Time: began, DueBy: began.Add(time.Minute), Changes: []store.EpisodeChange{past}})
 	require.NoError(t, err)
 
 	// A panel must have rows for the contended link, or else for the faulty one.

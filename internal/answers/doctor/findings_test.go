@@ -14,7 +14,7 @@ import (
 
 func storeRound(p *teststack.Pipeline, number uint64, ago, dueIn time.Duration) {
 	p.TB.Helper()
-	_, err := p.Store.ClaimRound(p.TB.Context(), store.FindingRound{Number: number, Time: time.Now().Add(-ago), DueBy: time.Now().Add(dueIn)})
+	_, err := p.Store.ClaimFindingRound(p.TB.Context(), store.FindingRound{Number: number, Time: time.Now().Add(-ago), DueBy: time.Now().Add(dueIn)})
 	require.NoError(p.TB, err)
 }
 

@@ -18,13 +18,13 @@ type cabling struct {
 	fastestBetween map[[2]topology.GUID]uint64
 	namesakes      map[string]int
 	// labelRows is by the node column in lower case, for nodes that are not in the fabric.
-	labelRows map[string]topology.Label
+	labelRows map[string]topology.LabelRow
 }
 
 func newCabling(stored *topology.Fabric) *cabling {
 	f := &cabling{
 		Fabric: new(*stored), linkAt: map[topology.Port]*topology.Link{}, byPortGUID: map[topology.GUID]topology.Port{},
-		fastestBetween: map[[2]topology.GUID]uint64{}, namesakes: map[string]int{}, labelRows: map[string]topology.Label{},
+		fastestBetween: map[[2]topology.GUID]uint64{}, namesakes: map[string]int{}, labelRows: map[string]topology.LabelRow{},
 	}
 	f.Links = slices.DeleteFunc(slices.Clone(stored.Links), topology.Link.IsMissing)
 	isCabled := map[topology.GUID]bool{}

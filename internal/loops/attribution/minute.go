@@ -92,7 +92,7 @@ func (a *Attributor) measurementsOf(ctx context.Context, m Minute, links []linkR
 
 // Attribute works one minute out, and replaces what was stored for it.
 func (a *Attributor) Attribute(ctx context.Context, m Minute) error {
-	// The microseconds are left for StoreTotals to count in.
+	// The microseconds are left for StoreOwnersAndLeaves to count in.
 	result := &store.AttributedMinute{MinuteInputs: m.inputs, ReadAt: time.Now().Truncate(time.Millisecond)}
 	network, err := a.networks.Get(ctx, m.snapshot)
 	if err != nil {
@@ -110,7 +110,7 @@ func (a *Attributor) Attribute(ctx context.Context, m Minute) error {
 	result.Owners = accountFor(network.Fabric, m.Start(), m.jobsWithin(jobMargin), links)
 	result.Leaves = measured.leaves(network.Fabric)
 	if m.keepsUsers {
-		err = a.store.StoreTotals(ctx, result)
+		err = a.store.StoreOwnersAndLeaves(ctx, result)
 	} else {
 		err = a.storeWithUsers(ctx, m, network, links, result)
 	}

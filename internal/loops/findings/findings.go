@@ -164,10 +164,10 @@ func (l *Loop) takeTurn(ctx context.Context) (*notices.Board, error) {
 
 // catchUp reads the rounds that other loops have stored.
 func (l *Loop) catchUp(ctx context.Context) error {
-	var rounds []store.StoredRound
+	var rounds []store.StoredFindingRound
 	var err error
 	if l.ledger != nil {
-		if rounds, err = l.db.RoundsFrom(ctx, l.ledger.round, catchUpRounds); err != nil {
+		if rounds, err = l.db.FindingRoundsFrom(ctx, l.ledger.round, catchUpRounds); err != nil {
 			return err
 		}
 	}
@@ -176,7 +176,7 @@ func (l *Loop) catchUp(ctx context.Context) error {
 	if isKnown && len(rounds) < catchUpRounds {
 		return l.apply(rounds[1:]...)
 	}
-	latest, err := l.db.LatestRound(ctx)
+	latest, err := l.db.LatestFindingRound(ctx)
 	if err != nil {
 		return err
 	}
@@ -184,7 +184,7 @@ func (l *Loop) catchUp(ctx context.Context) error {
 	return l.apply(latest)
 }
 
-func (l *Loop) apply(rounds ...store.StoredRound) error {
+func (l *Loop) apply(rounds ...store.StoredFindingRound) error {
 	for _, round := range rounds {
 		if err := l.ledger.apply(round); err != nil {
 			return err
@@ -223,7 +223,7 @@ func (l *Loop) Round(ctx context.Context, now time.Time) error {
 			return s.err
 		}
 	}
-	kept, err := l.db.ClaimRound(ctx, round)
+	kept, err := l.db.ClaimFindingRound(ctx, round)
 	if err != nil {
 		return err
 	}
@@ -234,7 +234,7 @@ func (l *Loop) Round(ctx context.Context, now time.Time) error {
 	return l.apply(kept)
 }
 
-func (l *Loop) logNotices(round store.StoredRound) {
+func (l *Loop) logNotices(round store.StoredFindingRound) {
 	given, _ := notices.Decode(round.Notices) // apply reports the same error.
 	for _, n := range given {
 		l.log.Info("a notice is due", zap.String("notice", n.ID), zap.String("headline", n.Headline()))

@@ -28,7 +28,7 @@ func newLedger() *ledger {
 	return &ledger{open: map[string]*episode{}, recent: map[string][]notices.Notice{}}
 }
 
-func (l *ledger) apply(round store.StoredRound) error {
+func (l *ledger) apply(round store.StoredFindingRound) error {
 	given, err := notices.Decode(round.Notices)
 	if err != nil {
 		return err

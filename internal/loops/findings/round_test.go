@@ -82,7 +82,7 @@ func (n *night) pulled(node topology.GUID, port uint8) health.Finding {
 func (n *night) pass(length time.Duration, rows ...health.Finding) (told []string) {
 	for end := n.now.Add(length); n.now.Before(end); n.now = n.now.Add(DefaultConfig().Every) {
 		round := n.ledger.next(DefaultConfig(), n.now, rows, func(string) sight { return n })
-		stored := store.StoredRound{Number: round.Number, Time: round.Time, DueBy: round.DueBy, Notices: round.Notices}
+		stored := store.StoredFindingRound{Number: round.Number, Time: round.Time, DueBy: round.DueBy, Notices: round.Notices}
 		for _, change := range round.Changes {
 			stored.States = append(stored.States, change.State)
 			n.history = slices.DeleteFunc(n.history, func(c store.EpisodeChange) bool { return c.Episode == change.Episode })
@@ -356,7 +356,7 @@ func TestNoticesPairUpAndARestartChangesNoEpisode(t *testing.T) {
 
 // restart reads the ledger back from the history, as a new loop does.
 func (n *night) restart() {
-	latest := store.StoredRound{Number: n.ledger.round, Time: n.ledger.time, DueBy: n.ledger.dueBy}
+	latest := store.StoredFindingRound{Number: n.ledger.round, Time: n.ledger.time, DueBy: n.ledger.dueBy}
 	for _, c := range n.history {
 		if c.Closed.IsZero() {
 			latest.States = append(latest.States, c.State)

@@ -49,7 +49,7 @@ type Courier struct {
 	db     *store.Store
 	owner  string
 	// unsaved is step 3, if ClickHouse failed to store it.
-	unsaved *store.Delivery
+	unsaved *store.NoticeDelivery
 }
 
 // NewCourier returns a courier, which is for one goroutine.
@@ -72,7 +72,7 @@ func (c *Courier) DeliverNext(ctx context.Context, board *Board) (Outcome, error
 	if err := c.save(ctx); err != nil {
 		return Outcome{}, err
 	}
-	last, err := c.db.LastDelivery(ctx, c.Target.Name)
+	last, err := c.db.LastNoticeDelivery(ctx, c.Target.Name)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -83,7 +83,7 @@ func (c *Courier) DeliverNext(ctx context.Context, board *Board) (Outcome, error
 		return Outcome{Failure: last.Failure}, nil
 	}
 	if last.Round == 0 || isAhead || last.Age >= forgetAfter {
-		_, err := c.claim(ctx, store.Delivery{Step: last.Step + 1, Round: board.Round + 1, Briefing: c.briefing(board), Firing: last.Firing})
+		_, err := c.claim(ctx, store.NoticeDelivery{Step: last.Step + 1, Round: board.Round + 1, Briefing: c.briefing(board), Firing: last.Firing})
 		return Outcome{HasMore: true}, err
 	}
 	plan := c.planNotice
@@ -98,9 +98,9 @@ func (c *Courier) DeliverNext(ctx context.Context, board *Board) (Outcome, error
 }
 
 // errand sends something. If that succeeds it moves the delivery on, and returns how many notices that was.
-type errand func(ctx context.Context, delivery *store.Delivery) (int, error)
+type errand func(ctx context.Context, delivery *store.NoticeDelivery) (int, error)
 
-func (c *Courier) attempt(ctx context.Context, delivery store.Delivery, send errand) (Outcome, error) {
+func (c *Courier) attempt(ctx context.Context, delivery store.NoticeDelivery, send errand) (Outcome, error) {
 	delivery.Step, delivery.Lease = delivery.Step+1, 0
 	if send != nil {
 		delivery.Lease = 2*c.Target.timeout + time.Second
@@ -117,9 +117,9 @@ func (c *Courier) attempt(ctx context.Context, delivery store.Delivery, send err
 	return Outcome{Delivered: delivered, HasMore: delivered > 0, Failure: delivery.Failure}, c.save(ctx)
 }
 
-func (c *Courier) claim(ctx context.Context, delivery store.Delivery) (won bool, err error) {
+func (c *Courier) claim(ctx context.Context, delivery store.NoticeDelivery) (won bool, err error) {
 	delivery.Target, delivery.Owner = c.Target.Name, c.owner
-	return c.db.ClaimDelivery(ctx, delivery)
+	return c.db.ClaimNoticeDelivery(ctx, delivery)
 }
 
 func (c *Courier) save(ctx context.Context) error {
@@ -152,11 +152,11 @@ func (c *Courier) briefing(board *Board) []string {
 }
 
 // planNotice returns the errand for the next notice, or nil if none waits.
-func (c *Courier) planNotice(ctx context.Context, _ *Board, last *store.Delivery) (errand, error) {
+func (c *Courier) planNotice(ctx context.Context, _ *Board, last *store.NoticeDelivery) (errand, error) {
 	var stored string
-	var advance func(*store.Delivery)
+	var advance func(*store.NoticeDelivery)
 	if len(last.Briefing) > 0 {
-		stored, advance = last.Briefing[0], func(d *store.Delivery) { d.Briefing = d.Briefing[1:] }
+		stored, advance = last.Briefing[0], func(d *store.NoticeDelivery) { d.Briefing = d.Briefing[1:] }
 	} else {
 		rounds, err := c.db.NoticeRoundsFrom(ctx, last.Round, 1)
 		if len(rounds) == 0 {
@@ -166,7 +166,7 @@ func (c *Courier) planNotice(ctx context.Context, _ *Board, last *store.Delivery
 		if round.Number == last.Round {
 			index = last.Delivered
 		}
-		stored, advance = round.Notices[index], func(d *store.Delivery) {
+		stored, advance = round.Notices[index], func(d *store.NoticeDelivery) {
 			d.Round, d.Delivered = round.Number, index+1
 			if int(d.Delivered) == len(round.Notices) {
 				d.Round, d.Delivered = round.Number+1, 0
@@ -174,7 +174,7 @@ func (c *Courier) planNotice(ctx context.Context, _ *Board, last *store.Delivery
 		}
 	}
 	next, err := Decode([]string{stored})
-	return func(ctx context.Context, d *store.Delivery) (int, error) {
+	return func(ctx context.Context, d *store.NoticeDelivery) (int, error) {
 		if err := c.Target.Send(ctx, next[0]); err != nil {
 			return 0, err
 		}
@@ -184,7 +184,7 @@ func (c *Courier) planNotice(ctx context.Context, _ *Board, last *store.Delivery
 }
 
 // planMirror returns the errand that brings an Alertmanager up to date, or nil if it is so.
-func (c *Courier) planMirror(ctx context.Context, board *Board, last *store.Delivery) (errand, error) {
+func (c *Courier) planMirror(ctx context.Context, board *Board, last *store.NoticeDelivery) (errand, error) {
 	rounds, err := c.db.NoticeRoundsFrom(ctx, last.Round, roundsAtOnce)
 	upTo := board.Round
 	if len(rounds) == roundsAtOnce {
@@ -204,7 +204,7 @@ func (c *Courier) planMirror(ctx context.Context, board *Board, last *store.Deli
 	}
 	// This is stored before the request. One that fails, or whose loop is killed, may still open alerts that must be resolved one day.
 	last.Firing = slices.Compact(slices.Sorted(slices.Values(slices.Concat(last.Firing, standing))))
-	return func(ctx context.Context, d *store.Delivery) (int, error) {
+	return func(ctx context.Context, d *store.NoticeDelivery) (int, error) {
 		firing, err := c.Target.mirror(ctx, board, d.Firing, missed)
 		if err != nil {
 			return 0, err
