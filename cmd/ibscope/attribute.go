@@ -40,11 +40,7 @@ after it are known. Two at once do no harm.`,
 		}
 		// A large fabric's fit takes some hundred megabytes, which the default would double.
 		collectGarbageSooner()
-		return where.with(cmd, func(s servers) error {
-			p, err := logging.newProcess(cmd, s)
-			if err != nil {
-				return err
-			}
+		return logging.withProcess(cmd, where, func(p *process) error {
 			if !*once {
 				if err := p.addAttributor(*config); err != nil {
 					return err

@@ -45,10 +45,7 @@ func newDoctorCommand() *cobra.Command {
 			} else {
 				report = patient.CheckAccess(cmd.Context(), role)
 			}
-			if err := answer(cmd, *asJSON, report); err != nil || !report.Failed() {
-				return err
-			}
-			return exitStatus(1)
+			return answerCheck(cmd, *asJSON, report, !report.Failed())
 		})
 	}
 	return cmd

@@ -50,11 +50,7 @@ A target that is down gets its notices later. "up" does all this too, and two lo
 	config := addFindingsFlags(cmd)
 	logging, where := addServiceFlags(cmd, "127.0.0.1:9349"), addServerFlags(cmd, asksDatabase)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return where.with(cmd, func(s servers) error {
-			p, err := logging.newProcess(cmd, s)
-			if err != nil {
-				return err
-			}
+		return logging.withProcess(cmd, where, func(p *process) error {
 			if err := p.addFindings(*config); err != nil {
 				return err
 			}

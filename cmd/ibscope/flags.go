@@ -1,11 +1,10 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ibscope/ibscope/ingest/sflow"
-	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/schema"
 )
 
@@ -91,23 +89,6 @@ func addEnterpriseFlag(flags *pflag.FlagSet, number *sflow.Enterprise) {
 
 func addJSONFlag(flags *pflag.FlagSet) *bool { return flags.Bool("json", false, "print JSON") }
 
-func writeJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(terminal.SafeJSONWriter{Writer: w})
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
-// answer prints a report as a table or as JSON.
-func answer[R interface{ Write(io.Writer) error }](cmd *cobra.Command, asJSON bool, report R) error {
-	if asJSON {
-		return writeJSON(cmd.OutOrStdout(), report)
-	}
-	return report.Write(cmd.OutOrStdout())
-}
-
-// say prints a line of a command's result.
-func say(cmd *cobra.Command, line string) { _, _ = fmt.Fprintln(cmd.OutOrStdout(), line) }
-
 func completeWith(cmd *cobra.Command, flag string, values ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
@@ -119,5 +100,15 @@ func takes(least, most int) cobra.PositionalArgs {
 			return fmt.Errorf("usage: %s; see --help for examples", cmd.UseLine())
 		}
 		return nil
+	}
+}
+
+// takesNonEmpty is takes, and also refuses an empty argument, which an unset shell variable gives.
+func takesNonEmpty(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if slices.Contains(args, "") {
+			args = nil
+		}
+		return takes(least, most)(cmd, args)
 	}
 }

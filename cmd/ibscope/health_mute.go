@@ -26,7 +26,7 @@ type muteCommand struct {
 
 func newMuteBase(cmd *cobra.Command) *muteCommand {
 	c := &muteCommand{Command: cmd, where: addServerFlags(cmd, asksDatabase)}
-	cmd.Args, cmd.ValidArgsFunction = namesFiles(0, 1), cobra.NoFileCompletions
+	cmd.Args, cmd.ValidArgsFunction = takesNonEmpty(0, 1), cobra.NoFileCompletions
 	addFabricFlag(cmd.Flags(), &c.mute.Fabric, "", "the fabric's name, if there are several")
 	cmd.Flags().StringVar(&c.mute.Finding, "finding", "", "only this `kind` of finding, such as degraded")
 	cmd.Flags().StringArrayVar(&c.racks, "rack", nil, "every node that the labels put in this `rack`; may be repeated")

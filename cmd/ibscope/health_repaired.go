@@ -34,7 +34,7 @@ new fault still shows. Name either end. A host or an adapter with one cable need
 An adapter's port GUID, its lid:NUMBER and the serial number of a cable that is plugged in work too.`,
 		Example: `  ibscope health repaired --data ./data leaf07:23 --note "replaced the cable"
   ibscope health repaired --data ./data cn0122 --note "cleaned both ends" --at 20m`,
-		Args: namesFiles(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: takesNonEmpty(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	var fabric string
 	addFabricFlag(cmd.Flags(), &fabric, "", "the fabric's name, if there are several")

@@ -28,11 +28,7 @@ func newIngestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return where.with(cmd, func(s servers) error {
-			p, err := logging.newProcess(cmd, s)
-			if err != nil {
-				return err
-			}
+		return logging.withProcess(cmd, where, func(p *process) error {
 			if _, err := p.addReceiver(cmd.Context(), config); err != nil {
 				return err
 			}

@@ -128,7 +128,7 @@ A row that cannot be read is named in a warning, and the rest are stored. If no 
 sacct prints a job's name as it is, so a name with a line break can pass for a row. To rule that out, give
 sacct a delimiter that no name holds: --delimiter=$(uuidgen). "jobs watch" does so by itself.`,
 		Example: "  " + sacctExample + " > jobs.txt\n  ibscope jobs load --data ./data --time-zone Europe/Paris jobs.txt",
-		Args:    namesFiles(1, 1),
+		Args:    takesNonEmpty(1, 1),
 	}
 	given, where := addJobFlags(cmd), addServerFlags(cmd, asksDatabase|createsData)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -183,12 +183,9 @@ func newJobsWatchCommand() *cobra.Command {
 		if err := w.Check(); err != nil {
 			return err
 		}
-		return where.with(cmd, func(s servers) error {
-			p, err := logging.newProcess(cmd, s)
-			if err != nil {
-				return err
-			}
-			if w.Store, w.Log = s.store, p.log; !*once {
+		return logging.withProcess(cmd, where, func(p *process) error {
+			w.Store, w.Log = p.store, p.log
+			if !*once {
 				p.stages = append(p.stages, w.Run)
 				return p.serve(cmd.Context())
 			}

@@ -60,10 +60,7 @@ topic of their own.`,
 			if err != nil {
 				return err
 			}
-			if err := answer(cmd, *asJSON, result); err != nil || result.Held {
-				return err
-			}
-			return exitStatus(1)
+			return answerCheck(cmd, *asJSON, result, result.Held)
 		})
 	}
 	return cmd

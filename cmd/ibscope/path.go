@@ -28,7 +28,7 @@ hosts, adapters' names, GUIDs or lid:N. With --topology it reads files, and need
 It exits with 1 if there is no path, or if the path crosses a link that is down or missing.`,
 		Example: `  ibscope path --data ./data cn0001 cn0100
   ibscope path --topology fabric.txt --routes opensm-lfts.dump --json lid:10 lid:16`,
-		Args: namesFiles(2, 2), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: takesNonEmpty(2, 2), ValidArgsFunction: cobra.NoFileCompletions,
 	}}
 	c.Flags().StringVar(&c.dump, "topology", "", "use this ibnetdiscover `dump`, not the stored snapshot")
 	c.maps.addNaming(c.Command)
@@ -60,10 +60,7 @@ func (c *pathCommand) report(found *path.Path, warnings []topology.Problem, fail
 	if failure != nil {
 		return failure
 	}
-	if err := answer(c.Command, *c.asJSON, found); err != nil || !found.Broken {
-		return err
-	}
-	return exitStatus(1)
+	return answerCheck(c.Command, *c.asJSON, found, !found.Broken)
 }
 
 func (c *pathCommand) runOn(s servers, update topology.Update, ends []string) error {

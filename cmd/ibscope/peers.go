@@ -34,7 +34,7 @@ Lustre, NFS, BeeGFS and libfabric show. NCCL needs --queue-pairs. UCX, and so mo
 		Example: `  ibscope peers --data ./data cn0122
   ibscope peers --data ./data cn0122 --since 30m --until "2026-03-02 15:00" --json
   ibscope peers --local`,
-		Args: namesFiles(0, 1), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: takesNonEmpty(0, 1), ValidArgsFunction: cobra.NoFileCompletions,
 	}}
 	flags := c.Flags()
 	flags.StringVar(&c.since, "since", "10m", "the range's start: a `time` in UTC, or a duration before --until; at most an hour")
@@ -47,9 +47,10 @@ Lustre, NFS, BeeGFS and libfabric show. NCCL needs --queue-pairs. UCX, and so mo
 	c.reading, c.where = addQueuePairFlags(flags), addServerFlags(c.Command, asksDatabase)
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		found, err := c.ask(args)
-		if found.Limit = int(*limit); err != nil {
+		if err != nil {
 			return err
 		}
+		found.Limit = int(*limit)
 		return answer(c.Command, *asJSON, found)
 	}
 	return c.Command

@@ -127,8 +127,7 @@ func (c *pollCommand) errNoHostPorts() error {
 }
 
 func (c *pollCommand) hostSender(p *process) (*poller.Sender, error) {
-	c.SlowEvery = max(c.SlowEvery, c.Every)
-	if err := c.Check(); err != nil {
+	if err := c.checkConfig(); err != nil {
 		return nil, err
 	}
 	return c.sender(c.Context(), p)

@@ -9,7 +9,6 @@ import (
 	"github.com/ibscope/ibscope/ingest/poller"
 	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/internal/base/textfile"
-	"github.com/ibscope/ibscope/internal/discovery"
 )
 
 func (c *pollCommand) sayVersion() {
@@ -54,7 +53,7 @@ func (c *pollCommand) runCheck(p *process) error {
 
 // discoverTarget lets a first check do without a topology. It also returns how many links led to nodes that did not answer.
 func (c *pollCommand) discoverTarget() (target poller.Target, unanswered int, err error) {
-	keys, err := discovery.ReadKeys(c.commonMKey, c.mKeyFile)
+	keys, err := c.readKeys()
 	if err != nil {
 		return target, 0, err
 	}
@@ -62,8 +61,8 @@ func (c *pollCommand) discoverTarget() (target poller.Target, unanswered int, er
 	if target.VendorKeys, err = textfile.ReadOptional(c.vendorKeyFile, topology.ReadMKeys); err != nil {
 		return target, 0, err
 	}
-	started, walker := time.Now(), discovery.Walker{Port: c.port, InFlight: c.options.SubnetInFlight}
-	survey, err := walker.Walk(c.Context(), keys, nil)
+	started := time.Now()
+	survey, err := c.walker().Walk(c.Context(), keys, nil)
 	if err != nil {
 		return target, 0, err
 	}

@@ -60,13 +60,18 @@ func (f *pollFlags) open() (err error) {
 			return fmt.Errorf("%s: %w", flag, err)
 		}
 	}
-	f.SlowEvery = max(f.SlowEvery, f.Every)
-	if err := f.Check(); err != nil {
+	if err := f.checkConfig(); err != nil {
 		return err
 	}
 	err = f.portFlags.open()
 	f.MKey = f.commonMKey
 	return err
+}
+
+// checkConfig first raises --poll-slow-every to --poll-every, so that a long period needs only one flag.
+func (f *pollFlags) checkConfig() error {
+	f.SlowEvery = max(f.SlowEvery, f.Every)
+	return f.Check()
 }
 
 func (f *pollFlags) follower(p *process) topologyloop.Follower {

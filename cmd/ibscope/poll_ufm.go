@@ -58,8 +58,7 @@ func (c *pollCommand) ufmConfig() (ufm.Config, error) {
 	case c.Flags().Changed("shard"):
 		return config, errors.New("give --shard or --ufm, not both")
 	}
-	c.SlowEvery = max(c.SlowEvery, c.Every)
-	return config, c.Check()
+	return config, c.checkConfig()
 }
 
 func (c *pollCommand) runUFM(p *process) error {

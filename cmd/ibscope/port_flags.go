@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ibscope/ibscope/internal/base/mad"
+	"github.com/ibscope/ibscope/internal/discovery"
 )
 
 // portFlags choose the local InfiniBand port, for all that a command asks the fabric.
@@ -49,6 +50,16 @@ func (f *portFlags) open() (err error) {
 		f.port, err = mad.Open(f.options)
 	}
 	return err
+}
+
+// readKeys returns the M_Keys that the flags give. Call it after open.
+func (f *portFlags) readKeys() (discovery.Keys, error) {
+	return discovery.ReadKeys(f.commonMKey, f.mKeyFile)
+}
+
+// walker discovers the fabric through the port, which must be open.
+func (f *portFlags) walker() *discovery.Walker {
+	return &discovery.Walker{Port: f.port, InFlight: f.options.SubnetInFlight}
 }
 
 // logChoice says which port was opened, and which others might have been meant.

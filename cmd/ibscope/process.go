@@ -51,6 +51,17 @@ func (f *processFlags) newProcess(cmd *cobra.Command, s servers) (*process, erro
 	return p, err
 }
 
+// withProcess opens the servers, calls use with a process on them, and closes them.
+func (f *processFlags) withProcess(cmd *cobra.Command, where *serverFlags, use func(*process) error) error {
+	return where.with(cmd, func(s servers) error {
+		p, err := f.newProcess(cmd, s)
+		if err != nil {
+			return err
+		}
+		return use(p)
+	})
+}
+
 // addHTTP serves metrics and probes, until every other stage has drained.
 // It returns the address, or "" if they are off.
 func (p *process) addHTTP(ctx context.Context) (string, error) {

@@ -18,7 +18,7 @@ lid:NUMBER and a cable's serial number work too.`,
 		Example: `  ibscope show --data ./data leaf07:23
   ibscope show --data ./data cn0122
   ibscope show --data ./data MT2204VS01234`,
-		Args: namesFiles(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: takesNonEmpty(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	var fabric string
 	addFabricFlag(cmd.Flags(), &fabric, "", "the fabric, if there are several")

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/base/terminal"
 	"github.com/ibscope/ibscope/internal/base/textfile"
 	"github.com/ibscope/ibscope/schema"
 )
@@ -86,20 +85,6 @@ func (f *updateFlags) read(dump string) (topology.Update, error) {
 	err = errors.Join(err, f.routes.readInto(&update))
 	return update, err
 }
-
-// namesFiles refuses an empty argument, which an unset shell variable gives.
-func namesFiles(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		for _, arg := range args {
-			if arg == "" {
-				args = nil
-			}
-		}
-		return takes(least, most)(cmd, args)
-	}
-}
-
-func warn(cmd *cobra.Command, message string) { cmd.PrintErrln("warning: " + terminal.Safe(message)) }
 
 // warnOf prints the problems that are not fatal.
 func warnOf(cmd *cobra.Command, problems []topology.Problem) {

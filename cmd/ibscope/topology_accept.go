@@ -21,7 +21,7 @@ links are meant to run at their present rate. One that falls lower is a finding 
 a host or a GUID; without it, this is for the whole fabric.`,
 		Example: `  ibscope topology accept --data ./data leaf07:23
   ibscope topology accept --data ./data`,
-		Args: namesFiles(0, 1), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: takesNonEmpty(0, 1), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	var fabric string
 	addFabricFlag(cmd.Flags(), &fabric, schema.DefaultFabric, "the fabric's name")

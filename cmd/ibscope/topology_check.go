@@ -22,7 +22,7 @@ func newTopologyCheckCommand() *cobra.Command {
 		Long:  `Count what a dump holds, and warn of what is wrong with it. It needs no server. A DUMP of "-" is standard input.`,
 		Example: `  ibscope topology check fabric.txt
   ibnetdiscover | ibscope topology check --agents agents.csv --json -`,
-		Args: namesFiles(1, 1),
+		Args: takesNonEmpty(1, 1),
 	}
 	var maps mapFlags
 	maps.add(cmd)

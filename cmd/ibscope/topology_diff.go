@@ -29,7 +29,7 @@ func newTopologyDiffCommand() *cobra.Command {
 		Short: "Show what changed between two dumps, or since the stored snapshot",
 		Example: `  ibscope topology diff monday.txt tuesday.txt
   ibnetdiscover | ibscope topology diff --data ./data -`,
-		Args: namesFiles(1, 2),
+		Args: takesNonEmpty(1, 2),
 	}}
 	addFabricFlag(c.Flags(), &c.fabric, schema.DefaultFabric, "the stored fabric to compare with")
 	c.maps.addNaming(c.Command)

@@ -38,15 +38,14 @@ It only reads, and it needs no subnet manager and no server. What does not answe
 			return err
 		}
 		defer local.port.Close()
-		keys, err := discovery.ReadKeys(local.commonMKey, local.mKeyFile)
+		keys, err := local.readKeys()
 		if err != nil {
 			return err
 		}
 		if chosen := local.port.Local(); local.options.Adapter == "" && len(chosen.Others) > 0 {
 			warn(cmd, fmt.Sprintf("going through %s, the first of several active ports; choose another with --adapter", chosen))
 		}
-		walker := discovery.Walker{Port: local.port, InFlight: local.options.SubnetInFlight}
-		survey, err := walker.Walk(cmd.Context(), keys, earlier)
+		survey, err := local.walker().Walk(cmd.Context(), keys, earlier)
 		if err != nil {
 			return err
 		}

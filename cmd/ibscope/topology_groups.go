@@ -17,7 +17,7 @@ func newTopologyGroupsCommand() *cobra.Command {
 		Use:     "groups FILE",
 		Short:   "Store the multicast groups, to find ports whose MTU is too small to join",
 		Example: "  saquery -g | ibscope topology groups --data ./data -",
-		Args:    namesFiles(1, 1),
+		Args:    takesNonEmpty(1, 1),
 	}
 	var fabric string
 	addFabricFlag(cmd.Flags(), &fabric, schema.DefaultFabric, "the fabric's name")

@@ -31,7 +31,7 @@ The agent map, the name map and the labels are kept from the snapshot before, un
 A dump that is cut off or contradicts itself is refused, and one that says nothing new stores nothing.`,
 		Example: `  ibscope topology load --data ./data --agents agents.csv fabric.txt
   ibnetdiscover | ibscope topology load --clickhouse db1:9000 --fabric storage -`,
-		Args: namesFiles(1, 1),
+		Args: takesNonEmpty(1, 1),
 	}
 	given, asJSON := addUpdateFlags(cmd), addJSONFlag(cmd.Flags())
 	at := cmd.Flags().String("at", "now", "the `time` from which the dump holds, in UTC or as a duration ago")

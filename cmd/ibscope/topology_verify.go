@@ -40,7 +40,7 @@ Old errors come from the workers, or with --poll from the ports themselves. DUMP
 		Example: `  sudo ibscope topology verify --poll plan.csv
   ibscope topology verify --labels racks.csv plan.csv fabric.txt
   ibscope topology verify --data ./data --json accepted.txt`,
-		Args: namesFiles(1, 2),
+		Args: takesNonEmpty(1, 2),
 	}}
 	addFabricFlag(c.Flags(), &c.fabric, "", "the stored fabric; by default the only one, or the one named default")
 	c.Flags().BoolVar(&c.poll, "poll", false, "read the error counters now, through this host's InfiniBand port; with no dump, discover the fabric too")
@@ -53,10 +53,7 @@ Old errors come from the workers, or with --poll from the ports themselves. DUMP
 		if err != nil {
 			return err
 		}
-		if err := answer(c.Command, *asJSON, report); err != nil || report.Passed {
-			return err
-		}
-		return exitStatus(1)
+		return answerCheck(c.Command, *asJSON, report, report.Passed)
 	}
 	return c.Command
 }
@@ -82,7 +79,7 @@ func (c *verifyCommand) run(planPath string, dumpPaths []string) (*verify.Report
 			return nil, err
 		}
 		defer c.local.port.Close()
-		if c.keys, err = discovery.ReadKeys(c.local.commonMKey, c.local.mKeyFile); err != nil {
+		if c.keys, err = c.local.readKeys(); err != nil {
 			return nil, err
 		}
 	}
@@ -117,8 +114,7 @@ func (c *verifyCommand) useDump(path string, given topology.Update) (err error) 
 
 // useDiscovery takes names and labels from the stored fabric, which may be nil, unless files give them.
 func (c *verifyCommand) useDiscovery(given topology.Update, stored *topology.Fabric) error {
-	walker := discovery.Walker{Port: c.local.port, InFlight: c.local.options.SubnetInFlight}
-	survey, err := walker.Walk(c.Context(), c.keys, nil)
+	survey, err := c.local.walker().Walk(c.Context(), c.keys, nil)
 	if err != nil {
 		return err
 	}

@@ -132,11 +132,7 @@ on the fabric, it also watches the subnet manager.`,
 				local.port.Close()
 			}
 		}()
-		return where.with(cmd, func(s servers) error {
-			p, err := logging.newProcess(cmd, s)
-			if err != nil {
-				return err
-			}
+		return logging.withProcess(cmd, where, func(p *process) error {
 			w, err := watching.watcher(p, fabric, local)
 			if err != nil {
 				return err

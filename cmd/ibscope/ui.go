@@ -68,11 +68,7 @@ func newUICommand() *cobra.Command {
 	}
 	given, logging, where := addUIFlags(cmd), addServiceFlags(cmd, "off"), addServerFlags(cmd, needsClickHouse)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return where.with(cmd, func(s servers) error {
-			p, err := logging.newProcess(cmd, s)
-			if err != nil {
-				return err
-			}
+		return logging.withProcess(cmd, where, func(p *process) error {
 			url, err := given.addTo(cmd.Context(), p)
 			if err != nil || url == "" {
 				return err

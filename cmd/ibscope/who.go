@@ -29,7 +29,7 @@ waits on a job's links while it ran, the links that it loaded most, and the jobs
 		Example: `  ibscope who --data ./data leaf01 spine02
   ibscope who --data ./data leaf01:17 --since "2026-03-02 14:00" --until "2026-03-02 15:00"
   ibscope who --data ./data --job 4101`,
-		Args: namesFiles(0, 2), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: takesNonEmpty(0, 2), ValidArgsFunction: cobra.NoFileCompletions,
 	}}
 	flags := c.Flags()
 	flags.StringVar(&c.job, "job", "", "ask about the job with this `id`, on every fabric; an array's or a heterogeneous job's stands for all its parts")
@@ -56,9 +56,10 @@ waits on a job's links while it ran, the links that it loaded most, and the jobs
 				return c.askOfLinks(s, args, span)
 			}
 			job, err := who.JobQuestion{ID: c.job, Cluster: c.cluster, Fabric: c.fabric, Within: span}.Ask(c.Context(), s.store)
-			if job.Limit = int(c.limit); err != nil {
+			if err != nil {
 				return err
 			}
+			job.Limit = int(c.limit)
 			return answer(c.Command, *c.asJSON, job)
 		})
 	}
@@ -77,8 +78,9 @@ func (c *whoCommand) askOfLinks(s servers, names []string, span timerange.Range)
 		}
 	}
 	links, err := who.OfLinks(c.Context(), s.store, snapshot, places[0], places[1], span)
-	if links.Limit = int(c.limit); err != nil {
+	if err != nil {
 		return err
 	}
+	links.Limit = int(c.limit)
 	return answer(c.Command, *c.asJSON, links)
 }
