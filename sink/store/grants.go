@@ -49,6 +49,8 @@ func (s *Store) namingGrants(ctx context.Context, err error, consequence string,
 		return err
 	}
 	cluster, _ := s.Cluster(ctx) // If the layout cannot be read either, err says so.
-	grants := project(tables, func(table *string) string { return fmt.Sprintf("GRANT INSERT ON %s.%s", s.Database(), cluster.StoredIn(*table)) })
+	grants := project(tables, func(table *string) string {
+		return fmt.Sprintf("GRANT INSERT ON %s.%s", s.Database(), cluster.StoredIn(*table))
+	})
 	return fmt.Errorf("%s until you %s: %w", consequence, strings.Join(grants, " and "), err)
 }

@@ -76,8 +76,7 @@ func storedShare(share float64, known bool) *float32 {
 	if !known {
 		return nil
 	}
-	rounded := float32(math.Round(share*1e4) / 1e4)
-	return &rounded
+	return new(float32(math.Round(share*1e4) / 1e4))
 }
 
 // leaves sets each leaf switch's host links against its uplinks.
