@@ -29,7 +29,10 @@ func answer(cmd *cobra.Command, asJSON bool, r report) error {
 
 // answerCheck prints a report, and has the command exit with 1 unless the check passed.
 func answerCheck(cmd *cobra.Command, asJSON bool, r report, passed bool) error {
-	return answerCheck(cmd, asJSON, r, passed)
+	if err := answer(cmd, asJSON, r); err != nil || passed {
+		return err
+	}
+	return exitStatus(1)
 }
 
 // say prints a line of a command's result.
