@@ -2,22 +2,35 @@ package ui
 
 import (
 	"cmp"
-	"math"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/ibscope/ibscope/enrich/topology"
 )
 
 // Switch is a point of the map. X and Y are from 0 to 1, with Y downwards.
 type Switch struct {
-	GUID  topology.GUID `json:"guid"`
-	Name  string        `json:"name"`
-	Tier  uint8         `json:"tier"`
-	Hosts []string      `json:"hosts"`
-	X     float64       `json:"x"`
-	Y     float64       `json:"y"`
+	GUID topology.GUID `json:"guid"`
+	Name string        `json:"name"`
+	Tier uint8         `json:"tier"`
+	// Hosts has each once. An adapter that does not say whose it is counts as no host, and is in UnnamedAdapters by its GUID.
+	Hosts           []string `json:"hosts"`
+	UnnamedAdapters []string `json:"unnamed_adapters"`
+	HostLinks       int      `json:"host_links"`
+	X               float64  `json:"x"`
+	Y               float64  `json:"y"`
 
 	neighbours []int
+	hostPorts  []hostPort
+	rack       string
+}
+
+// hostPort is a host's end of a link. The device is what the host calls the adapter, such as mlx5_0.
+type hostPort struct {
+	host, device string
+	number       uint8
 }
 
 // Segment is a line of the map: the links between two switches, given by their places in Switches.
@@ -29,23 +42,30 @@ type Segment struct {
 
 // Layout is a snapshot, drawn.
 type Layout struct {
-	Snapshot uint32    `json:"snapshot"`
-	Tiered   bool      `json:"tiered"`
-	Switches []Switch  `json:"switches"`
-	Segments []Segment `json:"segments"`
+	Snapshot uint32          `json:"snapshot"`
+	Tiered   bool            `json:"tiered"`
+	Switches []Switch        `json:"switches"`
+	Segments []Segment       `json:"segments"`
+	Counts   topology.Counts `json:"counts"`
+	// Groupings has those that the fabric supports.
+	Groupings []grouping `json:"groupings"`
 }
 
 func newLayout(snapshot *topology.Snapshot) *Layout {
-	l, fabric := &Layout{Snapshot: snapshot.ID, Switches: []Switch{}, Segments: []Segment{}}, snapshot.Fabric
+	fabric := snapshot.Fabric
+	l := &Layout{Snapshot: snapshot.ID, Switches: []Switch{}, Segments: []Segment{}, Counts: fabric.Count()}
 	for _, node := range fabric.Nodes {
 		if node.Kind == topology.Switch {
 			if topology.IsFactoryName(node.Name) {
 				node.Name = node.GUID.String()
 			}
-			l.Switches = append(l.Switches, Switch{GUID: node.GUID, Name: node.Name, Tier: node.Tier, Hosts: []string{}})
+			l.Switches = append(l.Switches, Switch{
+				GUID: node.GUID, Name: node.Name, Tier: node.Tier, Hosts: []string{}, UnnamedAdapters: []string{},
+				rack: fabric.NodeLabels[node.GUID][topology.LabelRack],
+			})
 		}
 	}
-	slices.SortStableFunc(l.Switches, func(a, b Switch) int { return cmp.Compare(a.Name, b.Name) })
+	sortByName(l.Switches, func(s Switch) string { return s.Name })
 	places, segments := map[topology.GUID]int{}, map[[2]int]int{}
 	for i, s := range l.Switches {
 		places[s.GUID] = i
@@ -56,9 +76,9 @@ func newLayout(snapshot *topology.Snapshot) *Layout {
 		b, isB := places[link.B.Node]
 		switch {
 		case link.Kind == topology.HostLink && isA:
-			l.Switches[a].Hosts = append(l.Switches[a].Hosts, fabric.Node(link.B.Node).HostOrGUID())
+			l.Switches[a].addAdapter(fabric.Node(link.B.Node), link.B.Number)
 		case link.Kind == topology.HostLink && isB:
-			l.Switches[b].Hosts = append(l.Switches[b].Hosts, fabric.Node(link.A.Node).HostOrGUID())
+			l.Switches[b].addAdapter(fabric.Node(link.A.Node), link.A.Number)
 		case isA && isB && a != b:
 			if _, seen := segments[[2]int{a, b}]; !seen {
 				segments[[2]int{a, b}], l.Segments = len(l.Segments), append(l.Segments, Segment{A: a, B: b})
@@ -75,134 +95,32 @@ func newLayout(snapshot *topology.Snapshot) *Layout {
 	} else {
 		l.placeByDistance()
 	}
+	l.Groupings = l.groupings()
 	return l
 }
 
-// groups numbers the sets of switches that hang together through those that belong.
-func (l *Layout) groups(belongs func(*Switch) bool) []int {
-	group := make([]int, len(l.Switches))
-	for first := range l.Switches {
-		for queue := []int{first}; len(queue) > 0; queue = queue[1:] {
-			if s := &l.Switches[queue[0]]; group[queue[0]] == 0 && belongs(s) {
-				group[queue[0]], queue = first+1, append(queue, s.neighbours...)
-			}
-		}
+// addAdapter notes a link from the switch to a port of a host's adapter.
+func (s *Switch) addAdapter(adapter *topology.Node, port uint8) {
+	s.HostLinks++
+	names := &s.Hosts
+	if adapter.Host == "" {
+		names = &s.UnnamedAdapters
 	}
-	return group
-}
-
-// placeByTier gives each tier a row. A pod's leaves and spines stand together, and above them the
-// switches that serve the same spines.
-func (l *Layout) placeByTier() {
-	rows := map[uint8][]int{}
-	var tiers []uint8
-	for i, s := range l.Switches {
-		if rows[s.Tier] == nil {
-			tiers = append(tiers, s.Tier)
-		}
-		rows[s.Tier] = append(rows[s.Tier], i)
+	if name := adapter.HostOrGUID(); !slices.Contains(*names, name) {
+		*names = append(*names, name)
 	}
-	slices.Sort(tiers)
-	pods := l.groups(func(s *Switch) bool { return s.Tier <= tiers[min(1, len(tiers)-1)] })
-	planes := l.groups(func(s *Switch) bool { return s.Tier >= tiers[min(1, len(tiers)-1)] })
-	// A row's height goes by how many switches it has, so that a few odd ones take little room.
-	var heights []float64
-	for i := range tiers[1:] {
-		heights = append(heights, math.Sqrt(float64(min(len(rows[tiers[i]]), len(rows[tiers[i+1]])))))
-	}
-	var total, below float64
-	for _, height := range heights {
-		total += height
-	}
-	for i, tier := range tiers {
-		group := pods
-		if i > 1 {
-			group, below = planes, below+heights[i-1]
-		} else if i == 1 {
-			below = heights[0]
-		}
-		l.placeRow(rows[tier], group, 1-below/max(total, 1))
+	if _, device, _ := strings.Cut(adapter.Description, " "); adapter.Host != "" && !topology.IsFactoryName(adapter.Description) {
+		s.hostPorts = append(s.hostPorts, hostPort{adapter.Host, strings.TrimSpace(device), port})
 	}
 }
 
-func (l *Layout) placeRow(row, group []int, y float64) {
-	slices.SortStableFunc(row, func(a, b int) int { return cmp.Compare(group[a], group[b]) })
-	const gap = 1.0
-	x := 0.5
-	for i, place := range row {
-		if i > 0 && group[place] != group[row[i-1]] {
-			x += gap
-		}
-		l.Switches[place].X, l.Switches[place].Y = x, y
-		x++
-	}
-	for _, place := range row {
-		l.Switches[place].X /= x - 0.5
-	}
-}
+var digits = regexp.MustCompile(`\d+`)
 
-// hops returns every switch's distance from one. A part that is cut off is put a little further than all.
-func (l *Layout) hops(from int) []float32 {
-	distance, furthest := make([]float32, len(l.Switches)), float32(0)
-	for queue := []int{from}; len(queue) > 0; queue = queue[1:] {
-		for _, next := range l.Switches[queue[0]].neighbours {
-			if distance[next] == 0 && next != from {
-				distance[next], furthest, queue = distance[queue[0]]+1, distance[queue[0]]+1, append(queue, next)
-			}
-		}
+// sortByName puts leaf2 before leaf10.
+func sortByName[T any](items []T, nameOf func(T) string) {
+	keys := map[string]string{}
+	for _, item := range items {
+		keys[nameOf(item)] = digits.ReplaceAllStringFunc(nameOf(item), func(number string) string { return fmt.Sprintf("%020s", number) })
 	}
-	for i := range distance {
-		if distance[i] == 0 && i != from {
-			distance[i] = furthest + 1
-		}
-	}
-	return distance
-}
-
-// placeByDistance starts from a circle, and moves each switch until distances on the map are as
-// near to those in hops as they get (stress majorization).
-func (l *Layout) placeByDistance() {
-	const workBudget, mostRounds = 100_000_000, 300
-	n := len(l.Switches)
-	points, wanted := make([]complex128, n), make([][]float32, n)
-	for i := range points {
-		sin, cos := math.Sincos(2 * math.Pi * float64(i) / float64(n))
-		points[i], wanted[i] = complex(-cos, sin), l.hops(i)
-	}
-	for range min(mostRounds, workBudget/max(1, n*n)) {
-		for i := range points {
-			var sum, weights complex128
-			for j, hops := range wanted[i] {
-				if apart := points[i] - points[j]; apart != 0 {
-					weight, length := complex(1/float64(hops*hops), 0), math.Sqrt(real(apart)*real(apart)+imag(apart)*imag(apart))
-					sum, weights = sum+weight*(points[j]+apart*complex(float64(hops)/length, 0)), weights+weight
-				}
-			}
-			if weights != 0 {
-				points[i] = sum / weights
-			}
-		}
-	}
-	xs, ys := make([]float64, n), make([]float64, n)
-	for i, point := range points {
-		xs[i], ys[i] = real(point), imag(point)
-	}
-	toUnit(xs)
-	toUnit(ys)
-	for i := range l.Switches {
-		l.Switches[i].X, l.Switches[i].Y = xs[i], ys[i]
-	}
-}
-
-// toUnit stretches values to run from 0 to 1, or centres them if they hardly differ.
-func toUnit(values []float64) {
-	if len(values) == 0 {
-		return
-	}
-	low, high := slices.Min(values), slices.Max(values)
-	for i, value := range values {
-		if values[i] = 0.5; high-low > 0.1 {
-			values[i] = (value - low) / (high - low)
-		}
-	}
+	slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(keys[nameOf(a)], keys[nameOf(b)]) })
 }

@@ -3,7 +3,6 @@ package ui
 import (
 	"context"
 
-	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/answers/top"
 )
 
@@ -15,15 +14,21 @@ func (s *server) layout(ctx context.Context, q question) (*Layout, error) {
 	return d.layout, nil
 }
 
-// usageRow is a segment's direction, or with no Dst, the busiest of a switch's links to hosts.
+// usageRow is a segment's direction, or with no Dst, both directions of a switch's links to hosts.
 type usageRow struct {
-	Src         string   `json:"src_guid"`
-	Dst         string   `json:"dst_guid"`
-	Utilization *float64 `json:"utilization"`
+	Src string `json:"src_guid"`
+	Dst string `json:"dst_guid"`
+	// Utilization is of a segment's links together, and of the busiest link to a host.
+	Utilization            *float64 `json:"utilization"`
+	BusiestLinkUtilization *float64 `json:"busiest_link_utilization"`
+	// WaitShare is that of the link that waited most.
+	WaitShare *float64 `json:"wait_share"`
+	// These count the link directions that have the figure. If the layout has more, a worse one may be among the rest.
+	WithUtilization uint64 `json:"directions_with_utilization"`
+	WithWaits       uint64 `json:"directions_with_waits"`
 }
 
 func (s *server) usage(ctx context.Context, q question) ([]usageRow, error) {
-	rows := []usageRow{}
 	if err := s.checkFabric(ctx, q); err != nil {
 		return nil, err
 	}
@@ -31,21 +36,29 @@ func (s *server) usage(ctx context.Context, q question) ([]usageRow, error) {
 	if err != nil {
 		return nil, err
 	}
+	worstLinks, err := top.WorstLinks(ctx, s.store, q.fabric, q.at)
+	if err != nil {
+		return nil, err
+	}
+	bySegment, toHosts := map[[2]string]top.Worst{}, []usageRow{}
+	for _, worst := range worstLinks {
+		if worst.DstGUID == "" {
+			toHosts = append(toHosts, newUsageRow(worst.SrcGUID, "", worst.Utilization, worst))
+		} else {
+			bySegment[[2]string{worst.SrcGUID, worst.DstGUID}] = worst
+		}
+	}
+	rows := make([]usageRow, 0, len(worstLinks))
 	for _, segment := range segments {
-		rows = append(rows, usageRow{segment.SrcGUID, segment.DstGUID, segment.Utilization})
+		src, dst := segment.SrcGUID, segment.DstGUID
+		rows = append(rows, newUsageRow(src, dst, segment.Utilization, bySegment[[2]string{src, dst}]))
 	}
-	hostLinks, err := top.Query{Range: q.minute(), Fabric: q.fabric, Kind: string(topology.HostLink)}.Rows(ctx, s.store)
-	seen := map[string]bool{}
-	// The busiest links come first, so a switch's first is the one to show.
-	for _, link := range hostLinks {
-		atSwitch := link.SrcGUID
-		if link.SrcTier == 0 {
-			atSwitch = link.DstGUID
-		}
-		if !seen[atSwitch] {
-			seen[atSwitch] = true
-			rows = append(rows, usageRow{Src: atSwitch, Utilization: link.Utilization})
-		}
+	return append(rows, toHosts...), nil
+}
+
+func newUsageRow(src, dst string, utilization *float64, worst top.Worst) usageRow {
+	return usageRow{
+		Src: src, Dst: dst, Utilization: utilization, BusiestLinkUtilization: worst.Utilization, WaitShare: worst.WaitShare,
+		WithUtilization: worst.WithUtilization, WithWaits: worst.WithWaits,
 	}
-	return rows, err
 }

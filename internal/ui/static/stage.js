@@ -1,59 +1,203 @@
 // The drawing, with its legend and its controls.
 import { addressOf, addressWith, selecting, view } from "./address.js";
-import { MapCanvas } from "./canvas.js";
-import { byID, element, percent } from "./dom.js";
-import { Scene } from "./scene.js";
+import { Picture } from "./canvas.js";
+import { byID, element } from "./dom.js";
+import { chosenGrouping, openedGroups, openedText, slotsOf } from "./groups.js";
+import { Looks } from "./looks.js";
+import { clamp, Frame, Plan } from "./plan.js";
 import { legend } from "./strokes.js";
+import { tipFor } from "./tips.js";
+import { Titles } from "./titles.js";
+import { Viewport, whole, zoomText } from "./viewport.js";
+
+/**
+ * @param {string} id
+ * @param {string} text
+ * @param {string} meaning
+ * @param {() => void} onclick
+ */
+const button = (id, text, meaning, onclick) => Object.assign(element("button", text), { id, title: meaning, ariaLabel: meaning, onclick });
+
+/** What the address is about, whatever the time and the way of drawing. */
+const subject = () => addressWith({ zoom: "", group: "", open: "", colour: "", at: "" });
 
 class Stage {
-  map = new MapCanvas(Object.assign(document.createElement("canvas"), { id: "map" }));
-  legend = Object.assign(element("div"), { id: "legend" });
+  canvas = Object.assign(document.createElement("canvas"), { id: "map", tabIndex: 0 });
+  titles = new Titles(
+    (group) => this.toggle(group),
+    (box) => this.reveal(box.members),
+  );
   tip = Object.assign(element("div"), { id: "tip", hidden: true });
-  /** @type {Scene | undefined} */
-  scene;
+  surface = element("div.surface", this.canvas, this.titles.element, this.tip);
+  viewport = new Viewport(this.surface, () => this.draw());
+  legend = Object.assign(element("div"), { id: "legend" });
+  grouping = Object.assign(document.createElement("select"), { id: "group", ariaLabel: "Group switches", hidden: true });
+  closeAll = button("close-groups", "Close all", "Close all groups", () => location.assign(addressWith({ open: "", zoom: "" })));
+  /** @type {Looks | undefined} */
+  looks;
+  /** @type {Picture | undefined} */
+  picture;
+  /** @type {string | undefined} */
+  subject;
+  /** Whether something was newly chosen, and is yet to be brought into view. */
+  owesReveal = false;
 
   constructor() {
-    const { map, tip } = this;
-    map.canvas.ariaLabel = "The fabric's switches and segments. The side panel lists the same.";
-    const fit = Object.assign(element("button", "Fit"), { id: "fit", onclick: () => map.moveTo(d3.zoomIdentity) });
-    byID("stage", HTMLElement).prepend(map.canvas, this.legend, fit, tip);
-    map.canvas.onclick = (event) => {
-      const target = map.targetAt([event.offsetX, event.offsetY]);
-      location.assign(target && this.scene ? addressOf(this.scene.busierWay(target)) : selecting({}));
+    const { canvas, viewport } = this;
+    canvas.ariaLabel = "The fabric's switches and segments. The side panel lists the same. Arrow keys move the drawing, and plus and minus zoom.";
+    const controls = element(
+      "div.controls",
+      this.closeAll,
+      this.grouping,
+      button("zoom-out", "−", "Zoom out", () => this.press("-")),
+      button("zoom-in", "+", "Zoom in", () => this.press("+")),
+      button("fit", "Fit", "Fit the whole fabric", () => viewport.moveTo(whole)),
+    );
+    byID("stage", HTMLElement).prepend(this.surface, element("footer", this.legend, controls));
+    this.closeAll.hidden = true;
+    this.grouping.onchange = () => location.assign(addressWith({ group: this.grouping.value, open: "", zoom: "" }));
+    canvas.onclick = (event) => this.click(event);
+    canvas.onpointermove = (event) => this.point(event);
+    canvas.onpointerleave = () => Object.assign(this.tip, { hidden: true });
+    canvas.onkeydown = (event) => {
+      if (!event.ctrlKey && !event.metaKey && !event.altKey && this.press(event.key)) event.preventDefault();
     };
-    map.canvas.onmouseleave = () => Object.assign(tip, { hidden: true });
-    map.canvas.onmousemove = (event) => {
-      const target = map.targetAt([event.offsetX, event.offsetY]);
-      tip.hidden = !target;
-      map.canvas.style.cursor = target ? "pointer" : "grab";
-      if (!target || !this.scene) return;
-      const { near, far } = this.scene.busierWay(target);
-      tip.textContent = far ? `${near.name} → ${far.name}  ${percent(this.scene.loads.get(near.guid + far.guid))}` : near.name;
-      Object.assign(tip.style, {
-        left: `${Math.min(event.offsetX + 14, map.canvas.clientWidth - tip.clientWidth)}px`,
-        top: `${event.offsetY + 14}px`,
-      });
-    };
-    const [k = 1, x = 0, y = 0] = view().get("zoom")?.split("_").map(Number).filter(Number.isFinite) ?? [];
-    map.moveTo(d3.zoomIdentity.translate(x, y).scale(k));
-    map.zoom.on("end", ({ transform: t }) => {
-      const zoom = t.k === 1 && t.x === 0 && t.y === 0 ? "" : [t.k.toFixed(2), t.x.toFixed(0), t.y.toFixed(0)].join("_");
-      history.replaceState(null, "", addressWith({ zoom }));
-    });
+    new ResizeObserver(() => this.arrange()).observe(this.surface);
+    // Groups and the zoom need no answer from the server, so they follow the address at once.
+    addEventListener("hashchange", () => this.arrange());
+    addEventListener("click", keepZoomIn, { capture: true });
   }
 
   /** @param {Sight} sight */
-  show({ layout, usage, colour, health, lit }) {
-    const scene = Object.assign(new Scene(layout, usage), { health });
-    this.scene = scene;
-    this.legend.replaceChildren(...legend(colour === "health"));
-    Object.assign(this.map, { layout, lit: scene.touchedBy(lit) }, colour === "health" ? scene.healthStrokes() : scene.utilizationStrokes());
-    this.map.draw();
+  show(sight) {
+    this.looks = new Looks(sight);
+    // A step that was drawn before is one that Back has returned to. That, and an address that came from elsewhere, keep their zoom.
+    if (subject() !== this.subject) this.owesReveal = this.subject !== undefined && !history.state?.drawn;
+    this.subject = subject();
+    if (!history.state?.drawn) history.replaceState({ ...history.state, drawn: true }, "");
+    this.arrange();
+    const lit = sight.layout.switches.filter((node) => this.looks?.lit.has(node));
+    if (this.owesReveal && lit.length > 0) {
+      this.owesReveal = false;
+      this.reveal(lit);
+    }
   }
 
   clear() {
-    this.show({ layout: { snapshot: 0, tiered: false, switches: [], segments: [] }, usage: [], colour: "", health: undefined, lit: [], marked: [] });
+    [this.looks, this.picture] = [undefined, undefined];
+    this.canvas.width = 0;
+    this.titles.clear();
+    this.legend.replaceChildren();
+    for (const part of [this.tip, this.grouping, this.closeAll]) part.hidden = true;
   }
+
+  /** Fits the groups that the address asks for into the room that there is. */
+  arrange() {
+    if (!this.looks) return;
+    const { layout, colour } = this.looks;
+    const grouping = chosenGrouping(layout);
+    const opened = openedGroups(grouping);
+    const slots = slotsOf(layout, grouping, opened);
+    const offered = ["none", ...layout.groupings.map(({ by }) => by)];
+    if (`${offered}` !== `${[...this.grouping.options].map((option) => option.value)}`)
+      this.grouping.replaceChildren(...offered.map((by) => new Option(by === "none" ? "No groups" : `By ${by}`, by)));
+    Object.assign(this.grouping, { value: grouping?.by ?? "none", hidden: offered.length === 1 });
+    this.closeAll.hidden = opened.size === 0;
+    this.legend.replaceChildren(...legend(colour, grouping !== undefined));
+    this.viewport.follow(new Frame(layout, slots, [this.surface.clientWidth, this.surface.clientHeight]));
+    this.draw();
+  }
+
+  draw() {
+    const context = this.canvas.getContext("2d");
+    if (!context || !this.looks || !this.viewport.frame) return;
+    const plan = new Plan(this.viewport.frame, this.viewport.transform);
+    this.picture = new Picture(context, plan, this.looks, this.titles.show(plan));
+    this.tip.hidden = true;
+  }
+
+  /** @param {Switch[]} switches */
+  reveal(switches) {
+    const { frame, focus } = this.viewport;
+    if (!frame || !this.picture) return;
+    // A cell is a little way off its box's place, so the places are taken from the screen.
+    const places = switches.map((node) => {
+      const [x, y] = this.viewport.transform.invert(this.picture?.plan.pointOf(node) ?? [0, 0]);
+      return /** @type {Point} */ ([(x - frame.left) / frame.width, (y - frame.top) / frame.height]);
+    });
+    const wider = this.viewport.around(places);
+    if (wider !== focus) this.viewport.moveTo(wider);
+  }
+
+  /**
+   * Opening or closing moves everything in the row, so a zoomed view goes with the group.
+   * @param {Group} group
+   */
+  toggle(group) {
+    if (!this.looks) return;
+    const { layout } = this.looks;
+    const grouping = chosenGrouping(layout);
+    const opened = openedGroups(grouping);
+    if (!opened.delete(group)) opened.add(group);
+    const slot = slotsOf(layout, grouping, opened).find((candidate) => candidate.group === group);
+    const focus =
+      slot && layout.tiered ? { k: Math.min(this.viewport.focus.k, 1 / (slot.to - slot.from)), x: (slot.from + slot.to) / 2, y: 0.5 } : whole;
+    location.assign(addressWith({ group: grouping?.by ?? "", open: openedText(opened), zoom: zoomText(focus) }));
+  }
+
+  /** @param {MouseEvent} event */
+  click(event) {
+    if (!this.picture) return;
+    const isFinger = event instanceof PointerEvent && event.pointerType === "touch";
+    const { box, near, far } = this.picture.hitAt([event.offsetX, event.offsetY], isFinger ? 14 : 6);
+    if (box) this.toggle(box.group);
+    else location.assign(near ? addressOf({ near, far }) : selecting({}));
+  }
+
+  /** @param {PointerEvent} event */
+  point({ offsetX: x, offsetY: y, pointerType, buttons }) {
+    const { tip, canvas, picture } = this;
+    const [title, ...rest] = picture && pointerType !== "touch" && !buttons ? tipFor(picture.looks, picture.hitAt([x, y])) : [];
+    tip.hidden = !title;
+    canvas.style.cursor = title ? "pointer" : "grab";
+    tip.replaceChildren(element("div", title ?? ""), ...rest.map((line) => element("div.dim", line)));
+    tip.style.left = `${clamp(x + 14, 0, canvas.clientWidth - tip.offsetWidth)}px`;
+    tip.style.top = `${y + 14 + tip.offsetHeight > canvas.clientHeight ? y - 14 - tip.offsetHeight : y + 14}px`;
+  }
+
+  /**
+   * @param {string} key
+   * @returns {boolean} Whether it is one that moves the drawing.
+   */
+  press(key) {
+    const { k, x, y } = this.viewport.focus;
+    const step = 0.2 / k;
+    const change = {
+      "+": { k: 2 * k },
+      "=": { k: 2 * k },
+      "-": { k: k / 2 },
+      ArrowLeft: { x: x - step },
+      ArrowRight: { x: x + step },
+      ArrowUp: { y: y - step },
+      ArrowDown: { y: y + step },
+    }[key];
+    if (change) this.viewport.moveTo({ k, x, y, ...change });
+    return change !== undefined;
+  }
+}
+
+/**
+ * A link in the panel has the zoom from when it was made. Following it should keep the present one.
+ * @param {MouseEvent} event
+ */
+function keepZoomIn({ target }) {
+  const link = target instanceof Element ? target.closest("a[href^='#']") : null;
+  if (!(link instanceof HTMLAnchorElement)) return;
+  const [next, zoom] = [new URLSearchParams(link.hash.slice(1)), view().get("zoom")];
+  if (next.get("fabric") !== view().get("fabric")) return;
+  if (zoom) next.set("zoom", zoom);
+  else next.delete("zoom");
+  link.setAttribute("href", `#${next}`);
 }
 
 export const stage = new Stage();
