@@ -59,7 +59,10 @@ type drawings struct {
 	*teststack.Pipeline
 	browser tab
 	minute  time.Time
-	pods    string
+}
+
+func (d drawings) of(fabric string) string {
+	return fmt.Sprint("fabric=", fabric, "&at=", d.minute.Unix())
 }
 
 const (
@@ -70,7 +73,6 @@ const (
 func TestTheDrawing(t *testing.T) {
 	now := time.Now().Truncate(time.Minute)
 	d := drawings{Pipeline: teststack.New(t), minute: now.Add(-2 * time.Minute)}
-	d.pods = fmt.Sprint("fabric=pods&at=", d.minute.Unix())
 	s := teststack.NewScenarioFrom(t, now.Add(-6*time.Minute), 6*time.Minute, func(c *simulator.Config) {
 		c.Fabric, c.Poller = teststack.Fabric(t, railedPods()), &simulator.Poller{Fabric: "pods"}
 		c.SteadyUtilization, c.TrafficFrom, c.TrafficUntil = 0.01, time.Time{}, time.Time{}
@@ -107,6 +109,7 @@ func TestTheDrawing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := d.browser
 			b.tb = t
+			b.resize(1280, 800)
 			test(t, b)
 		})
 	}
@@ -120,7 +123,7 @@ func isBright(b tab, point string) bool {
 }
 
 func (d drawings) oneLinkStandsOut(t *testing.T, b tab) {
-	b.draw(d.pods, 1280, 800)
+	b.draw(d.of("pods"))
 	type row struct {
 		Utilization float64
 		Busiest     float64 `json:"busiest_link_utilization"`
@@ -143,15 +146,14 @@ func (d drawings) oneLinkStandsOut(t *testing.T, b tab) {
 	assert.Regexp(t, `^p1-r0-leaf2 → p1-r0-spine1: busiest link 99%\n4 links, together at 2[56]%$`, b.tipAt("along("+fullLine+", 0.5)"))
 	assert.Contains(t, b.tipAt("along("+downLine+", 0.5)"), "Some links are down or not measured")
 
-	b.do(chromedp.Navigate(b.url + "#colour=waits&" + d.pods))
-	b.awaitStage("looks.colour === 'waits'")
+	b.draw(d.of("pods") + "&colour=waits")
 	assert.True(t, isBright(b, "along("+waitingLine+", 0.5)"))
 	assert.False(t, isBright(b, "along("+fullLine+", 0.5)"))
 	assert.Contains(t, b.tipAt("along("+waitingLine+", 0.5)"), "p2-r1-leaf3 → p2-r1-spine2: worst link waits 60%")
 }
 
 func (d drawings) groupsHideNothing(t *testing.T, b tab) {
-	b.draw(d.pods+"&group=pod", 1280, 800)
+	b.draw(d.of("pods") + "&group=pod")
 	assert.Equal(t, 12, ofStage[int](b, fullLine+".segments.length"))
 	assert.True(t, isBright(b, "along("+fullLine+", 0.5)"), "one full link of a bundle's 48")
 	assert.False(t, isBright(b, "along("+downLine+", 0.5)"))
@@ -162,7 +164,7 @@ func (d drawings) groupsHideNothing(t *testing.T, b tab) {
 	assert.False(t, ofStage[bool](b, fmt.Sprintf(dashes, idleLine)))
 
 	b.clickHottest()
-	b.awaitStage("looks.lit.size === 3")
+	b.awaitStage("looks.lit.size === 3 && " + isSettled)
 	assert.Equal(t, ofStage[[]string](b, "[named('p1-r0-leaf2').guid, named('p1-r0-spine1').guid]"), ofStage[[]string](b, "[address.get('near'), address.get('far')]"))
 	assert.ElementsMatch(t, []string{"p1-r0-leaf2", "p1-r0-spine1"}, ofStage[[]string](b, "picture.labels.map((label) => label.text)"), "named in their closed boxes")
 
@@ -172,7 +174,8 @@ func (d drawings) groupsHideNothing(t *testing.T, b tab) {
 	assert.Equal(t, 255, ofStage[int](b, fmt.Sprintf(arrow, "core11", "p2-r0-spine1")))
 	assert.Less(t, ofStage[int](b, fmt.Sprintf(arrow, "p2-r0-spine1", "core11")), 200)
 
-	b.draw("fabric=pods&group=pod&colour=health", 1280, 800)
+	b.draw("fabric=pods&group=pod&colour=health")
+	b.awaitStage("looks.sight.health")
 	assert.Equal(t, [4]int{0xff, 0x6b, 0x3d, 0xff}, ofStage[[4]int](b, "pixel(along("+downLine+", 0.5))"), "a link that is down is critical")
 	assert.Equal(t, [4]int{0xff, 0x6b, 0x3d, 0xff}, ofStage[[4]int](b, "pixel(at('p2-r0-leaf1'))"))
 }
@@ -182,7 +185,7 @@ const closedGroups = "[...new Set(plan.boxes.filter((box) => box.closed).map((bo
 func (d drawings) groupsOpenAndClose(t *testing.T, b tab) {
 	awaitClosed := func(groups string) { b.awaitStage(fmt.Sprintf("%s === %q", closedGroups, groups)) }
 	choose := func(by string) { b.do(chromedp.SendKeys("#group", by)) }
-	b.draw(d.pods, 1280, 800)
+	b.draw(d.of("pods") + "&colour=utilization")
 	assert.Equal(t, "none,pod,rail", b.ofMap("[...stage.grouping.options].map((option) => option.value)"))
 	assert.Empty(t, b.ofMap(closedGroups), "a small fabric starts with no groups")
 	choose(kb.End)
@@ -202,19 +205,20 @@ func (d drawings) groupsOpenAndClose(t *testing.T, b tab) {
 	b.do(chromedp.Click("#close-groups"))
 	awaitClosed("cores 1,cores 2,pod 1,pod 2")
 
-	b.draw("fabric=large", 1280, 800)
+	b.draw(d.of("large"))
 	awaitClosed("pod 1,pod 2")
 	choose(kb.Home)
 	awaitClosed("")
 
-	b.draw("fabric=torus&group=rack", 390, 844, chromedp.EmulateMobile, chromedp.EmulateTouch)
+	b.draw(d.of("torus") + "&group=rack")
+	b.resize(390, 844, chromedp.EmulateMobile, chromedp.EmulateTouch)
 	awaitClosed("other,rack <b>*2,rack r10")
 	b.do(chromedp.TapXY(b.pointAt("at('sw-x1y1')")))
 	awaitClosed("other,rack r10")
 }
 
 func (d drawings) zoomFollowsTheAddress(t *testing.T, b tab) {
-	b.draw(d.pods, 1280, 800)
+	b.draw(d.of("pods") + "&group=none")
 	inView, steps := func() []string { return ofStage[[]string](b, "inView()") }, b.ofMap("history.length")
 	b.do(chromedp.SendKeys("#map", "++"+strings.Repeat(kb.ArrowLeft, 8)))
 	left := inView()
@@ -223,7 +227,7 @@ func (d drawings) zoomFollowsTheAddress(t *testing.T, b tab) {
 	assert.Equal(t, steps, b.ofMap("history.length"), "zooming adds no steps")
 
 	b.search("cn24 cn25")
-	b.awaitStage("looks.lit.size > 0")
+	b.awaitStage("looks.lit.size > 0 && " + isSettled)
 	assert.Subset(t, inView(), ofStage[[]string](b, "[...looks.lit].flatMap((thing) => thing.name ?? [])"))
 	b.do(chromedp.SendKeys("#map", strings.Repeat(kb.ArrowLeft, 4)))
 	moved, copied := inView(), b.ofMap("address")
@@ -240,7 +244,8 @@ func (d drawings) zoomFollowsTheAddress(t *testing.T, b tab) {
 
 	const middle = "d3.least(plan.rows.at(-1).all, (node) => Math.abs(plan.pointOf(node)[0] - plan.frame.left - plan.frame.width / 2)).name"
 	want := b.ofMap(middle)
-	b.draw(copied, 1920, 1080)
+	b.do(chromedp.Navigate("about:blank"), chromedp.EmulateViewport(1700, 700), chromedp.Navigate(b.url+"#"+copied))
+	b.awaitStage("looks.lit.size > 0")
 	assert.Equal(t, want, b.ofMap(middle))
 	assert.Equal(t, "4", b.ofMap("plan.k"))
 }
@@ -251,7 +256,10 @@ func (d drawings) shapesCanBeRead(t *testing.T, b tab) {
 		width, height  int64
 	}{{"director", "true", 1280, 800}, {"director", "true", 390, 844}, {"director", "true", 844, 390}, {"torus", "false", 390, 844}, {"two", "false", 1280, 800}} {
 		name := fmt.Sprintf("%s-%dx%d", c.fabric, c.width, c.height)
-		b.draw("fabric="+c.fabric, c.width, c.height)
+		if c.fabric != b.ofMap("address.get('fabric')") {
+			b.draw(d.of(c.fabric))
+		}
+		b.resize(c.width, c.height)
 		b.picture(name)
 		assert.Equal(t, c.tiered, b.ofMap("looks.layout.tiered"), name)
 		for claim, holds := range map[string]string{

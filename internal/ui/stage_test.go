@@ -47,11 +47,19 @@ func (b tab) awaitStage(condition string) {
 	teststack.Eventually(b.tb, condition, func() bool { return ofStage[bool](b, "Boolean(picture && ("+condition+"))") })
 }
 
-// draw opens an address afresh in a window of some size.
-func (b tab) draw(address string, width, height int64, options ...chromedp.EmulateViewportOption) {
+// draw goes to an address, which must be another than the present one, and waits until all its answers are drawn.
+func (b tab) draw(address string) {
 	b.tb.Helper()
-	b.do(chromedp.Navigate("about:blank"), chromedp.EmulateViewport(width, height, options...), chromedp.Navigate(b.url+"#"+address))
-	b.awaitStage("looks.sight.health && plan.frame.size.height === stage.surface.clientHeight")
+	ofStage[bool](b, fmt.Sprintf("stage.clear(), location.assign(%q)", "#"+address))
+	b.awaitStage(isSettled)
+}
+
+const isSettled = "document.body.ariaBusy !== 'true'"
+
+func (b tab) resize(width, height int64, options ...chromedp.EmulateViewportOption) {
+	b.tb.Helper()
+	b.do(chromedp.EmulateViewport(width, height, options...))
+	b.awaitStage(fmt.Sprintf("innerWidth === %d && plan.frame.size.width === stage.surface.clientWidth && plan.frame.size.height === stage.surface.clientHeight", width))
 }
 
 // pointAt turns an expression for a point of the canvas into one of the page.

@@ -58,7 +58,8 @@ class Stage {
     this.grouping.onchange = () => location.assign(addressWith({ group: this.grouping.value, open: "", zoom: "" }));
     canvas.onclick = (event) => this.click(event);
     canvas.onpointermove = (event) => this.point(event);
-    canvas.onpointerleave = () => Object.assign(this.tip, { hidden: true });
+    for (const event of ["pointerleave", "click", "wheel", "keydown"])
+      canvas.addEventListener(event, () => Object.assign(this.tip, { hidden: true }), { passive: true });
     canvas.onkeydown = (event) => {
       if (!event.ctrlKey && !event.metaKey && !event.altKey && this.press(event.key)) event.preventDefault();
     };
@@ -113,7 +114,6 @@ class Stage {
     if (!context || !this.looks || !this.viewport.frame) return;
     const plan = new Plan(this.viewport.frame, this.viewport.transform);
     this.picture = new Picture(context, plan, this.looks, this.titles.show(plan));
-    this.tip.hidden = true;
   }
 
   /** @param {Switch[]} switches */
