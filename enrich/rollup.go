@@ -93,7 +93,8 @@ func addWaits(row *schema.Usage, part slice, sample *schema.PortSample) {
 }
 
 func (r *Rollup) find(key minuteKey) *portMinute {
-	if r.last++; r.last < len(r.minutes) && r.minutes[r.last].minuteKey == key {
+	r.last++
+	if r.last < len(r.minutes) && r.minutes[r.last].minuteKey == key {
 		return &r.minutes[r.last]
 	}
 	place, found := r.places[key]

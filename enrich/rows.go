@@ -108,7 +108,8 @@ type mapperFinder struct {
 
 // at returns a nil Mapper and 0 for a fabric with no snapshot.
 func (f *mapperFinder) at(fabric string, unixMs int64) (_ *Mapper, id uint32, err error) {
-	if id = f.history.At(fabric, unixMs); id == 0 {
+	id = f.history.At(fabric, unixMs)
+	if id == 0 {
 		return nil, 0, nil
 	}
 	if f.last == nil || f.last.snapshot != id {

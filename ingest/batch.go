@@ -34,7 +34,8 @@ func (b *Batch) HasRoomFor(d *schema.Datagram) bool {
 
 // Add encodes d, and keeps no reference to it.
 func (b *Batch) Add(d *schema.Datagram) {
-	if b.count++; b.count == 1 {
+	b.count++
+	if b.count == 1 {
 		b.firstMs = d.ReceivedUnixMs
 	}
 	b.addField(d.AppendKey)

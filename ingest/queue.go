@@ -190,7 +190,8 @@ func (q *queue) release(p parcel, wentWell bool) {
 	if wentWell && cap(p.batch.encoded) <= q.limit/8/len(q.partitions) {
 		l.spare = p.batch.encoded[:0]
 	}
-	if l.busy, l.troubled = false, !wentWell; l.due || q.bytes == 0 {
+	l.busy, l.troubled = false, !wentWell
+	if l.due || q.bytes == 0 {
 		q.signal()
 	}
 }

@@ -50,7 +50,8 @@ func readSockets(ctx context.Context, sockets []*socket, handlerFor func(*socket
 		}
 		isLast = !stopAt.IsZero() && time.Now().After(stopAt)
 		var found bool
-		if found, err = readRound(bursts, min(aloneFor, pause), pause); found {
+		found, err = readRound(bursts, min(aloneFor, pause), pause)
+		if found {
 			emptyRounds = 0
 		} else {
 			emptyRounds++

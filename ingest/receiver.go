@@ -124,7 +124,8 @@ func (r *Receiver) handlerFor(socket *socket) datagramHandler {
 		decoded := decoder.Decode(payload, sender, &datagram)
 		r.report(&decoder.Stats, sender, receivedMs)
 		if decoded {
-			if datagram.ReceivedUnixMs = receivedMs; datagram.Fabric == "" {
+			datagram.ReceivedUnixMs = receivedMs
+			if datagram.Fabric == "" {
 				datagram.Fabric = r.config.fabricOf(datagram.Address(), socket.fabric)
 			}
 			r.forward(&datagram)

@@ -48,7 +48,8 @@ func (p *Producer) request(ctx context.Context, patience time.Duration, shares .
 	}
 	errs := make([]error, len(shares))
 	for i, s := range shares {
-		if errs[i] = err; err == nil {
+		errs[i] = err
+		if err == nil {
 			errs[i] = answerFor(response, s.partition)
 		}
 		if errs[i] != nil {

@@ -32,7 +32,8 @@ func (s *PeerSample) Split(mostBytes int) (parts []*PeerSample) {
 	part.Addresses = s.Addresses
 	for _, connection := range s.Connections {
 		owners := len(part.Owners)
-		if part.add(s.Owners[connection.Owner], connection); part.SizeVT()+roomForParts > mostBytes {
+		part.add(s.Owners[connection.Owner], connection)
+		if part.SizeVT()+roomForParts > mostBytes {
 			part.Owners, part.Connections = part.Owners[:owners], part.Connections[:len(part.Connections)-1]
 			parts, part = append(parts, part), proto.CloneOf(heading)
 			part.Part = uint32(len(parts))

@@ -52,7 +52,8 @@ func (p *partition) findStoredEnd(ctx context.Context, checkpoint store.Checkpoi
 	var rollup enrich.Rollup
 	var failure error
 	lookFor := func(message clients.Message) {
-		if p.open.Reset(); failure != nil || p.observe(message) != nil {
+		p.open.Reset()
+		if failure != nil || p.observe(message) != nil {
 			return
 		}
 		failure = p.withRows(ctx, plan, func(rows *schema.Rows) error {

@@ -89,7 +89,8 @@ func (rs *rounds) store(ctx context.Context, m member) {
 func (rs *rounds) join(m member) (r *round, isFirst bool) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	if isFirst = rs.next == nil; isFirst {
+	isFirst = rs.next == nil
+	if isFirst {
 		rs.next = &round{gathered: make(chan struct{}), done: make(chan struct{})}
 	}
 	r = rs.next

@@ -76,7 +76,8 @@ func (e *enterprise) Type() string   { return "number" }
 
 func (e *enterprise) Set(text string) error {
 	number, err := strconv.ParseUint(text, 10, 32)
-	if *e = enterprise(number); err != nil || number == 0 || !sflow.Enterprise(number).Fits() {
+	*e = enterprise(number)
+	if err != nil || number == 0 || !sflow.Enterprise(number).Fits() {
 		return errors.New("expected an enterprise number from 1 to 1048575")
 	}
 	return nil

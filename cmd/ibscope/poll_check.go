@@ -78,7 +78,8 @@ func (c *pollCommand) discoverTarget() (target poller.Target, unanswered int, er
 		return target, 0, err
 	}
 	say(c.Command, fmt.Sprintf("Discovered %s and %s in %s.", terminal.Count(len(fabric.Nodes), "node"), terminal.Count(len(fabric.Links), "link"), time.Since(started).Round(time.Millisecond)))
-	if unanswered = survey.Unanswered(); unanswered > 0 {
+	unanswered = survey.Unanswered()
+	if unanswered > 0 {
 		say(c.Command, fmt.Sprintf("The far end of %s did not answer, so the fabric is larger than this. Check the M_Keys: IBSCOPE_M_KEY or --guid2mkey.", terminal.Count(unanswered, "more link")))
 	}
 	managers, err := survey.Managers(c.Context())

@@ -95,7 +95,8 @@ func (c *replayCommand) runOn(s servers, capture *replay.Capture, update topolog
 	if err != nil {
 		return err
 	}
-	if update.ValidFrom = run.Start(); update.Dump != nil {
+	update.ValidFrom = run.Start()
+	if update.Dump != nil {
 		if err := loadTopology(c.Command, s, update, false); err != nil {
 			return err
 		}
@@ -131,7 +132,8 @@ func (c *replayCommand) runOn(s servers, capture *replay.Capture, update topolog
 func (c *replayCommand) attribute(p *process, fabric string, span timerange.Range, shift time.Duration) error {
 	for i := range c.jobs {
 		job := &c.jobs[i]
-		if job.Start = job.Start.Add(shift); !job.End.IsZero() {
+		job.Start = job.Start.Add(shift)
+		if !job.End.IsZero() {
 			job.End = job.End.Add(shift)
 		}
 	}

@@ -105,7 +105,8 @@ func (c *verifyCommand) useDump(path string, given topology.Update) (err error) 
 	if given.Dump, err = textfile.ReadOptional(path, topology.ReadDump); err != nil {
 		return err
 	}
-	if c.input.Source = path; path == "-" {
+	c.input.Source = path
+	if path == "-" {
 		c.input.Source = "the dump"
 	}
 	c.input.Counters.WhyNone = "a dump has no counters; add --poll on a host of the fabric"

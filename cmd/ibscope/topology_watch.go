@@ -75,7 +75,8 @@ func (f *watchFlags) watcher(p *process, fabric string, local *portFlags) (*topo
 		return local.port, nil
 	}
 	if f.readRoutes {
-		if w.ReadRoutesEvery = f.readRoutesEvery; f.readRoutesEvery <= 0 {
+		w.ReadRoutesEvery = f.readRoutesEvery
+		if f.readRoutesEvery <= 0 {
 			return w, errors.New("--read-routes-every must be above zero")
 		}
 	}

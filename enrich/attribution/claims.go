@@ -34,7 +34,8 @@ func (e *estimate) addClaims(m member, c claim) (smallParts uint32) {
 				continue
 			}
 			fraction, user := min(rest, float64(p.bytes)/routed), e.userPlaces[p.tenants]
-			if rest -= fraction; c.share*fraction == 0 {
+			rest -= fraction
+			if c.share*fraction == 0 {
 				continue
 			}
 			add(user, fraction)

@@ -114,10 +114,12 @@ func (e *estimate) scalesOf(way routing.Way) (scales []float32, expected, measur
 	}
 	for step, bytes := range series {
 		own := scales[step]
-		if scales[step] = 0; isUnknown(bytes) {
+		scales[step] = 0
+		if isUnknown(bytes) {
 			continue
 		}
-		if expected, measured = expected+float64(own), measured+float64(bytes); own > 0 {
+		expected, measured = expected+float64(own), measured+float64(bytes)
+		if own > 0 {
 			scales[step] = bytes / own
 		}
 	}

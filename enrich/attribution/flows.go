@@ -184,7 +184,8 @@ func (p *flowPlanner) addKnownPairs(e exchange) (part float64) {
 			peersWeight[source] += receiving[sink]
 			sinkWeights[sink] = receiving[sink]
 		}
-		if pairs += len(sourcesOf[sink]); pairs > maxPairs {
+		pairs += len(sourcesOf[sink])
+		if pairs > maxPairs {
 			return 0
 		}
 	}

@@ -53,7 +53,8 @@ func (m *model) findMembers() {
 		}
 	}
 	for way := range m.links {
-		if m.links[way].members = m.links[way].members[:0]; counts[way] > cap(m.links[way].members) {
+		m.links[way].members = m.links[way].members[:0]
+		if counts[way] > cap(m.links[way].members) {
 			m.links[way].members = make([]member, 0, counts[way]+2)
 		}
 	}
@@ -135,7 +136,8 @@ func (m *model) compareWithRoutes() {
 	var wrong, all float64
 	for way, d := range m.network.Directions {
 		routed, measured := m.routedAndMeasured(routing.Way(way))
-		if m.links[way].routedPart = 1; measured > 0 {
+		m.links[way].routedPart = 1
+		if measured > 0 {
 			m.links[way].routedPart = routed / measured
 		}
 		if d.Link.Kind == topology.SwitchLink {
@@ -144,7 +146,8 @@ func (m *model) compareWithRoutes() {
 	}
 	// A fit that had to stop early leaves some per cent even with true tables, so only a gross misfit then says anything of them.
 	const gross = 0.2
-	if m.misfit = wrong / all; m.affordableTurns() < enoughTurns && m.misfit < gross {
+	m.misfit = wrong / all
+	if m.affordableTurns() < enoughTurns && m.misfit < gross {
 		m.misfit = math.NaN()
 	}
 }

@@ -134,7 +134,8 @@ func (s *stream) hiddenPart() float64 {
 	var known, all float64
 	for _, set := range s.flowSets {
 		bytes, _ := sumOf(set.bytes)
-		if all += bytes; set.isPairs {
+		all += bytes
+		if set.isPairs {
 			known += bytes
 		}
 	}

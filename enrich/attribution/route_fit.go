@@ -119,7 +119,8 @@ func (f *routeFit) spread(s *stream, set *flowSet) {
 	for i := len(set.used) - 1; i >= 0; i-- {
 		h := set.used[i]
 		bytes := through[h.at]
-		if through[h.at] = 0; h.only >= 0 {
+		through[h.at] = 0
+		if h.only >= 0 {
 			onWay[h.only] += bytes
 			through[into[h.only]] += bytes
 			continue

@@ -124,7 +124,8 @@ func (o *occupancy) markSeen() {
 	var present []*tenant
 	for _, onPort := range o.tenantsOn {
 		for step := range o.steps {
-			if present = presentOn(onPort, step, present[:0]); len(present) == 1 {
+			present = presentOn(onPort, step, present[:0])
+			if len(present) == 1 {
 				present[0].isSeen[step] = true
 			}
 		}

@@ -61,7 +61,8 @@ func newTimeFit(w *Window, streams *streamList) *timeFit {
 func (f *timeFit) weigh(series []float32) (unit float32) {
 	unit = max(meanOr(series, 0), 1)
 	for step, bytes := range series {
-		if f.weights[step] = 0; isUnknown(bytes) {
+		f.weights[step] = 0
+		if isUnknown(bytes) {
 			continue
 		}
 		var change float32
@@ -91,7 +92,8 @@ func (f *timeFit) prepare(way routing.Way, l *link) {
 		var withBytes float64
 		first, after := len(pace), 0
 		for step, part := range pace {
-			if f.weighted[step] = float64(f.weights[step]) * float64(part); f.weighted[step] > 0 {
+			f.weighted[step] = float64(f.weights[step]) * float64(part)
+			if f.weighted[step] > 0 {
 				withBytes += f.weighted[step] * float64(series[step])
 				first, after = min(first, step), step+1
 			}

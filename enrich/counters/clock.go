@@ -70,7 +70,8 @@ func (c *clock) advance(now stamp, maxGapMs int64) (int64, Outcome) {
 		outcome = Restart
 		c.noteRestart(now, step)
 	case isOld(step, maxGapMs):
-		if outcome = c.reject(now, step, maxGapMs); outcome != ClockConflict {
+		outcome = c.reject(now, step, maxGapMs)
+		if outcome != ClockConflict {
 			return 0, outcome
 		}
 	case step.samples < 0:
@@ -90,7 +91,8 @@ func (c *clock) advance(now stamp, maxGapMs int64) (int64, Outcome) {
 		}
 	}
 	c.last, c.rejectedSinceMs = now, 0
-	if c.endMs += duration; outcome != Row || c.hasDrifted(maxGapMs) {
+	c.endMs += duration
+	if outcome != Row || c.hasDrifted(maxGapMs) {
 		c.anchor()
 	}
 	return duration, outcome
@@ -103,7 +105,8 @@ func (c *clock) noteRestart(now stamp, step step) {
 
 // anchor takes a poller's read time, unless that poller's clock is plainly wrong.
 func (c *clock) anchor() {
-	if c.endMs, c.behindSinceMs = c.last.receivedMs, 0; abs(c.last.readMs-c.endMs) <= maxDelayMs {
+	c.endMs, c.behindSinceMs = c.last.receivedMs, 0
+	if abs(c.last.readMs-c.endMs) <= maxDelayMs {
 		c.endMs = c.last.readMs
 	}
 }

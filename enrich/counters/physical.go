@@ -132,7 +132,8 @@ func (r *PhysicalReading) advance(last *schema.PhysicalBaseline) {
 		return
 	}
 	counted.MeanRawBER = r.MeanRawBER
-	if r.BitErrors = counted; samePoller {
+	r.BitErrors = counted
+	if samePoller {
 		r.followTrend(before.Counts)
 	}
 }

@@ -38,7 +38,8 @@ func (c *clock) advancePolled(now stamp, maxGapMs int64) (int64, Outcome) {
 		outcome = Silence
 	}
 	c.last, c.rejectedSinceMs, c.periodMs = now, 0, int64(now.sweepMs)
-	if c.endMs += duration; outcome != Row || c.hasDrifted(maxGapMs) {
+	c.endMs += duration
+	if outcome != Row || c.hasDrifted(maxGapMs) {
 		c.anchor()
 	}
 	return duration, outcome

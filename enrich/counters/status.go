@@ -66,7 +66,8 @@ func (b *statusBaseline) observe(sample *schema.CounterSample, polled bool, nowM
 	}
 	stillDown := info.State == schema.Down && b.info.State == schema.Down
 	changed := b.sinceMs == 0 || !stillDown && (info != b.info || speedBps != b.speedBps)
-	if b.info, b.speedBps = info, speedBps; changed {
+	b.info, b.speedBps = info, speedBps
+	if changed {
 		b.sinceMs = nowMs
 	}
 	due := changed || abs(nowMs-b.confirmedMs) >= statusRepeatMs

@@ -177,7 +177,8 @@ func (t *Tracker) Observe(d *schema.Datagram, batch *Batch) {
 		agent.identity.StatedIP = stated
 	}
 	for _, sample := range d.Counters {
-		if now.sequence = sample.Sequence; d.NodeGuid != 0 {
+		now.sequence = sample.Sequence
+		if d.NodeGuid != 0 {
 			now.readMs = sample.ReadUnixMs
 		}
 		batch.count(t.observePort(agent, now, sample, batch))
@@ -209,7 +210,8 @@ func (t *Tracker) observePort(agent *agentState, now stamp, sample *schema.Count
 	case port != nil:
 		hadPeriod, errors := port.clock.periodMs != 0, len(batch.Errors)
 		wasSilent = hadPeriod && now.receivedMs-port.clock.last.receivedMs > max(silentAfterMs, 3*max(int64(now.sweepMs), port.clock.periodMs))
-		if outcome = port.observe(iface, now, sample, &t.Settings, batch); outcome.isDrop() {
+		outcome = port.observe(iface, now, sample, &t.Settings, batch)
+		if outcome.isDrop() {
 			return outcome
 		}
 		// The view port_errors takes a poller's last confirmation for the end of the errors that it saw.

@@ -111,7 +111,8 @@ func (t *table) checkHostBytes(ids ids) error {
 			continue
 		}
 		hosts, _ := t.parseHosts(row.cells[colHosts]) // A bad list is named with its row.
-		if total += hosts.Bytes(); total > maxHostBytes {
+		total += hosts.Bytes()
+		if total > maxHostBytes {
 			return t.problem(row.line, "", fmt.Sprintf("the jobs' host names take over %d MiB in all; load a shorter time", maxHostBytes>>20))
 		}
 	}

@@ -100,7 +100,8 @@ func (r Reader) hostKeys(list hostlist.List) ([]string, error) {
 		if _, err := netip.ParseAddr(host); err == nil {
 			return nil, fmt.Errorf("NodeList: %.60q is an address, not a host's name; --rename-hosts can make it one", host)
 		}
-		if hosts[i] = HostKey(host); hosts[i] == "" || strings.ContainsAny(hosts[i], `/*:=()|"'\`) || strings.ContainsFunc(hosts[i], unicode.IsControl) {
+		hosts[i] = HostKey(host)
+		if hosts[i] == "" || strings.ContainsAny(hosts[i], `/*:=()|"'\`) || strings.ContainsFunc(hosts[i], unicode.IsControl) {
 			return nil, fmt.Errorf("NodeList: %.60q is no host's name", host)
 		}
 	}

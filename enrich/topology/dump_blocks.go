@@ -81,7 +81,8 @@ func (b *blockReader) readHeader(number int, c cursor) {
 		c.word()
 		c.expect("port 0")
 		b.self.LID, b.self.LMC = readLID(&c)
-		if b.self.PortGUID = b.switchGUID; b.switchGUID == 0 {
+		b.self.PortGUID = b.switchGUID
+		if b.switchGUID == 0 {
 			b.self.PortGUID = node.GUID
 		}
 	}

@@ -9,7 +9,8 @@ import "strings"
 func (d *Dump) readPortsLine(number int, line string) {
 	c := cursor{rest: line}
 	kind := acceptPortsKind(&c)
-	if c.skipBlanks(); kind == "" || c.rest == "" || !isDigit(c.rest[0], 10) {
+	c.skipBlanks()
+	if kind == "" || c.rest == "" || !isDigit(c.rest[0], 10) {
 		return
 	}
 	cable := cableSighting{near: readPortsEnd(&c), line: number}

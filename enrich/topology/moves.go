@@ -31,7 +31,8 @@ func (f *Fabric) followMoves(earlier *Fabric, now time.Time) []Link {
 	isSettled, isHome := map[[2]Port]bool{}, map[Port]bool{}
 	var away []Move
 	for _, cable := range earlier.cablesAsMeant(now) {
-		if cable.Was = renew(cable.Was); peers[cable.Was[0]] == cable.Was[1] {
+		cable.Was = renew(cable.Was)
+		if peers[cable.Was[0]] == cable.Was[1] {
 			isSettled[inOrder(cable.Now)], isHome[cable.Was[0]], isHome[cable.Was[1]] = true, true, true
 		} else {
 			away = append(away, cable)

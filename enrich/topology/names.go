@@ -22,7 +22,8 @@ func ReadNameMap(file string, r io.Reader) (NameMap, error) {
 	names := NameMap{}
 	var title *Problem
 	for number, line := range textfile.NumberedLines(text) {
-		if line = strings.Trim(line, separators); line == "" || line[0] == '#' {
+		line = strings.Trim(line, separators)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		first, rest := line, ""

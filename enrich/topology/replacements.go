@@ -16,7 +16,8 @@ func findReplacements(before, after *Fabric) map[GUID]GUID {
 		for _, old := range before.Nodes {
 			votes, checkable := map[GUID]int{}, 0
 			for _, peer := range cables[old.GUID] {
-				if peer = succeeding(peer, successors); after.Node(peer.Node) != nil {
+				peer = succeeding(peer, successors)
+				if after.Node(peer.Node) != nil {
 					checkable++
 					votes[newPeers[peer].Node]++
 				}

@@ -7,7 +7,8 @@ import (
 
 // Route gives the fabric its tables, and says how it routes.
 func (u Update) Route(fabric, earlier *Fabric) (problems []Problem) {
-	if fabric.Adaptive = earlier.Adaptive; u.Adaptive != nil {
+	fabric.Adaptive = earlier.Adaptive
+	if u.Adaptive != nil {
 		fabric.Adaptive = *u.Adaptive
 	}
 	if u.Routes == nil {

@@ -65,7 +65,8 @@ func (r *Routes) Read(file string, content io.Reader) error {
 			current = nil
 		case acceptTableHeader(&c):
 			const mostSwitches = 10_000
-			if current = (&table{guid: c.guid(), at: Problem{File: file, Line: number}}); c.failed || len(r.tables) >= mostSwitches {
+			current = (&table{guid: c.guid(), at: Problem{File: file, Line: number}})
+			if c.failed || len(r.tables) >= mostSwitches {
 				return Problem{File: file, Line: number, Message: fmt.Sprintf("a table's header with no GUID, or more than %d tables", mostSwitches)}
 			}
 			r.tables = append(r.tables, current)
@@ -110,7 +111,8 @@ func (r *Routes) readEntry(t *table, c cursor) bool {
 	if t.ports[lid] != NoRoute && t.ports[lid] != port && !slices.Contains(t.contested, lid) {
 		t.contested = append(t.contested, lid)
 	}
-	if t.ports[lid] = port; r.owners[lid] == 0 {
+	t.ports[lid] = port
+	if r.owners[lid] == 0 {
 		c.until("portguid")
 		if guid := c.guid(); !c.failed && c.rest != "" {
 			r.owners[lid] = guid

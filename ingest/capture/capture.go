@@ -96,7 +96,8 @@ func (r *Reader) Next() (Datagram, error) {
 			r.Stats.CutOff = r.Stats.CutOff || errors.Is(err, io.ErrUnexpectedEOF)
 			return Datagram{}, io.EOF
 		}
-		if r.Stats.Packets++; err != nil {
+		r.Stats.Packets++
+		if err != nil {
 			return Datagram{}, fmt.Errorf("packet %d: %w", r.Stats.Packets, err)
 		}
 		if datagram, ok := r.findUDP(data, link, info.Timestamp); ok {

@@ -69,7 +69,8 @@ func (r *reassembler) add(part fragment) []byte {
 		if next.offset > len(whole) {
 			return nil
 		}
-		if whole = append(whole[:next.offset], next.data...); !next.more {
+		whole = append(whole[:next.offset], next.data...)
+		if !next.more {
 			delete(r.open, part.key)
 			return whole
 		}

@@ -76,7 +76,8 @@ func (g *blockGuard) nextBlock() error {
 	}
 	kind := g.order.Uint32(header)
 	if kind == sectionBlock {
-		if g.order = binary.LittleEndian; header[8] == 0x1a {
+		g.order = binary.LittleEndian
+		if header[8] == 0x1a {
 			g.order = binary.BigEndian
 		}
 	}

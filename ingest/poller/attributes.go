@@ -48,7 +48,8 @@ func (r *Reading) readPortCountersExtended(data *mad.Data, support counterSuppor
 			NamedCounter{"PortUnicastXmitPkts", word(5)}, NamedCounter{"PortUnicastRcvPkts", word(6)},
 			NamedCounter{"PortMulticastXmitPkts", word(7)}, NamedCounter{"PortMulticastRcvPkts", word(8)})
 	}
-	if r.WideErrors = support.wideErrors; r.WideErrors {
+	r.WideErrors = support.wideErrors
+	if r.WideErrors {
 		for i := range schema.StandardErrorCounters {
 			r.Errors[i] = word(9 + i)
 		}

@@ -104,7 +104,8 @@ func (f *Fabric) visit(ctx context.Context, d *device, what scope, emit Emit) (b
 	if !f.metrics.countVisit(err, time.Since(started)) {
 		return false, err
 	}
-	if f.survey.countVisit(d, v.support, err); err != nil {
+	f.survey.countVisit(d, v.support, err)
+	if err != nil {
 		f.noteFailure(d, err)
 		return false, nil
 	}

@@ -63,7 +63,8 @@ func (h *Host) totals(devices []string, portName string) (sentBytes, receivedByt
 		functions[device] = traffic
 	}
 	total := sum(functions)
-	if packets = total[2] + total[3]; total[2] == schema.Unknown || total[3] == schema.Unknown {
+	packets = total[2] + total[3]
+	if total[2] == schema.Unknown || total[3] == schema.Unknown {
 		packets = schema.Unknown
 	}
 	return octets(total[0]), octets(total[1]), packets

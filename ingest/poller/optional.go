@@ -21,7 +21,8 @@ func (o *optional) ask(query func() error) error {
 		return mad.ErrRefused
 	}
 	err := query()
-	if o.answered = o.answered || err == nil; !o.answered {
+	o.answered = o.answered || err == nil
+	if !o.answered {
 		o.askAgainAt = time.Now().Add(rest)
 	}
 	return err

@@ -16,7 +16,8 @@ func (f *Fabric) Run(ctx context.Context, targets <-chan Target, emit Emit) erro
 	for stop := func() {}; ; {
 		select {
 		case <-ctx.Done():
-			if stop(); errors.Is(context.Cause(ctx), context.Canceled) {
+			stop()
+			if errors.Is(context.Cause(ctx), context.Canceled) {
 				return nil
 			}
 			return context.Cause(ctx)

@@ -87,7 +87,8 @@ func (s *Sender) sendCounters(node NodeReading) {
 		for size := s.encode(); len(d.Counters) < len(ports); {
 			sample := d.AddCounters()
 			ports[len(d.Counters)-1].fill(sample)
-			if size += sflow.SampleBytes(sample); size > maxDatagramBytes {
+			size += sflow.SampleBytes(sample)
+			if size > maxDatagramBytes {
 				d.Counters = d.Counters[:len(d.Counters)-1]
 				break
 			}
@@ -106,7 +107,8 @@ func (s *Sender) sendPhysical(node NodeReading) {
 		d.Sensors = sensors
 		fitting := 0
 		for size := s.encode(); fitting < len(ports); fitting++ {
-			if size += ports[fitting].SizeVT() + recordFraming; size > maxDatagramBytes && (fitting > 0 || sensors != nil) {
+			size += ports[fitting].SizeVT() + recordFraming
+			if size > maxDatagramBytes && (fitting > 0 || sensors != nil) {
 				break
 			}
 		}
@@ -134,7 +136,8 @@ func (s *Sender) write() {
 		s.sent.Inc()
 		return
 	}
-	if s.failed.Inc(); time.Since(s.warnedAt) > time.Minute {
+	s.failed.Inc()
+	if time.Since(s.warnedAt) > time.Minute {
 		s.warnedAt = time.Now()
 		s.log.Warn("cannot send sFlow; is a receiver listening at --collector?", zap.Error(err))
 	}

@@ -92,7 +92,8 @@ func (s *survey) countVisit(d *device, support counterSupport, err error) {
 	} else if err != nil {
 		outcome = err.Error()
 	}
-	if s.countDevice(d, outcome); err != nil {
+	s.countDevice(d, outcome)
+	if err != nil {
 		return
 	}
 	s.mu.Lock()

@@ -79,7 +79,8 @@ func (v *visit) readPort(port *devicePort) (Reading, error) {
 			return r, err
 		}
 	}
-	if r.At = v.fabric.clock.now(); port.link == nil && port.info.State <= schema.Down {
+	r.At = v.fabric.clock.now()
+	if port.link == nil && port.info.State <= schema.Down {
 		return r, nil
 	}
 	if err := v.readPortCounters(&r); err != nil {
@@ -107,7 +108,8 @@ func (v *visit) readPortCounters(r *Reading) error {
 		}
 		r.readPortCountersExtended(&v.data, v.support)
 	}
-	if r.At, r.HasCounters = v.fabric.clock.now(), true; v.errorsOnly {
+	r.At, r.HasCounters = v.fabric.clock.now(), true
+	if v.errorsOnly {
 		r.XmitData, r.RcvData, r.XmitPkts, r.RcvPkts = schema.Unknown, schema.Unknown, schema.Unknown, schema.Unknown
 	}
 	return nil

@@ -80,7 +80,8 @@ func (v *visit) register(register mad.Register, index uint8) *mad.RegisterData {
 	var refused bool
 	err := v.registers[register].ask(func() error {
 		err := v.paced(subject{isRegister: true, register: register}, func() error { return v.fabric.port.ReadRegister(v.ctx, query, data) })
-		if refused = errors.Is(err, mad.ErrRefused); refused {
+		refused = errors.Is(err, mad.ErrRefused)
+		if refused {
 			return nil
 		}
 		return err
@@ -102,7 +103,8 @@ func (v *visit) readDevice() *schema.SensorSample {
 		})
 		return nil
 	}
-	if v.hasRegisters = err == nil && mad.HasRegisters(&v.data); !v.hasRegisters {
+	v.hasRegisters = err == nil && mad.HasRegisters(&v.data)
+	if !v.hasRegisters {
 		v.fabric.survey.countDevice(v.device, "has no registers that can be read this way")
 		return nil
 	}
@@ -119,7 +121,8 @@ func (v *visit) readDevice() *schema.SensorSample {
 	if data := v.register(mad.ChipTemperature, 0); data != nil {
 		readChipTemperature(data, sensors)
 	}
-	if sensors.Fans = v.readFans(); sensors.Firmware == "" && sensors.TemperatureC == nil && sensors.Fans == nil {
+	sensors.Fans = v.readFans()
+	if sensors.Firmware == "" && sensors.TemperatureC == nil && sensors.Fans == nil {
 		return nil
 	}
 	return sensors

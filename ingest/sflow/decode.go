@@ -205,7 +205,8 @@ func decodeInfiniBand(body *[infiniBandRecordBytes]byte, sample *schema.CounterS
 	sample.PortXmitPkts, sample.PortRcvPkts = binary.BigEndian.Uint64(body[:]), binary.BigEndian.Uint64(body[8:])
 	var counts [schema.StandardErrorCounters]uint64
 	for i := range counts {
-		if counts[i] = uint64(binary.BigEndian.Uint32(body[16+4*i:])); counts[i] == unsupported32 {
+		counts[i] = uint64(binary.BigEndian.Uint32(body[16+4*i:]))
+		if counts[i] == unsupported32 {
 			counts[i] = schema.Unknown
 		}
 	}

@@ -39,7 +39,8 @@ func (dec *Decoder) decodeFlowSample(r reader, expanded bool, d *schema.Datagram
 	class, index := readSource(&r, expanded)
 	s.SamplingRate = r.uint32()
 	r.bytes(8) // The sample pool and the drops.
-	if s.Input, s.Output = readInterface(&r, expanded), readInterface(&r, expanded); class == 0 {
+	s.Input, s.Output = readInterface(&r, expanded), readInterface(&r, expanded)
+	if class == 0 {
 		s.Ifindex = index
 	}
 	for records := r.uint32(); records > 0 && !r.short; records-- {
@@ -66,7 +67,8 @@ func (dec *Decoder) decodeFlowRecord(tag uint32, r reader, s *schema.PacketSampl
 		s.ServiceLevel, s.Dlid, s.Slid = r.uint32()&0xf, r.uint32(), r.uint32()
 	case tag == grhRecord && len(r.rest) >= 40:
 		s.Dgid = append(s.Dgid[:0], r.rest[24:40]...)
-		if r.bytes(44); s.Length == 0 {
+		r.bytes(44)
+		if s.Length == 0 {
 			s.Length = r.uint32()
 		}
 	case tag == bthRecord && len(r.rest) >= 8:
@@ -87,7 +89,8 @@ func (dec *Decoder) decodeRawHeader(body []byte, s *schema.PacketSample) {
 		return
 	}
 	// goflow2's OriginalLength is that of the header, and its HeaderData includes the padding.
-	if s.Length = raw.FrameLength; raw.Protocol == infiniBandProtocol && raw.OriginalLength >= 8 && int(raw.OriginalLength) <= len(raw.HeaderData) {
+	s.Length = raw.FrameLength
+	if raw.Protocol == infiniBandProtocol && raw.OriginalLength >= 8 && int(raw.OriginalLength) <= len(raw.HeaderData) {
 		decodeHeaders(raw.HeaderData[:raw.OriginalLength], s)
 	}
 }

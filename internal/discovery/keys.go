@@ -99,7 +99,8 @@ func (r *keyring) beginWalk(keys Keys) {
 		r.worked, r.guessingWalks, r.shared = map[topology.Port]uint64{}, map[topology.Port]int{}, nil
 		uses := map[uint64]int{}
 		for _, key := range keys.ByPort {
-			if uses[key]++; 2*uses[key] > len(keys.ByPort) {
+			uses[key]++
+			if 2*uses[key] > len(keys.ByPort) {
 				r.shared = []uint64{key}
 			}
 		}

@@ -69,7 +69,8 @@ func (s *Survey) lastMaster() *port {
 // newManager reads SMInfo. End is the port that answered, or nil if it is not in the survey.
 func newManager(smInfo *mad.Data, end *port, lid uint16) Manager {
 	manager := readManager(smInfo)
-	if manager.LID = lid; end != nil && end.guid == manager.GUID {
+	manager.LID = lid
+	if end != nil && end.guid == manager.GUID {
 		manager.Node, manager.Description = end.node.guid, strings.TrimSpace(end.node.description)
 	}
 	return manager

@@ -20,7 +20,8 @@ func (s *Survey) read(ctx context.Context, found []*port) error {
 	err := inParallel(ctx, s, nodes, func(ctx context.Context, n *node) error {
 		for _, end := range ends[n] {
 			r := reader{survey: s, end: end}
-			if r.readAll(ctx); r.failure != nil {
+			r.readAll(ctx)
+			if r.failure != nil {
 				return r.failure
 			}
 		}
@@ -47,7 +48,8 @@ func (r *reader) get(ctx context.Context, attribute uint16, number uint8) error 
 		return mad.ErrNoAnswer
 	}
 	err := r.survey.ask(ctx, r.end, mad.Query{Attribute: attribute, Port: number}, &r.data)
-	if r.failure = fatal(err); errors.Is(err, mad.ErrNoAnswer) {
+	r.failure = fatal(err)
+	if errors.Is(err, mad.ErrNoAnswer) {
 		r.unanswered++
 	}
 	return err

@@ -20,7 +20,8 @@ func (f folder) startEngine(ctx context.Context, config engine.Config, ready *en
 	if err != nil {
 		return nil, err
 	}
-	if config.Port = id.Port; f.isCopy(id) {
+	config.Port = id.Port
+	if f.isCopy(id) {
 		config.Port = 0 // The original keeps its port, so that its Grafana never reads the copy.
 	}
 	const attempts = 5

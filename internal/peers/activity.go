@@ -59,7 +59,8 @@ func merge(row, further *schema.PeerConnection) {
 		}
 		return new(*a + *b)
 	}
-	if row.Count++; further.GetActive() || further.Active == nil && !row.GetActive() {
+	row.Count++
+	if further.GetActive() || further.Active == nil && !row.GetActive() {
 		row.Active = further.Active
 	}
 	row.OwnPacketsPerSecond = sum(row.OwnPacketsPerSecond, further.OwnPacketsPerSecond)

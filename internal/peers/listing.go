@@ -68,7 +68,8 @@ func (l lister) try(ctx context.Context, device uint32) (found listing, isWhole 
 	}
 	found, entries := listing{}, 0
 	err = l.kernel.dump(ctx, device, l.kind, func(r resource) error {
-		if entries++; entries > l.most {
+		entries++
+		if entries > l.most {
 			return errTooMany
 		}
 		found[resourceKey{r.id, r.port, r.queuePair, r.source, r.destination}] = r

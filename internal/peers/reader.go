@@ -138,7 +138,8 @@ var errNotListed = errors.New("netlink does not list it, as from a network names
 // list takes the queue pairs first, so that one which the connection manager makes meanwhile is not taken for one without an address.
 func (r *Reader) list(ctx context.Context, index uint32) (device deviceListing) {
 	var connectionsErr, queuePairsErr error
-	if device.at = time.Now(); r.options.QueuePairs {
+	device.at = time.Now()
+	if r.options.QueuePairs {
 		device.queuePairs, queuePairsErr = r.queuePairs.list(ctx, index)
 	}
 	device.connections, connectionsErr = r.connections.list(ctx, index)

@@ -73,7 +73,8 @@ func readScrape(body io.Reader, now time.Time) (*scrape, error) {
 		case errors.Is(err, errTooManyPorts):
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		case err != nil:
-			if s.leftOut++; s.firstFault == nil {
+			s.leftOut++
+			if s.firstFault == nil {
 				s.firstFault = fmt.Errorf("line %d: %w", number, err)
 			}
 		}
@@ -178,7 +179,8 @@ func (s *scrape) port(text []byte, atMs int64) (*portValues, error) {
 			values.set(m, label.value, atMs)
 		}
 	}
-	if s.cachedBytes += len(text); s.cachedBytes > maxCachedBytes {
+	s.cachedBytes += len(text)
+	if s.cachedBytes > maxCachedBytes {
 		s.byLabels, s.cachedBytes = map[string]*portValues{}, len(text)
 	}
 	s.byLabels[string(text)] = values
@@ -192,7 +194,8 @@ var unescape = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n")
 // parseLabels reads a="1", b="2".
 func parseLabels(text string) (labels []label, ok bool) {
 	for {
-		if text = strings.TrimLeft(text, ", \t"); text == "" {
+		text = strings.TrimLeft(text, ", \t")
+		if text == "" {
 			return labels, true
 		}
 		name, rest, _ := strings.Cut(text, "=")

@@ -47,7 +47,8 @@ func (r *Reader) emitNew(ctx context.Context, emit poller.Emit) {
 			node.Node, node.Every = port.Node, max(node.Every, r.config.Every)
 			emit(node)
 		}
-		if unpaced += len(node.Ports) + len(node.Physical); unpaced >= portsPerPause {
+		unpaced += len(node.Ports) + len(node.Physical)
+		if unpaced >= portsPerPause {
 			timing.Sleep(ctx, time.Duration(unpaced)*time.Millisecond/portsPerPause)
 			unpaced = 0
 		}
@@ -62,7 +63,8 @@ func (r *Reader) addCounters(node *poller.NodeReading, port topology.Port) {
 	var chosen *portState
 	for _, e := range r.endpoints {
 		if state := e.ports[port]; state != nil && time.Since(state.sampledAt) <= r.patience(state.period) {
-			if live = append(live, state); chosen == nil || state.sample.worth() > chosen.sample.worth() {
+			live = append(live, state)
+			if chosen == nil || state.sample.worth() > chosen.sample.worth() {
 				chosen = state
 			}
 		}

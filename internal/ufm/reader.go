@@ -109,7 +109,8 @@ func (r *Reader) warnOfBlindSpots() {
 	var hasPorts, hasData, hasErrors, hasState bool
 	for _, e := range r.endpoints {
 		for _, state := range e.ports {
-			if hasPorts = true; state.sample != nil {
+			hasPorts = true
+			if state.sample != nil {
 				hasData, hasErrors, hasState = hasData || state.sample.hasData(), hasErrors || state.sample.hasErrors(), hasState || state.sample.Info.State != 0
 			}
 		}
@@ -120,7 +121,8 @@ func (r *Reader) warnOfBlindSpots() {
 			lacking = append(lacking, what)
 		}
 	}
-	if slices.Sort(lacking); hasPorts && len(lacking) > 0 {
+	slices.Sort(lacking)
+	if hasPorts && len(lacking) > 0 {
 		r.log.Warn("no endpoint gives some of what health needs; add UFM's other set with --ufm", zap.Strings("lacking", lacking))
 	}
 }
@@ -153,7 +155,8 @@ func (r *Reader) ask(ctx context.Context, e *endpoint) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if e.wasAsked = true; err != nil {
+	e.wasAsked = true
+	if err != nil {
 		r.scrapes.WithLabelValues(e.name, "failed").Inc()
 		return err
 	}

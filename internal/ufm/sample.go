@@ -37,7 +37,8 @@ func (p *portValues) sample(port uint8, dataInBytes bool) *sample {
 	if atMs == 0 {
 		atMs = p.newestMs(xmitData, fecMode)
 	}
-	if s.At = time.UnixMilli(atMs); !s.HasCounters && s.Info == (schema.PortInfo{}) {
+	s.At = time.UnixMilli(atMs)
+	if !s.HasCounters && s.Info == (schema.PortInfo{}) {
 		return nil
 	}
 	return s

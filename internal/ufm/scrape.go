@@ -43,7 +43,8 @@ func (s *scrape) lightUnit() (_ LightUnit, hasLight bool) {
 	votes, voters := map[LightUnit]int{}, 0
 	for _, values := range s.ports {
 		unit, has := values.lightUnit()
-		if hasLight = hasLight || has; unit != "" {
+		hasLight = hasLight || has
+		if unit != "" {
 			votes[unit]++
 			voters++
 		}

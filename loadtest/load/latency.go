@@ -46,7 +46,8 @@ func (l *Load) latencies(ctx context.Context, db *store.Store, fabric string, un
 			for ms := row.NewestMs; ms > seenMs[row.GUID]+everyMs/2; ms -= everyMs {
 				latencies = append(latencies, time.Since(time.UnixMilli(ms)))
 			}
-			if seenMs[row.GUID] = max(seenMs[row.GUID], row.NewestMs); row.NewestMs > until.UnixMilli()-3*everyMs/2 {
+			seenMs[row.GUID] = max(seenMs[row.GUID], row.NewestMs)
+			if row.NewestMs > until.UnixMilli()-3*everyMs/2 {
 				delete(seenMs, row.GUID)
 			}
 		}

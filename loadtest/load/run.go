@@ -129,7 +129,8 @@ func (l *Load) Compare(ctx context.Context, db *store.Store, fabric string) (mis
 	// A port's first sample gives no row.
 	missingRows, wrongTotals = int64(l.Samples())-int64(l.Ports), places*l.Ports-int(hours[0].RightPorts)
 	for _, row := range rows {
-		if missingRows -= int64(row.Rows); row.Port != 0 && row.Bytes == l.trueBytes(store.PortOf(row.GUID, row.Port)) {
+		missingRows -= int64(row.Rows)
+		if row.Port != 0 && row.Bytes == l.trueBytes(store.PortOf(row.GUID, row.Port)) {
 			wrongTotals--
 		}
 	}

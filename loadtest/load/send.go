@@ -89,7 +89,8 @@ func (o *outlet) flush() error {
 func (o *outlet) write(several []byte) error {
 	if !o.oneByOne {
 		err := writeSegmented(o.conn, several, o.size)
-		if o.oneByOne = errors.Is(err, errors.ErrUnsupported); !o.oneByOne {
+		o.oneByOne = errors.Is(err, errors.ErrUnsupported)
+		if !o.oneByOne {
 			return err
 		}
 	}

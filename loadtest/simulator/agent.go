@@ -103,7 +103,8 @@ func (s *Simulator) sample(port *agentPort, sequence uint32, now time.Time, samp
 func (s *Simulator) applyEvents(a *agent, now time.Time) {
 	due := func(at time.Time) bool { return at.After(a.polledAt) && !at.After(now) }
 	clearPort := func(port *agentPort, at time.Time, errorsOnly bool) {
-		if port.errorsClearedAt = at; !errorsOnly {
+		port.errorsClearedAt = at
+		if !errorsOnly {
 			port.txOffset, port.rxOffset = -s.carried(port.out, at), -s.carried(port.out.reverse, at)
 		}
 	}

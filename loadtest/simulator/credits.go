@@ -122,7 +122,8 @@ func newCreditFabric(demands []demand, drains map[*direction]float64, fastest fl
 			}
 			f.queues, from = append(f.queues, from.queueFor(links[hop])), links[hop]
 		}
-		if from.drain = 1; drains[from.direction] > 0 {
+		from.drain = 1
+		if drains[from.direction] > 0 {
 			from.drain = drains[from.direction] * from.speed
 		}
 		c.flows = append(c.flows, f)
@@ -145,7 +146,8 @@ func (l *creditLink) queueFor(next *creditLink) *packetQueue {
 
 func (c *creditFabric) schedule(flow int32, after float64) {
 	f := &c.flows[flow]
-	if f.next += after; f.next < float64(len(c.due)) {
+	f.next += after
+	if f.next < float64(len(c.due)) {
 		c.due[int(f.next)] = append(c.due[int(f.next)], flow)
 	}
 }
@@ -162,7 +164,8 @@ func (c *creditFabric) offer(step int) {
 }
 
 func (q *packetQueue) add(p packet) {
-	if q.packets = append(q.packets, p); len(q.packets) == 1 {
+	q.packets = append(q.packets, p)
+	if len(q.packets) == 1 {
 		q.to.ready = append(q.to.ready, q)
 	}
 }
@@ -170,7 +173,8 @@ func (q *packetQueue) add(p packet) {
 // send gives a link its step, and reports whether it had a packet and no credit.
 func (c *creditFabric) send(l *creditLink, counts bool) (isBlocked bool) {
 	if l.drain > 0 && l.buffered > 0 {
-		if l.drainable += l.drain; l.drainable >= 1 {
+		l.drainable += l.drain
+		if l.drainable >= 1 {
 			l.drainable--
 			l.buffered--
 		}

@@ -47,7 +47,8 @@ func (j *job) work(ms int64) float64 {
 	ms %= j.cycleMs
 	for _, p := range j.phases {
 		work += float64(min(ms, p.ms)) * p.level
-		if ms -= p.ms; ms <= 0 {
+		ms -= p.ms
+		if ms <= 0 {
 			break
 		}
 	}

@@ -116,7 +116,8 @@ func New(config Config) *Simulator {
 	address := netip.MustParseAddr("198.18.0.0") // Set aside for benchmarks by RFC 2544.
 	for i := range config.Fabric.Nodes {
 		node := &config.Fabric.Nodes[i]
-		if address = address.Next(); node.Kind == topology.Switch || !config.SwitchesOnly {
+		address = address.Next()
+		if node.Kind == topology.Switch || !config.SwitchesOnly {
 			s.agents = append(s.agents, s.newAgent(node, address))
 		}
 	}
@@ -165,7 +166,8 @@ func (s *Simulator) Advance(until time.Time, emit func(Datagram) error) error {
 		for _, payload := range s.poll(a, now) {
 			s.send(a, payload, now)
 		}
-		if s.polls++; s.polls%pollsBetweenDeliveries == 0 {
+		s.polls++
+		if s.polls%pollsBetweenDeliveries == 0 {
 			if err := s.deliver(now, emit); err != nil {
 				return err
 			}
@@ -188,7 +190,8 @@ func (s *Simulator) send(a *agent, payload []byte, now time.Time) {
 		if s.random.Float64() < faults.Late {
 			delay = faults.MaxDelay + s.config.Poll + s.upTo(s.config.Poll)
 		}
-		if s.underWay = append(s.underWay, Datagram{payload, a.address, now.Add(delay)}); !again {
+		s.underWay = append(s.underWay, Datagram{payload, a.address, now.Add(delay)})
+		if !again {
 			return
 		}
 	}

@@ -36,7 +36,8 @@ func tableNames(cluster schema.Cluster, isNeeded func(schema.Table) bool) (names
 		if !isNeeded(table) {
 			continue
 		}
-		if names = append(names, table.Name); cluster.Name != "" {
+		names = append(names, table.Name)
+		if cluster.Name != "" {
 			names = append(names, cluster.StoredIn(table.Name))
 		}
 	}

@@ -17,7 +17,8 @@ func (s *Store) memberWithLayout(ctx context.Context, cluster string) (*Store, e
 	if err != nil && !isMissing(err) {
 		return nil, err
 	}
-	if cluster = cmp.Or(own.Cluster, cluster); cluster == "" {
+	cluster = cmp.Or(own.Cluster, cluster)
+	if cluster == "" {
 		return s, nil
 	}
 	shards, err := s.clusterShards(ctx, cluster)

@@ -56,7 +56,8 @@ func (s *Store) survey(ctx context.Context, l *layout) (d deployment, err error)
 		return d, err
 	}
 	addresses := s.settings.Addresses
-	if d.isCluster = l.Cluster != ""; d.isCluster {
+	d.isCluster = l.Cluster != ""
+	if d.isCluster {
 		addresses = slices.Concat(l.Shards...)
 	}
 	if d.behind, err = s.serversBehind(ctx, addresses); err != nil {

@@ -36,7 +36,8 @@ type probe struct {
 // ask leaves server nil if there is no answer, or if another server answers than did before.
 func (p *probe) ask(ctx context.Context, database string) {
 	rows, err := Select[probedServer](ctx, p.store, sql("server"), Params{"database": database})
-	if p.failure = err; err != nil || p.server != nil && !p.server.is(rows[0]) {
+	p.failure = err
+	if err != nil || p.server != nil && !p.server.is(rows[0]) {
 		p.server = nil
 		return
 	}
@@ -65,7 +66,8 @@ func (s *Store) serversBehind(ctx context.Context, addresses []string) (map[stri
 		}
 		asking.Wait()
 		failure := cmp.Or(probes[0].failure, errors.New("it changed meanwhile; try again"))
-		if probes = slices.DeleteFunc(probes, func(p *probe) bool { return p.server == nil }); len(probes) == 0 {
+		probes = slices.DeleteFunc(probes, func(p *probe) bool { return p.server == nil })
+		if len(probes) == 0 {
 			return nil, fmt.Errorf("asking which server is behind %s: %w", addresses[0], failure)
 		}
 	}

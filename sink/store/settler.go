@@ -80,7 +80,8 @@ func (t *Settler) settleNewestOf(ctx context.Context, fromS, untilS int64) (Sett
 	}
 	newestS := slices.Max(project(slices.Concat(minutes, hours), (*unsettledPeriod).hourStartS))
 	inOtherHour := func(p unsettledPeriod) bool { return p.hourStartS() != newestS }
-	if minutes = slices.DeleteFunc(minutes, inOtherHour); len(minutes) > 0 {
+	minutes = slices.DeleteFunc(minutes, inOtherHour)
+	if len(minutes) > 0 {
 		if err := t.store.settleMinutes(ctx, minutes); err != nil {
 			return backlog, fmt.Errorf("settling minutes of %s: %w", hourName(newestS), err)
 		}
@@ -130,7 +131,8 @@ func (s *Store) OldestHourToSettle(ctx context.Context) (int64, error) {
 		}
 		kept := time.Now().Add(expiryMargin - table.Keeps)
 		// Our own TTL counts from the end of a row's day. One that a site wrote may count from the day's start.
-		if kept = kept.Truncate(day); !table.is(table.Days()) {
+		kept = kept.Truncate(day)
+		if !table.is(table.Days()) {
 			kept = kept.Add(day)
 		}
 		if kept.After(oldest) {

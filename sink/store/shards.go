@@ -30,7 +30,8 @@ func (l *layout) cluster() schema.Cluster {
 func (l *layout) shardOf(partition int) uint32 {
 	counts, shard := make([]int, len(l.Shards)), uint32(0)
 	for p := range partition + 1 {
-		if shard = uint32(slices.Index(counts, slices.Min(counts))); p < len(l.Pinned) {
+		shard = uint32(slices.Index(counts, slices.Min(counts)))
+		if p < len(l.Pinned) {
 			shard = l.Pinned[p]
 		}
 		counts[shard]++
@@ -153,7 +154,8 @@ func (s *Store) onShard(ctx context.Context, partition int, use func(server *Sto
 			return err
 		}
 		sh.current.CompareAndSwap(current, current+1)
-		if current++; try == len(sh.replicas) || !isDialError(err) && !hasLostKeeper(err) {
+		current++
+		if try == len(sh.replicas) || !isDialError(err) && !hasLostKeeper(err) {
 			return server.named(err)
 		}
 	}

@@ -28,7 +28,8 @@ func (s *Store) SummarizeTiersUnder(ctx context.Context, snapshot *topology.Snap
 				routes, cabled, present = append(routes, route), append(cabled, 0), append(present, 0)
 			}
 			i := slices.Index(routes, route)
-			if cabled[i]++; !link.IsMissing() {
+			cabled[i]++
+			if !link.IsMissing() {
 				present[i]++
 			}
 		}

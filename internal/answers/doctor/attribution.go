@@ -72,7 +72,8 @@ func (e *examination) checkJobHosts(ctx context.Context) {
 	for _, host := range adapters {
 		known[jobs.HostKey(host)] = true
 	}
-	if hosts = slices.DeleteFunc(hosts, func(host string) bool { return known[host] }); len(hosts) == 0 {
+	hosts = slices.DeleteFunc(hosts, func(host string) bool { return known[host] })
+	if len(hosts) == 0 {
 		e.note("jobs", OK, "every host of the latest day's jobs has an adapter", "")
 		return
 	}

@@ -99,7 +99,8 @@ func (e *examination) checkSnapshots(ctx context.Context, fabrics []fabricRows) 
 		}
 	}
 	slices.Sort(names)
-	if names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" }); len(names) == 0 {
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	if len(names) == 0 {
 		e.note("snapshot", Failure, "no topology is loaded", `Run "ibnetdiscover > fabric.txt", then "ibscope topology load fabric.txt"`)
 	}
 	history := enrich.NewHistory(refs)

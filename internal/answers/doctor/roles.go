@@ -99,7 +99,8 @@ func Roles() []Role {
 func FindRole(name string) (Role, error) {
 	var names []string
 	for _, role := range Roles() {
-		if names = append(names, role.Name); role.Name == name {
+		names = append(names, role.Name)
+		if role.Name == name {
 			return role, nil
 		}
 	}

@@ -78,8 +78,10 @@ func (t tokens) isTotalsClause(i int) bool {
 func (c *clauses) readSettings(t tokens, isOutermost bool) {
 	for i := 0; t.at(i).kind == word || t.at(i).kind == quotedName; i++ {
 		name, value := t[i].text, token{word, "1"} // A name alone turns a setting on.
-		if i++; t.at(i).is("=") {
-			if i++; t.at(i).is("-", "+") {
+		i++
+		if t.at(i).is("=") {
+			i++
+			if t.at(i).is("-", "+") {
 				i++
 			}
 			value = t.at(i)

@@ -96,7 +96,8 @@ func (r *ResultWriter) Row(values []reflect.Value) error {
 	case AsJSONLines:
 		_, err = fmt.Fprintf(r.w, "{%s}\n", strings.Join(cells, ", "))
 	case AsTable:
-		if r.table = append(r.table, cells); len(r.table) == rowsPerTable {
+		r.table = append(r.table, cells)
+		if len(r.table) == rowsPerTable {
 			err = r.flushTable()
 		}
 	}

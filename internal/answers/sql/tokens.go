@@ -60,7 +60,8 @@ func tokenize(query string) (all tokens) {
 			continue
 		}
 		var next token
-		if next, query = cutToken(query); !next.is(";") {
+		next, query = cutToken(query)
+		if !next.is(";") {
 			all = append(all, next)
 		}
 	}
@@ -77,7 +78,8 @@ func blockCommentLength(query string) int {
 		case "/*":
 			i, depth = i+1, depth+1
 		case "*/":
-			if i, depth = i+1, depth-1; depth == 0 {
+			i, depth = i+1, depth-1
+			if depth == 0 {
 				return i + 1
 			}
 		}

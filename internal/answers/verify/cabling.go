@@ -75,7 +75,8 @@ func (f *cabling) lookUp(name string) []*topology.Node {
 	if nodes := f.find(name); nodes != nil {
 		return nodes
 	}
-	if name = strings.TrimSuffix(name, "/U1"); !strings.ContainsAny(name, " /:[,;") {
+	name = strings.TrimSuffix(name, "/U1")
+	if !strings.ContainsAny(name, " /:[,;") {
 		return f.find(jobs.HostKey(name))
 	}
 	return nil

@@ -20,7 +20,8 @@ func (p *resolvedPlan) compare(report *Report) {
 	var gone []*plannedCable
 	var goneEnds, strays [][2]topology.Port
 	for _, cable := range p.cables {
-		if cable.ports = f.LowerFirst(cable.ports); f.peer(cable.ports[0]) != cable.ports[1] {
+		cable.ports = f.LowerFirst(cable.ports)
+		if f.peer(cable.ports[0]) != cable.ports[1] {
 			gone, goneEnds = append(gone, cable), append(goneEnds, cable.ports)
 			continue
 		}

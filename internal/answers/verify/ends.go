@@ -64,7 +64,8 @@ func (f *cabling) portsOf(nodes []*topology.Node, end writtenEnd, wholeHost bool
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if nodes = withDevice(nodes, device); len(nodes) == 0 {
+	nodes = withDevice(nodes, device)
+	if len(nodes) == 0 {
 		return nil, nil
 	}
 	var ports choices

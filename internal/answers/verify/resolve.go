@@ -64,7 +64,8 @@ func (p *resolvedPlan) add(r row, nodes map[topology.GUID]*topology.Node) {
 	cable := &plannedCable{row: r}
 	var errs [2]error
 	for i, end := range r.ends {
-		if errs[i] = errOneEnd; !end.isEmpty() {
+		errs[i] = errOneEnd
+		if !end.isEmpty() {
 			cable.choices[i], errs[i] = p.fabric.choicesFor(end, nodes)
 		}
 	}

@@ -37,7 +37,8 @@ func (f *fabricSurvey) addFindings(ctx context.Context) error {
 	a := &f.answer
 	a.Findings, a.FabricFindings, a.NotRecorded = []health.Episode{}, []health.Episode{}, []timerange.Range{}
 	record, err := health.Past{Fabric: a.Fabric, Range: f.job.Range}.Record(ctx, f.db)
-	if a.HistoryDenied = store.IsAccessDenied(err); a.HistoryDenied {
+	a.HistoryDenied = store.IsAccessDenied(err)
+	if a.HistoryDenied {
 		record.NotRecorded = []health.Gap{{Range: f.job.Range}}
 	} else if err != nil {
 		return err

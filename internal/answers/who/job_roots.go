@@ -165,7 +165,8 @@ func sumSlowdowns(minutes []rootMinute) []Slowdown {
 	for _, s := range all {
 		for i := range s.LoadedBy {
 			load := &s.LoadedBy[i]
-			if load.Share /= s.WaitedSeconds; load.Margin != nil {
+			load.Share /= s.WaitedSeconds
+			if load.Margin != nil {
 				*load.Margin /= s.WaitedSeconds
 			}
 		}

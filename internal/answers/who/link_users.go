@@ -78,7 +78,8 @@ func (d *Direction) group(rows []pairRow, place func(pairRow) (User, *uint64)) [
 	for i := range groups {
 		g := &groups[i]
 		g.Margin = marginOfShare(g.MarginBytes, d.Bytes)
-		if g.Share = float64(g.Bytes) / float64(d.Bytes); g.Samples > 0 {
+		g.Share = float64(g.Bytes) / float64(d.Bytes)
+		if g.Samples > 0 {
 			g.SamplingError = new(1.96 / math.Sqrt(float64(g.Samples)))
 		}
 	}

@@ -142,7 +142,8 @@ func periodsOf(runs []store.JobRun, within timerange.Range) []period {
 	var ranges []timerange.Range
 	var periods []period
 	for _, run := range runs {
-		if ranges = extended(ranges, minutesOf(run, within)); len(ranges) > len(periods) {
+		ranges = extended(ranges, minutesOf(run, within))
+		if len(ranges) > len(periods) {
 			periods = append(periods, period{})
 		}
 		last := &periods[len(periods)-1]

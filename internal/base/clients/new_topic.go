@@ -35,7 +35,8 @@ type TopicSettings struct {
 
 // WithReplicas returns the settings for so many replicas, with the number that must be in sync.
 func (s TopicSettings) WithReplicas(replicas int) TopicSettings {
-	if s.Replicas = replicas; replicas >= SafeReplicas {
+	s.Replicas = replicas
+	if replicas >= SafeReplicas {
 		configs := map[string]string{"min.insync.replicas": strconv.Itoa(SafeInSync)}
 		maps.Copy(configs, s.Configs)
 		s.Configs = configs

@@ -186,7 +186,8 @@ func (r *PartitionReader) readValue(record *kafka.Record) error {
 	if record.Key != nil {
 		_ = record.Key.Close()
 	}
-	if r.value = r.value[:0]; record.Value == nil {
+	r.value = r.value[:0]
+	if record.Value == nil {
 		return nil
 	}
 	r.value = slices.Grow(r.value, record.Value.Len())[:record.Value.Len()]

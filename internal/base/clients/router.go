@@ -87,7 +87,8 @@ func (r *router) compareInBackground(ctx context.Context) {
 	r.compare(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.comparing, r.comparedAt = false, time.Now(); r.closed {
+	r.comparing, r.comparedAt = false, time.Now()
+	if r.closed {
 		r.transport.CloseIdleConnections()
 	}
 }
@@ -119,7 +120,8 @@ func (r *router) compare(ctx context.Context) {
 			r.switchTo(broker, theirs)
 			return
 		}
-		if agreeing++; agreeing >= min(2, len(ours.brokers)) {
+		agreeing++
+		if agreeing >= min(2, len(ours.brokers)) {
 			return
 		}
 	}

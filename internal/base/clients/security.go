@@ -95,7 +95,8 @@ func withPort(addresses []string, port string) ([]string, error) {
 		if strings.ContainsAny(address, "/@") {
 			return nil, errors.New("give each server as HOST:PORT; the user, password and TLS have flags of their own")
 		}
-		if complete[i] = strings.TrimSpace(address); !strings.Contains(address, ":") || strings.HasSuffix(address, "]") {
+		complete[i] = strings.TrimSpace(address)
+		if !strings.Contains(address, ":") || strings.HasSuffix(address, "]") {
 			complete[i] += ":" + port
 		}
 	}

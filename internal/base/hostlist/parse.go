@@ -55,7 +55,8 @@ func Parse(list string) (hosts List, err error) {
 		if pattern.length == 0 {
 			continue
 		}
-		if total += pattern.count; total > maxHosts {
+		total += pattern.count
+		if total > maxHosts {
 			return nil, errTooManyHosts
 		}
 		hosts = append(hosts, pattern)

@@ -120,13 +120,15 @@ func (c *channel) receive() {
 		arrival, err := c.device.Receive(&datagram, 10*time.Millisecond)
 		if err != nil {
 			// A signal looks the same as a device that is gone, but does not come again and again.
-			if failures++; failures < mostFailures {
+			failures++
+			if failures < mostFailures {
 				continue
 			}
 			c.giveUp(fmt.Errorf("the local InfiniBand port has failed: %w", err))
 			return
 		}
-		if failures = 0; arrival != Nothing {
+		failures = 0
+		if arrival != Nothing {
 			c.deliver(arrival, &datagram)
 			arrivals++
 		}
@@ -142,7 +144,8 @@ func (c *channel) deliver(arrival Arrival, datagram *Datagram) {
 	if call == nil {
 		return
 	}
-	if call.answer = *datagram; arrival == Answer && datagram[methodAt] != getResponse {
+	call.answer = *datagram
+	if arrival == Answer && datagram[methodAt] != getResponse {
 		arrival = Nothing
 	}
 	if arrival == Answer && !call.isBusy() {

@@ -33,7 +33,8 @@ func (l *library) Open(adapter string, port uint8, classes ...Class) (Device, er
 		return nil, explain(umadDevices(), syscall.Errno(-d.id))
 	}
 	for _, class := range classes {
-		if d.agents[class] = l.register(d.id, int32(class), 1, 0, nil); d.agents[class] < 0 {
+		d.agents[class] = l.register(d.id, int32(class), 1, 0, nil)
+		if d.agents[class] < 0 {
 			d.Close()
 			return nil, fmt.Errorf("%s port %d refuses management class %#x (%w); a virtual function needs its host to allow that",
 				adapter, port, uint8(class), syscall.Errno(-d.agents[class]))

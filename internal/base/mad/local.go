@@ -70,7 +70,8 @@ func candidates(ports []KernelPort) (all []candidate) {
 // fitness is higher for a port through which more can be asked.
 func (p KernelPort) fitness() (rank int) {
 	for _, good := range []bool{p.LinkUp, !p.NoSubnetQueries, p.Active} {
-		if rank *= 2; good {
+		rank *= 2
+		if good {
 			rank++
 		}
 	}

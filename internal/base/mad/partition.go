@@ -52,7 +52,8 @@ func (p *partition) refresh() {
 		return
 	}
 	next := *old
-	if next.readAt = time.Now(); !p.state.CompareAndSwap(old, new(next)) {
+	next.readAt = time.Now()
+	if !p.state.CompareAndSwap(old, new(next)) {
 		return // Another query is reading it.
 	}
 	ports, _ := p.kernel.Ports() // With no ports to be read, what is known stands.

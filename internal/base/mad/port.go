@@ -84,7 +84,8 @@ func (p *Port) openChannels(kernel Kernel, local Local) error {
 	}
 	p.general = newChannel(device)
 	for _, plane := range local.Planes {
-		if p.planes[plane] = p.general; !multiPlane {
+		p.planes[plane] = p.general
+		if !multiPlane {
 			continue
 		}
 		if device, err = kernel.Open(local.SubnetAdapter, plane, Subnet, Directed); err != nil {
@@ -117,7 +118,8 @@ func (p *Port) Repeats() (unanswered, busy uint64) { return p.repeats.Load(), p.
 
 // Get asks once, and fills data with the answer. It is for other programs, and takes any attribute of the classes Subnet and Performance.
 func (p *Port) Get(query Query, data *Data) error {
-	if query.Brief = true; query.Class != Subnet && query.Class != Performance {
+	query.Brief = true
+	if query.Class != Subnet && query.Class != Performance {
 		return p.Ask(context.Background(), query, data)
 	}
 	return p.exchange(context.Background(), query, query.encode, data[:], dataAt)
@@ -140,7 +142,8 @@ func (p *Port) exchange(ctx context.Context, query Query, encode func(*Datagram)
 	encode(&call.request)
 	channel, envelope := p.general, Envelope{LID: query.LID}
 	if query.Class.onVL15() {
-		if channel = p.planes[query.Plane]; channel == nil {
+		channel = p.planes[query.Plane]
+		if channel == nil {
 			return fmt.Errorf("the local port has no plane %d", query.Plane)
 		}
 		if query.Class == Directed {

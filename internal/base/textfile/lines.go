@@ -17,7 +17,8 @@ func NumberedLines(text string) iter.Seq2[int, string] {
 		number := 0
 		for line := range strings.Lines(text) {
 			number++
-			if line = plainLine(line); line != "" && !yield(number, line) {
+			line = plainLine(line)
+			if line != "" && !yield(number, line) {
 				return
 			}
 		}

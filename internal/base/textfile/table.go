@@ -99,7 +99,8 @@ const maxBadRows = 10_000
 // and returns a Problem for each of those. An error is about the whole file.
 func ReadGoodRows(file string, r io.Reader, columns Columns, visit func(row map[string]string, line int) error) (bad []Problem, err error) {
 	err = readTable(file, r, columns, visit, func(problem Problem) error {
-		if bad = append(bad, problem); len(bad) > maxBadRows {
+		bad = append(bad, problem)
+		if len(bad) > maxBadRows {
 			return fmt.Errorf("over %d rows cannot be read; the first is %w", maxBadRows, bad[0])
 		}
 		return nil
@@ -175,7 +176,8 @@ func barRows(text string, header []string) rows {
 		var line string
 		line, text, _ = strings.Cut(text, "\n")
 		cells := strings.Split(line, "|")
-		if number++; strings.HasPrefix(line, "#") {
+		number++
+		if strings.HasPrefix(line, "#") {
 			cells = nil
 		}
 		if extra := len(cells) - len(header); extra > 0 && name >= 0 {

@@ -85,7 +85,8 @@ func (g *sizeGuard) Write(chunk []byte) (int, error) {
 		if cr := bytes.LastIndexByte(line, '\r'); cr >= 0 {
 			g.lineBytes = -cr
 		}
-		if g.lineBytes += len(line); g.lineBytes > MaxLineBytes {
+		g.lineBytes += len(line)
+		if g.lineBytes > MaxLineBytes {
 			return 0, lineTooLong(g.file, g.line)
 		}
 		if line[len(line)-1] == '\n' {

@@ -63,7 +63,8 @@ func (s segments) bytes() (total int64) {
 // It never counts the last message's, because kfake restarts an emptied log from offset 0.
 func (s segments) spare(before, leaveBytes int64) (count int) {
 	for left := s.bytes(); count+1 < len(s) && s[count+1].first <= before; count++ {
-		if left -= s[count].bytes; left < max(1, leaveBytes) {
+		left -= s[count].bytes
+		if left < max(1, leaveBytes) {
 			break
 		}
 	}

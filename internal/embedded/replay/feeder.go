@@ -53,7 +53,8 @@ func (f *Feeder) Add(ctx context.Context, payload []byte, sender netip.Addr, at 
 	}
 	if !f.batch.HasRoomFor(d) {
 		send := f.Flush
-		if f.batches++; f.batches%batchesAhead == 0 {
+		f.batches++
+		if f.batches%batchesAhead == 0 {
 			send = f.Await
 		}
 		if err := send(ctx); err != nil {

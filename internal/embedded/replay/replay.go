@@ -97,7 +97,8 @@ func (r *Replay) Run(ctx context.Context, client *clients.KafkaClient, log *zap.
 	var count int64
 	_, err = r.capture.each(ctx, func(d capture.Datagram) error {
 		// A capture that is still growing is taken as it was surveyed.
-		if count++; count <= r.bookmark.Sent || count > r.capture.udpDatagrams {
+		count++
+		if count <= r.bookmark.Sent || count > r.capture.udpDatagrams {
 			return nil
 		}
 		progress.Set(count)

@@ -37,10 +37,12 @@ func Survey(ctx context.Context, path string) (*Capture, error) {
 	var decoded schema.Datagram
 	var err error
 	c.File, err = c.each(ctx, func(d capture.Datagram) error {
-		if c.udpDatagrams++; !decoder.Decode(d.Payload, d.Sender, &decoded) {
+		c.udpDatagrams++
+		if !decoder.Decode(d.Payload, d.Sender, &decoded) {
 			return nil
 		}
-		if c.Datagrams++; c.Datagrams == 1 || d.Time.Before(c.First) {
+		c.Datagrams++
+		if c.Datagrams == 1 || d.Time.Before(c.First) {
 			c.First = d.Time
 		}
 		if d.Time.After(c.Last) {

@@ -86,7 +86,8 @@ func (r *rounds) enqueueOlder(ctx context.Context, now, until time.Time) error {
 			return err
 		}
 	}
-	if r.lastOlder = now; isDeep {
+	r.lastOlder = now
+	if isDeep {
 		r.lastDeep = now
 	}
 	return nil

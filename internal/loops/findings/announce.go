@@ -60,7 +60,8 @@ func (r *fabricRound) sortOut() (due []news, coming int) {
 				e.DueSince = time.Time{}
 			}
 		case isReady:
-			if due = append(due, news{e, event}); e.DueSince.IsZero() {
+			due = append(due, news{e, event})
+			if e.DueSince.IsZero() {
 				e.DueSince = r.now
 			}
 		// An unknown finding and a lingering figure take minutes to be ready, which other news should not wait for.

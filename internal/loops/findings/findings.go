@@ -122,7 +122,8 @@ func (l *Loop) report(board *notices.Board, err error) {
 		default:
 			l.log.Warn("cannot record the findings; will retry", zap.Error(err))
 		}
-		if l.failure = err.Error(); time.Since(l.failingSince) < calmRounds*l.config.Every {
+		l.failure = err.Error()
+		if time.Since(l.failingSince) < calmRounds*l.config.Every {
 			return
 		}
 		next.blind = new(notices.AboutLoop(notices.Blind, l.failingSince, fmt.Sprintf("%.500s", err)))

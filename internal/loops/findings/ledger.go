@@ -38,7 +38,8 @@ func (l *ledger) apply(round store.StoredFindingRound) error {
 		if err := json.Unmarshal([]byte(state), e); err != nil {
 			return fmt.Errorf("reading an episode of round %d: %w", round.Number, err)
 		}
-		if l.open[subjectOf(e.Latest)] = e; e.IsClosed {
+		l.open[subjectOf(e.Latest)] = e
+		if e.IsClosed {
 			delete(l.open, subjectOf(e.Latest))
 		}
 	}

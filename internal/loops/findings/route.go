@@ -110,7 +110,8 @@ func (r *route) noteFailure(failure string) {
 	if r.failure == "" {
 		r.failingSince = time.Now()
 	}
-	if r.failure = failure; failure == "" {
+	r.failure = failure
+	if failure == "" {
 		r.backlog.Set(0)
 		return
 	}

@@ -69,7 +69,8 @@ func (s *storedSight) topology() *topology.Fabric {
 	if id := enrich.NewHistory(refs).At(s.name, s.now.UnixMilli()); id != 0 {
 		s.fabric, err = s.snapshots.Get(s.ctx, id)
 	}
-	if s.note(err); s.fabric == nil {
+	s.note(err)
+	if s.fabric == nil {
 		s.fabric = &topology.Fabric{}
 	}
 	return s.fabric

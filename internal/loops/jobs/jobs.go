@@ -112,7 +112,8 @@ func (w *Watcher) load(ctx context.Context, leastBack time.Duration) (news store
 	if len(list.Jobs) == 0 && len(list.Unreadable) > 0 {
 		return news, "", fmt.Errorf("no job could be read: %w", list.Unreadable[0])
 	}
-	if doubt = FutureStarts(list.Jobs, time.Now()); doubt != "" {
+	doubt = FutureStarts(list.Jobs, time.Now())
+	if doubt != "" {
 		w.warnOnce("some jobs start in the future; check --time-zone")
 	}
 	if len(leftOut) > 0 {

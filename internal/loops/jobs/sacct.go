@@ -103,13 +103,15 @@ func (w *Watcher) read(q question, name string, output io.Reader) (got answer, e
 	buffered := bufio.NewReaderSize(output, longestGreeting)
 	if q.delimiter != "" {
 		got.List, err = w.Reader.ReadDelimited(name, buffered, q.delimiter)
-		if got.hasDelimiter = !errors.Is(err, jobs.ErrNotDelimited); got.hasDelimiter {
+		got.hasDelimiter = !errors.Is(err, jobs.ErrNotDelimited)
+		if got.hasDelimiter {
 			return got, err
 		}
 	}
 	start, _ := buffered.Peek(longestGreeting) // An error comes again when the list is read.
 	got.hasFields = slices.Contains(strings.Fields(string(start)), strings.ReplaceAll(q.fields, ",", "|"))
-	if got.List, got.refusal = w.Reader.ReadList(name, buffered); got.hasFields {
+	got.List, got.refusal = w.Reader.ReadList(name, buffered)
+	if got.hasFields {
 		return got, nil
 	}
 	return got, got.refusal

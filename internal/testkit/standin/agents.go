@@ -94,7 +94,8 @@ func (f *Fabric) answer(from *kernelPort, envelope mad.Envelope, request *mad.Da
 func put(data []byte, at, bits int, value uint64) {
 	for i := range bits {
 		mask := byte(0x80) >> ((at + i) % 8)
-		if data[(at+i)/8] &^= mask; value>>(bits-1-i)&1 != 0 {
+		data[(at+i)/8] &^= mask
+		if value>>(bits-1-i)&1 != 0 {
 			data[(at+i)/8] |= mask
 		}
 	}

@@ -67,7 +67,8 @@ func bytesAndBits(text string) (bytes, bits int) {
 func (f definedField) span() (at, bits int) {
 	word, low := bytesAndBits(f.Offset)
 	sizeBytes, sizeBits := bytesAndBits(f.Size)
-	if bits = 8*sizeBytes + sizeBits; bits >= 32 {
+	bits = 8*sizeBytes + sizeBits
+	if bits >= 32 {
 		return 8 * word, bits
 	}
 	return 8*word + 32 - low - bits, bits

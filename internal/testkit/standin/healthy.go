@@ -64,7 +64,8 @@ func healthyPort(name string, port *Port, ms uint64) *Values {
 	case "Operational_info_page":
 		v.Numbers["fec_mode_active"] = 14
 	case "Module_info_page":
-		if v.Numbers["cable_type"] = 4; port.Peer == nil {
+		v.Numbers["cable_type"] = 4
+		if port.Peer == nil {
 			break
 		}
 		v.Texts = map[string]string{"vendor_name": "NVIDIA          ", "vendor_pn": "MMA4Z00-NS", "vendor_rev": "A5", "vendor_sn": fmt.Sprintf("MT%06X%02d", uint64(port.Node.GUID)&0xffffff, port.Number)}

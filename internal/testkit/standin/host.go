@@ -130,7 +130,8 @@ func (d *device) end(key transaction, with arrival) {
 		return
 	}
 	d.kept[key].Stop()
-	if delete(d.kept, key); isSubnetClass(key.class) {
+	delete(d.kept, key)
+	if isSubnetClass(key.class) {
 		d.fabric.subnetInFlight--
 	}
 	d.arrivals <- with

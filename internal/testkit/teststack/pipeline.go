@@ -133,7 +133,8 @@ func (p *Pipeline) StartWorker(edits ...func(*sink.Config)) *Worker {
 		running.Wait()
 	}
 	p.TB.Cleanup(func() {
-		if w.Stop(); p.TB.Failed() {
+		w.Stop()
+		if p.TB.Failed() {
 			for _, entry := range logs.All()[max(0, logs.Len()-30):] {
 				p.TB.Log("worker:", entry.Message, entry.ContextMap())
 			}

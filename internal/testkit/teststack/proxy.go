@@ -66,7 +66,8 @@ func proxyFrom(tb testing.TB, listener net.Listener, server string, carry relay)
 func (p *Proxy) SetDown(down bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.down = down; down {
+	p.down = down
+	if down {
 		for conn := range p.conns {
 			_ = conn.Close()
 		}

@@ -83,7 +83,8 @@ func (t *tracer) follow(way routing.Way) []portion {
 			blocked = 0
 		}
 		full := min(n.full, w.Wait-blocked)
-		if leadsToUnknown = leadsToUnknown || n.full == 0 && !n.isKnown() && (!n.HasLoad || n.Utilization > 0); blocked+full == 0 {
+		leadsToUnknown = leadsToUnknown || n.full == 0 && !n.isKnown() && (!n.HasLoad || n.Utilization > 0)
+		if blocked+full == 0 {
 			continue
 		}
 		explained += blocked + full
@@ -104,7 +105,8 @@ func (t *tracer) follow(way routing.Way) []portion {
 	if explained >= leastExplained*w.Wait {
 		return likeliest(portions)
 	}
-	if w.deadEnd = Unmeasured; !leadsToUnknown {
+	w.deadEnd = Unmeasured
+	if !leadsToUnknown {
 		if next, isFound := t.onlyBusyAfter(way); isFound {
 			w.deadEnd, t.ways[next].isInferred = "", true
 			return []portion{{next, 1}}
