@@ -62,7 +62,7 @@ func (s scenario) prepare(tb testing.TB, name string) *churn {
 	c.update.Agents, err = topology.ReadAgentMap("agents", strings.NewReader(c.AgentMap()))
 	require.NoError(tb, err)
 	if !s.withoutRoles {
-		c.update.Labels, err = topology.ReadLabels("roles", strings.NewReader(c.Roles()))
+		c.update.Labels, err = topology.ReadLabels("roles", strings.NewReader(c.RoleLabels()))
 		require.NoError(tb, err)
 	}
 	c.fabric = c.propose()

@@ -9,8 +9,8 @@ import (
 	"github.com/ibscope/ibscope/enrich/topology"
 )
 
-// Roles returns a file for --labels, which marks the file servers of a Churn as storage and all other hosts as compute.
-func (s *Simulator) Roles() string {
+// RoleLabels returns a file for --labels, which marks the file servers of a Churn as storage and all other hosts as compute.
+func (s *Simulator) RoleLabels() string {
 	var csv strings.Builder
 	csv.WriteString("node,role\n")
 	for _, h := range s.network.hosts {

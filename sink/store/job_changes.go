@@ -43,7 +43,7 @@ func (r *jobRow) startsWith(other *jobRow) bool { return r.Start.Unix() == other
 
 func (r *jobRow) isSameJob(other *jobRow) bool {
 	run := JobRun{Cluster: r.Cluster, User: r.User, Hosts: r.Hosts}
-	return !r.Withdrawn && run.IsSameJob(&JobRun{Cluster: other.Cluster, User: other.User, Hosts: other.Hosts})
+	return !r.Withdrawn && run.isSameJob(&JobRun{Cluster: other.Cluster, User: other.User, Hosts: other.Hosts})
 }
 
 // change marks the row as one to store, which says something new about the time from a moment on.

@@ -30,9 +30,9 @@ func (r *JobRun) Job() jobs.Job {
 	}
 }
 
-// IsSameJob reports whether two runs that have one id are of one job. Their clusters decide that.
+// isSameJob reports whether two runs that have one id are of one job. Their clusters decide that.
 // If either has none, they must have their user or a host in common.
-func (r *JobRun) IsSameJob(other *JobRun) bool {
+func (r *JobRun) isSameJob(other *JobRun) bool {
 	if r.Cluster != "" && other.Cluster != "" {
 		return r.Cluster == other.Cluster
 	}

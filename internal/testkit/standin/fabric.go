@@ -69,8 +69,8 @@ type Node struct {
 	Table []byte
 	// PortStateChanged is SwitchInfo's bit.
 	PortStateChanged bool
-	// NarrowErrors is for a device with no 64-bit error counters, and NarrowTraffic for one with no 64-bit counters at all.
-	NarrowErrors, NarrowTraffic bool
+	// NarrowErrors is for a device with no 64-bit error counters.
+	NarrowErrors bool
 	// Ignores lists performance attributes that the node meets with silence, and Refuses those that it refuses.
 	Ignores, Refuses []uint16
 	// Tick is PortSamplesControl's.

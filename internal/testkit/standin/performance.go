@@ -48,7 +48,7 @@ var extendedSpeedsCounters = func() []counterField {
 func performanceAgent(entry *Port, r Request, data []byte) (status uint16) {
 	const extendedWidth, xmitWait, additionalExtended = 1 << 9, 1 << 12, 1 << 1
 	node, number := entry.Node, data[1]
-	wideErrors := !node.NarrowErrors && !node.NarrowTraffic
+	wideErrors := !node.NarrowErrors
 	var fields []counterField
 	switch clear(data); {
 	case slices.Contains(node.Ignores, r.Attribute):
@@ -57,7 +57,7 @@ func performanceAgent(entry *Port, r Request, data []byte) (status uint16) {
 		return statusUnsupported
 	case r.Attribute == 0x01:
 		data[0], data[1] = 1, 1
-		put(data, 16, 16, xmitWait|extendedWidth*bit(!node.NarrowTraffic))
+		put(data, 16, 16, xmitWait|extendedWidth)
 		put(data, 32, 27, additionalExtended*bit(wideErrors))
 		put(data, 59, 5, 19)
 		return statusOK
@@ -67,7 +67,7 @@ func performanceAgent(entry *Port, r Request, data []byte) (status uint16) {
 		data[2] = node.Tick
 	case r.Attribute == 0x12:
 		fields = portCounters
-	case r.Attribute == 0x1d && !node.NarrowTraffic:
+	case r.Attribute == 0x1d:
 		fields = extendedCounters(wideErrors)
 	case r.Attribute == 0x1f:
 		fields = extendedSpeedsCounters
