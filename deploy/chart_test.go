@@ -38,6 +38,20 @@ func (n namespace) get(api, path string) string {
 	return n.server.get(api + "/namespaces/" + n.name + "/" + path)
 }
 
+// follow runs the commands of a section on upgrading. It deletes the workers itself, since no controller here would finish kubectl's deletion.
+func (n namespace) follow(section, chart string) {
+	n.t.Helper()
+	for _, command := range testfiles.ManualCommands(n.t, "upgrading.md", section) {
+		if arguments, isHelm := strings.CutPrefix(command, "helm "); isHelm {
+			n.helm(strings.Fields(strings.Replace(arguments, "deploy/helm", chart, 1))...)
+			continue
+		}
+		require.Equal(n.t, "kubectl delete deployment ibscope-worker --cascade=foreground", command)
+		require.Contains(n.t, n.server.call(n.t.Context(), http.MethodDelete, "/apis/apps/v1/namespaces/"+n.name+"/deployments/ibscope-worker", ""), `"Success"`)
+	}
+	assert.Regexp(n.t, `"replicas":[1-9]`, n.get("/apis/apps/v1", "deployments/ibscope-worker"))
+}
+
 // admit returns the API server's answer to a pod. The level is enforced only on pods, which nothing here would make.
 func (n namespace) admit(template podTemplate) string {
 	pod, err := yaml.Marshal(map[string]yaml.Node{"spec": template.Spec})
@@ -121,7 +135,7 @@ func TestTheChartOnARealAPIServer(t *testing.T) {
 		n := newNamespace(t, s, "upgraded", "privileged")
 		n.helm("install", "ibscope", "testdata/first-release.tgz", everything, privileged)
 		assert.Contains(t, n.get("/apis/apps/v1", "deployments/ibscope-poller-compute"), "$(IBSCOPE_M_KEY)")
-		n.helm("upgrade", "ibscope", chart, "--reuse-values")
+		n.follow("Helm", chart)
 		assert.NotContains(t, n.get("/apis/apps/v1", "deployments/ibscope-poller-compute"), "$(IBSCOPE_M_KEY)")
 		n.requireDashboardsAndRules()
 		fresh := newNamespace(t, s, "fresh", "privileged")
@@ -129,6 +143,8 @@ func TestTheChartOnARealAPIServer(t *testing.T) {
 		for _, part := range []string{"manifest", "hooks"} {
 			assert.Equal(t, fresh.helm("get", part, "ibscope"), strings.ReplaceAll(n.helm("get", part, "ibscope"), n.name, fresh.name))
 		}
+		n.follow("Going back", chart)
+		assert.Contains(t, n.get("/apis/apps/v1", "deployments/ibscope-poller-compute"), "$(IBSCOPE_M_KEY)")
 		n.helm("upgrade", "ibscope", chart, "--reuse-values", "--set=grafanaAlerts.enabled=true,grafanaDatasource.enabled=true,serviceAccount.create=true,findings.webhook.existingSecret=chat")
 		assert.Contains(t, n.get("/apis/apps/v1", "deployments/ibscope-findings"), `{"name":"IBSCOPE_NOTIFY_WEBHOOK","valueFrom":{"secretKeyRef":{"name":"chat","key":"webhook"}}}`)
 		assert.Contains(t, n.get("/api/v1", "configmaps?labelSelector=grafana_datasource=1"), "ibscope-datasource")

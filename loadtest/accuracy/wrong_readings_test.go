@@ -1,8 +1,6 @@
 package accuracy_test
 
 import (
-	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -61,17 +59,17 @@ func TestTheManualRemovesTheFirstReleasesWrongRows(t *testing.T) {
 		require.Greater(t, total(view), 100.0, view)
 	}
 
-	_, section, _ := strings.Cut(testfiles.Read(t, testfiles.Root(t, "docs/clickhouse.md")), "## Removing rows from wrong readings")
-	blocks := regexp.MustCompile("(?s)```sql\n(.*?);\n```").FindAllStringSubmatch(section, 2)
+	blocks := testfiles.ManualBlocks(t, "upgrading.md", "Removing rows from wrong readings", "sql")
 	require.Len(t, blocks, 2)
-	assert.NotEmpty(t, p.Query(blocks[0][1]))
-	for statement := range strings.SplitSeq(blocks[1][1], ";") {
+	listing := teststack.Statements(blocks[0])[0]
+	assert.NotEmpty(t, p.Query(listing))
+	for _, statement := range teststack.Statements(blocks[1]) {
 		p.Query(statement)
 	}
 	p.Settle()
 	p.Attribute("f", s.Config.Start, s.End)
 
-	assert.Empty(t, p.Query(blocks[0][1]))
+	assert.Empty(t, p.Query(listing))
 	for _, view := range views {
 		assert.Less(t, total(view), 1.001, view)
 	}

@@ -71,14 +71,14 @@ func TestAnUpgradeEqualsAFreshInstall(t *testing.T) {
 		"two shards": {2, clusterScript, []string{"--cluster=main", "--cluster-replicated=false"}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			s := unpackSite(t)
 			var d deployment
 			for range layout.servers {
-				d = append(d, teststack.StartClickHouse(t, ""))
+				d = append(d, teststack.StartClickHouse(t, "", s.upgradedUsers(t)...))
 			}
 			if len(d) > 1 {
 				teststack.JoinCluster(1, "", d...)
 			}
-			s := unpackSite(t)
 			releasedScript := testfiles.Read(t, s.path(layout.script))
 			fresh := d.database(t, "from_nothing")
 			migrate(t, fresh[0], layout.flags...)
@@ -99,9 +99,13 @@ func TestAnUpgradeEqualsAFreshInstall(t *testing.T) {
 				teststack.RequireSameRows(t, want, byHand[i].Definitions(), "upgraded by the printed script")
 			}
 
-			filled := d.run(t, releasedScript, "with_rows")
+			filled := d.run(t, releasedScript, schema.DefaultDatabase)
 			s.copyRows(t, filled)
-			migrate(t, filled[0])
+			if len(d) == 1 {
+				s.followOnServer(t, filled[0])
+			} else {
+				migrate(t, filled[0])
+			}
 			for _, server := range filled {
 				keepForEver(server)
 				server.StopClock(s.Now)
