@@ -4,174 +4,65 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"slices"
-	"strconv"
 	"time"
 
-	"github.com/ibscope/ibscope/enrich"
-	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/answers/health"
+	"github.com/ibscope/ibscope/internal/answers/congestion"
 	"github.com/ibscope/ibscope/internal/answers/path"
+	"github.com/ibscope/ibscope/internal/answers/peers"
+	"github.com/ibscope/ibscope/internal/answers/search"
+	"github.com/ibscope/ibscope/internal/answers/show"
 	"github.com/ibscope/ibscope/internal/answers/top"
 	"github.com/ibscope/ibscope/internal/answers/who"
-	"github.com/ibscope/ibscope/internal/base/timerange"
 )
 
-// usersSpan is how much time up to the chosen minute's end the users and a job are shown for.
-const usersSpan = 5 * time.Minute
+// These are the routes' ranges unless since is given. Each ends with the chosen minute.
+const (
+	usersSpan = 5 * time.Minute
+	peersSpan = 10 * time.Minute
+	// congestionSpan allows for attribution, which runs a little behind.
+	congestionSpan = 5 * time.Minute
+)
 
-type question struct {
-	url.Values
-	fabric string
-	// at is the start of a minute.
-	at time.Time
-}
-
-func parseQuestion(values url.Values) (question, error) {
-	q := question{values, values.Get("fabric"), time.Now().Truncate(time.Minute)}
-	if !values.Has("at") {
-		return q, nil
-	}
-	seconds, err := strconv.ParseUint(values.Get("at"), 10, 32)
-	if q.at = time.Unix(int64(seconds), 0).Truncate(time.Minute); err != nil {
-		return q, mistake{errors.New("at must be Unix seconds")}
-	}
-	return q, nil
-}
-
-func (q question) minute() timerange.Range {
-	return timerange.Range{From: q.at, Until: q.at.Add(time.Minute)}
-}
-
-func (q question) span() timerange.Range {
-	return timerange.Range{From: q.at.Add(time.Minute - usersSpan), Until: q.at.Add(time.Minute)}
-}
-
-type drawing struct {
-	*topology.Snapshot
-	layout *Layout
-}
-
-func (s *server) drawing(ctx context.Context, q question) (*drawing, error) {
-	refs, err := s.store.Snapshots(ctx)
-	if err != nil {
-		return nil, err
-	}
-	id := enrich.NewHistory(refs).At(q.fabric, q.span().Until.UnixMilli())
-	if id == 0 {
-		return nil, mistake{fmt.Errorf("fabric %q has no snapshot", q.fabric)}
-	}
-	return s.drawings.Get(ctx, id)
-}
-
-// checkFabric refuses a name that no fabric has. To the answers, an empty one would mean every fabric.
-func (s *server) checkFabric(ctx context.Context, q question) error {
-	names, err := s.store.Fabrics(ctx)
-	if err == nil && !slices.Contains(names, q.fabric) {
-		return mistake{fmt.Errorf("fabric %q has no snapshot", q.fabric)}
+// blamed makes an error of the given type a mistake in the question.
+func blamed[E error](err error) error {
+	if _, is := errors.AsType[E](err); is {
+		return mistake{err}
 	}
 	return err
 }
 
-func (s *server) loadDrawing(ctx context.Context, id uint32) (*drawing, string, error) {
-	snapshot, err := s.store.Snapshot(ctx, id)
-	if err != nil {
-		return nil, "", err
+func (s *server) top(ctx context.Context, q question) (top.Ranking, error) {
+	const busiest = 50
+	if err := s.checkFabric(ctx, q); err != nil {
+		return top.Ranking{}, err
 	}
-	return &drawing{snapshot, newLayout(snapshot)}, snapshot.FabricName, nil
+	return top.Query{Range: q.lastMinutes(time.Minute), Fabric: q.fabric, Limit: busiest}.Run(ctx, s.store)
 }
 
-func (s *server) fabrics(ctx context.Context, _ question) ([]top.Fabric, error) {
-	if err := s.store.CheckSchema(ctx); err != nil {
-		return nil, err
-	}
-	return top.Fabrics(ctx, s.store)
-}
-
-type unwatchedEnd struct {
-	GUID     string `json:"guid"`
-	PeerGUID string `json:"peer_guid"`
-}
-
-type healthAnswer struct {
-	Findings []health.Finding `json:"findings"`
-	// Unwatched are the link ends that nobody hears from, whose health is unknown.
-	Unwatched []unwatchedEnd     `json:"unwatched"`
-	NotSeen   []health.BlindSpot `json:"not_seen"`
-}
-
-func (s *server) health(ctx context.Context, q question) (a healthAnswer, err error) {
-	if _, err := s.drawing(ctx, q); err != nil {
-		return a, err
-	}
-	found, err := health.Examine(ctx, s.store, q.fabric)
-	if err != nil {
-		return a, err
-	}
-	a = healthAnswer{Findings: found.Findings, Unwatched: []unwatchedEnd{}, NotSeen: found.NotSeen}
-	ports, err := health.Ports(ctx, s.store, q.fabric)
-	seen := map[unwatchedEnd]bool{}
-	for _, port := range ports {
-		if end := (unwatchedEnd{port.GUID, port.PeerGUID}); !port.Watched && port.LinkKind != string(topology.OtherLink) && !seen[end] {
-			seen[end] = true
-			a.Unwatched = append(a.Unwatched, end)
-		}
-	}
-	return a, err
-}
-
-type linkRow struct {
-	SrcGUID     string   `json:"src_guid"`
-	SrcPort     uint8    `json:"src_port"`
-	SrcName     string   `json:"src_name"`
-	DstGUID     string   `json:"dst_guid"`
-	DstPort     uint8    `json:"dst_port"`
-	DstName     string   `json:"dst_name"`
-	CapacityBps *uint64  `json:"capacity_bps"`
-	Utilization *float64 `json:"utilization"`
-}
-
-type linksAnswer struct {
-	// Links has each link twice: from the near end, then back.
-	Links   []linkRow    `json:"links"`
-	History []top.Minute `json:"history"`
-	Users   who.Links    `json:"users"`
-}
-
-// links is about those between the switches near and far, or without far, about all of near's.
-func (s *server) links(ctx context.Context, q question) (a linksAnswer, err error) {
+func (s *server) show(ctx context.Context, q question) (a show.Answer, err error) {
 	d, err := s.drawing(ctx, q)
 	if err != nil {
 		return a, err
 	}
-	var far topology.Place
-	near, err := d.Fabric.FindPlace(q.Get("near"))
-	if err == nil && q.Get("far") != "" {
-		far, err = d.Fabric.FindPlace(q.Get("far"))
+	if q.Has("at") {
+		a, err = show.Recall(ctx, s.store, d.Snapshot, q.Get("what"), q.minute())
+	} else {
+		a, err = show.Ask(ctx, s.store, d.Snapshot, q.Get("what"), time.Now())
 	}
-	ends := d.Fabric.Between(near, far)
-	if err != nil || len(ends) == 0 {
-		return a, mistake{errors.Join(err, who.ErrNoCable)}
-	}
-	var ports []topology.Port
-	for _, pair := range ends {
-		ports = append(ports, pair[0], pair[1])
-	}
-	measured, err := top.Query{Range: q.minute(), Fabric: q.fabric, Ports: ports}.ByPort(ctx, s.store)
+	return a, blamed[show.NotFoundError](err)
+}
+
+func (s *server) peers(ctx context.Context, q question) (a peers.Answer, err error) {
+	d, err := s.drawing(ctx, q)
 	if err != nil {
 		return a, err
 	}
-	for i, src := range ports {
-		dst, row := ports[i^1], measured[src]
-		a.Links = append(a.Links, linkRow{
-			src.Node.String(), src.Number, d.Fabric.Node(src.Node).Name, dst.Node.String(), dst.Number, d.Fabric.Node(dst.Node).Name, row.CapacityBps, row.Utilization,
-		})
+	span := q.lastMinutes(peersSpan)
+	if span.Until.Sub(span.From) > peers.LongestRange {
+		return a, mistake{errors.New("peers are shown for at most an hour")}
 	}
-	if a.History, err = top.History(ctx, s.store, q.fabric, near.Nodes[0], ports, q.at); err == nil {
-		a.Users, err = who.OfLinks(ctx, s.store, d.Snapshot, near, far, q.span())
-	}
-	return a, err
+	a, err = peers.Question{FabricName: q.fabric, Fabric: d.Fabric, Host: q.Get("host"), Range: span}.Ask(ctx, s.store, time.Now())
+	return a, blamed[peers.NoHostError](err)
 }
 
 func (s *server) path(ctx context.Context, q question) (found *path.Path, err error) {
@@ -185,16 +76,38 @@ func (s *server) path(ctx context.Context, q question) (found *path.Path, err er
 	} else {
 		found, err = query.Now(ctx, s.store, time.Now())
 	}
-	if _, isNoPath := errors.AsType[path.NoPathError](err); isNoPath {
-		err = mistake{err}
-	}
-	return found, err
+	return found, blamed[path.NoPathError](err)
 }
 
+// job takes an empty fabric for all, as "who" does.
 func (s *server) job(ctx context.Context, q question) (who.Job, error) {
-	job, err := who.JobQuestion{ID: q.Get("id"), Cluster: q.Get("cluster"), Fabric: q.fabric, Within: q.span()}.Ask(ctx, s.store)
+	if q.fabric != "" {
+		if err := s.checkFabric(ctx, q); err != nil {
+			return who.Job{}, err
+		}
+	}
+	job, err := who.JobQuestion{ID: q.Get("id"), Cluster: q.Get("cluster"), Fabric: q.fabric, Within: q.lastMinutes(usersSpan)}.Ask(ctx, s.store)
 	if errors.Is(err, who.ErrNoRun) {
 		err = mistake{err}
 	}
 	return job, err
+}
+
+func (s *server) congestion(ctx context.Context, q question) (congestion.Minute, error) {
+	d, err := s.drawing(ctx, q)
+	if err != nil {
+		return congestion.Minute{}, err
+	}
+	return congestion.Latest(ctx, s.store, d.Snapshot, q.lastMinutes(congestionSpan))
+}
+
+func (s *server) search(ctx context.Context, q question) ([]search.Match, error) {
+	if len(q.Get("text")) > search.LongestText {
+		return nil, mistake{fmt.Errorf("a search may have at most %d bytes", search.LongestText)}
+	}
+	d, err := s.drawing(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	return search.Question{Text: q.Get("text"), Fabric: q.fabric, Until: q.minute().Until}.Ask(ctx, s.store, d.names())
 }

@@ -2,27 +2,23 @@ package ui_test
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/internal/ui"
-	"github.com/ibscope/ibscope/loadtest/simulator"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -82,109 +78,69 @@ func (b tab) search(words string) {
 
 func (b tab) picture(name string) {
 	if b.tb.Helper(); *pictures != "" {
-		teststack.Eventually(b.tb, "health is known", func() bool { return !strings.Contains(b.text("document.body.innerText"), "Checking…") })
+		teststack.Eventually(b.tb, "all has loaded", func() bool { return !strings.Contains(b.text("document.body.innerText"), "Loading…") })
 		png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 		require.NoError(b.tb, err)
 		require.NoError(b.tb, os.WriteFile(filepath.Join(*pictures, name+".png"), png, 0o600))
 	}
 }
 
-func TestFromTheWholeFabricToTheJob(t *testing.T) {
-	p, began := teststack.New(t), time.Now()
-	p.StoreDemo(nil)
-	p.StopClock(began)
-	b := open(t, p.Store)
-	// Left to itself, the page would move on to the history's last minute, which may hold only a second.
-	whole, early := fmt.Sprint("at=", began.Unix()-2*60), fmt.Sprint("at=", began.Unix()-17*60)
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.url+"#"+whole))
-	assert.Regexp(t, `Segment\tLoad\nleaf01 → spine01\t9\d%`, b.await("critical: switch down"))
-	b.await("Not seen in this fabric: anything at ")
-	b.picture("whole")
-
-	b.clickHottest()
-	assert.Regexp(t, `Users, leaf01 → spine01.*\nJob.*\n4101 ?\tuser1\t\d+% ±[\d.]+\t[\d.]+ Gb/s\trouted\n4102`, b.await("Users, "))
-	b.picture("segment")
-	shared := b.text("location.href")
-
-	b.do(chromedp.Click(`//a[text()="4101"]`))
-	assert.Regexp(t, `Shared with\nJob.*\n4102`, b.await("Job 4101"))
-	assert.Contains(t, b.ofMap("[...map.lit].map((thing) => thing.name)"), "spine01")
-	b.search("cn0001 cn0100")
-	assert.Contains(t, b.await("By the forwarding tables"), "leaf07 [4] → cn0100 mlx5_0 [1]")
-	assert.Equal(t, "5", b.ofMap("map.lit.size"), "three switches and two segments")
-	b.search("cn0100")
-	b.await("[4] – cn0100 mlx5_0 [1]")
-	b.search("nobody cn0001")
-	b.await(`no node or host "nobody"`)
-
-	b.do(chromedp.Navigate(b.url + "#colour=health"))
-	b.await("critical: switch down")
-	assert.Equal(t, "10", b.ofMap("map.lines.filter((line) => line.rank === 1).length"), "the dead spine's eight, a link that is down, and a hot module")
-	b.picture("health")
-
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(strings.Replace(shared, whole, early, 1)))
-	assert.Regexp(t, `4101 ?\tuser1\t\d+% ±\S+\t[\d.]+ Gb/s\testimated`, b.await("Users, leaf01 → spine01"), "from before there were samples")
-}
-
-func TestAPathThroughADeadSwitchIsBroken(t *testing.T) {
-	now := time.Now().Truncate(time.Second)
-	p, s := teststack.New(t), teststack.NewScenario(t, 0, func(c *simulator.Config) {
-		c.Start = now.Add(-5 * time.Minute)
-		leaf, err := c.Fabric.FindPlace("leaf04")
-		require.NoError(t, err)
-		c.Faults.PowerOffs = []simulator.PowerOff{{Node: leaf.Nodes[0], From: now.Add(-30 * time.Second)}}
-		c.Poller = &simulator.Poller{Fabric: "default"}
+// settle does something, and returns the page's text once it has some words and every part of it has loaded.
+func (b tab) settle(words string, act func()) (page string) {
+	b.tb.Helper()
+	b.text("document.body.ariaBusy = 'true'")
+	act()
+	teststack.Eventually(b.tb, "the page has loaded, and says "+words, func() bool {
+		page = b.text("document.body?.ariaBusy === 'false' ? document.body.innerText : ''")
+		return page != "" && strings.Contains(page, words)
 	})
-	s.End = now
-	p.StartWorker()
-	p.Play("default", s)
-	p.StopClock(now)
-	b := open(t, p.Store)
-	for _, when := range []string{"", fmt.Sprint("&at=", now.Unix())} {
-		b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.url+"#src=cn0001&dst=cn0016"+when))
-		page := b.await("The path is broken")
-		assert.Regexp(t, `Down or missing: .*leaf04`, page)
-		assert.NotContains(t, page, "Bottleneck")
-	}
-	b.do(chromedp.Navigate(b.url + fmt.Sprint("#src=cn0001&dst=cn0016&at=", now.Unix()-3*60)))
-	assert.NotContains(t, b.await("Bottleneck: "), "broken", "before the switch died")
+	return page
 }
 
-func TestNamesStayText(t *testing.T) {
-	const name = `<script>alert('x')</script><img src=x>"q`
-	p, s := teststack.New(t), teststack.NewScenario(t, 5*time.Minute)
-	p.StartWorker()
-	s.Dump = strings.ReplaceAll(s.Dump, "MF0;leaf01:MQM8700/U1", name)
-	p.Play("default", s)
-	b := open(t, p.Store)
-	b.await("Busiest segments")
-	b.search("<script>")
-	assert.Contains(t, b.await("The hour before"), name)
-	assert.Equal(t, "2", b.text("String(document.querySelectorAll('script, img').length)"))
+// visit opens an address afresh, as someone does who was sent it.
+func (b tab) visit(words string, address string) string {
+	b.tb.Helper()
+	return b.settle(words, func() { b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.url+"#"+address)) })
 }
 
-func TestNoDataGivesAHelpfulPage(t *testing.T) {
-	open(t, teststack.New(t).Store).await("ibscope topology load")
-	open(t, teststack.Unmigrated(t).Store).await("ibscope migrate")
-	absent, err := store.Open(clients.ClickHouse{Addresses: []string{teststack.FreeAddress(t)}, Database: "ibscope"})
-	require.NoError(t, err)
-	assert.Contains(t, open(t, absent).await("The database does not answer"), "ibscope doctor")
+func (b tab) find(typed, words string) string {
+	b.tb.Helper()
+	return b.settle(words, func() { b.search(typed) })
 }
 
-func TestWhoMaySeeIt(t *testing.T) {
-	status := func(access ui.Access, method, url, password string) int {
-		request, response := httptest.NewRequestWithContext(t.Context(), method, url, nil), httptest.NewRecorder()
-		request.SetBasicAuth("anyone", password)
-		ui.NewHandler(nil, access, zap.NewNop()).ServeHTTP(response, request)
-		return response.Code
-	}
-	locked := ui.Access{Password: "s3cret"}
-	assert.Equal(t, http.StatusOK, status(ui.Access{}, http.MethodGet, "http://localhost:9340/", ""))
-	assert.Equal(t, http.StatusForbidden, status(ui.Access{}, http.MethodGet, "http://other.example/", ""))
-	assert.Equal(t, http.StatusOK, status(ui.Access{BehindProxy: true}, http.MethodGet, "http://map.example/", ""))
-	assert.Equal(t, http.StatusUnauthorized, status(locked, http.MethodGet, "http://localhost/api/fabrics", "guess"))
-	assert.Equal(t, http.StatusOK, status(locked, http.MethodGet, "http://map.example/", "s3cret"))
-	assert.Equal(t, http.StatusMethodNotAllowed, status(locked, http.MethodPost, "http://map.example/api/usage", "s3cret"))
-	assert.Equal(t, http.StatusBadRequest, status(locked, http.MethodGet, "http://map.example/api/usage?at=now()", "s3cret"))
-	assert.ErrorContains(t, ui.Access{}.Check(":9340"), "--ui-password-file")
+// follow clicks the first link that has a text, in the part of the panel that has a title.
+func (b tab) follow(title, text, words string) string {
+	b.tb.Helper()
+	return b.settle(words, func() { b.do(chromedp.Click(fmt.Sprintf(`(//section[h3=%q]//a[text()=%q])[1]`, title, text))) })
+}
+
+func (b tab) back(words string) string {
+	b.tb.Helper()
+	return b.settle(words, func() { b.text("history.back(), ''") })
+}
+
+// refresh does what the page does each minute.
+func (b tab) refresh(words string) string {
+	b.tb.Helper()
+	b.text("document.dispatchEvent(new Event('visibilitychange')), ''")
+	teststack.Eventually(b.tb, "the refresh is over", func() bool { return b.text("document.body.ariaBusy") == "false" })
+	return b.await(words)
+}
+
+// rows gives all the rows of a table, or all the cards of a list of findings. A line break becomes a slash.
+func (b tab) rows(title string) (rows [][]string) {
+	b.tb.Helper()
+	found := b.text(fmt.Sprintf(`(() => {
+		const part = [...document.querySelectorAll("#content section")].find((s) => s.firstChild.textContent === %q);
+		part?.querySelector(".more")?.click();
+		const textOf = (cell) => cell.innerText.replaceAll("\u00a0", " ").replaceAll("\n", " / ").trim();
+		return JSON.stringify([...(part?.querySelectorAll("tr:has(td), .finding") ?? [])].map((row) => [...row.children].map(textOf)));
+	})()`, title))
+	require.NoError(b.tb, json.Unmarshal([]byte(found), &rows))
+	return rows
+}
+
+func (b tab) inAddress(key string) string {
+	b.tb.Helper()
+	return b.text(fmt.Sprintf("new URLSearchParams(location.hash.slice(1)).get(%q) ?? ''", key))
 }

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -28,26 +27,27 @@ func TestTheMapTellsJobsWithOneIDApartAndShowsEveryRun(t *testing.T) {
 	require.NoError(t, err)
 	p.Attribute("default", s.At(0), s.At(5*time.Minute))
 	b := open(t, p.Store)
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(fmt.Sprint(b.url, "#near=leaf01&at=", s.At(5*time.Minute).Unix())))
-	b.await("The hour before")
+	b.await("Fabric default")
 
-	b.search("job 100")
-	page := b.await("<b>x of bob in cluster b, on 3 hosts")
+	page := b.find("job 100", "<b>x of bob, cluster b.")
+	ended := func(id string, fromMinute time.Duration, hosts string) []string {
+		return []string{id, "unknown", minuteOf(s.At(fromMinute * time.Minute)), minuteOf(s.At(7 * time.Minute)), hosts}
+	}
+	assert.Equal(t, [][]string{ended("100", 2, "3")}, b.rows("Runs"), "it ended hours ago, and the map is live")
 	assert.Regexp(t, `Other jobs with this id\nJob.*\n100 in a\tann`, page)
-	assert.Regexp(t, `Shared with\nJob.*\n100 in a ?\tann`, page)
+	assert.Regexp(t, `Shared with\nJob.*\n100 in a\tann`, page)
 	assert.Contains(t, page, "No adapter is known for: cn0099.")
-	assert.Contains(t, page, "Only 3 min of that are attributed")
-	b.do(chromedp.Click(`(//a[text()="100 in a"])[2]`))
-	assert.Regexp(t, `Shared with\nJob.*\n100 in b ?\tbob`, b.await("of ann in cluster a, on 2 hosts"))
+	assert.Contains(t, page, "3 minutes of it are attributed")
+	assert.Regexp(t, `Hosts\s+cn0001 cn0005(?s:.*)Shared with\nJob.*\n100 in b\tbob`, b.follow("Shared with", "100 in a", "of ann, cluster a."))
+	b.follow("Hosts", "cn0005", "Host cn0005")
 
-	b.search("5")
-	assert.Regexp(t, `Runs\nRun.*\n5_1.*\n5_2`, b.await("of eve in cluster a, on 2 hosts"))
-	b.search("job 100 in a")
-	b.await("of ann in cluster a")
-	b.search("job 100 in c")
-	b.await(`no run of job "100" is stored in cluster "c"`)
-	b.search("8")
-	b.await("None of its hosts is on this fabric")
+	b.find("5", "of eve, cluster a.")
+	assert.Equal(t, [][]string{ended("5_1", 1, "1"), ended("5_2", 2, "1")}, b.rows("Runs"))
+	b.find("job 100 in a", "of ann, cluster a.")
+	b.find("job 100 in c", `no run of job "100" is stored in cluster "c"`)
+	b.find("8", "None of its hosts is on fabric default.")
+	b.find("zed", "Job 8")
+	b.visit("It had not started at the time shown.", "job=5_2&"+at(s.At(0)))
 
 	// Job 100 has two pairs and a rest, whose margins of 2, 3 and 6 points make 7. Job 5_1 has a larger pair, and no margin.
 	p.Query(`INSERT INTO link_user_minutes
@@ -56,12 +56,9 @@ func TestTheMapTellsJobsWithOneIDApartAndShowsEveryRun(t *testing.T) {
 		SELECT fabric, time, src_guid, src_port, dst_guid, dst_port, seconds, worked_at + 1, ['100', '100', '100', '5_1'], arrayWithConstant(4, 'a'), ['ann', 'ann', 'ann', 'eve'],
 			['cn0001', '<i>y', '', 'cn0009'], ['cn0005', 'cn0001', '', 'cn0013'], arrayWithConstant(4, 'estimated'), [3e11, 2e11, 1e11, 4e11], [20, 30, 60, 0], [4900, 4900, 4900, 0]
 		FROM link_user_minutes FINAL`)
-	b.search("job 100 in a")
-	assert.Regexp(t, `Gb/s\t\d+% ±[\d.]+\testimated`, b.await("of ann in cluster a"))
+	assert.Regexp(t, `Gb/s\t[\d.]+% ±[\d.]+\testimated`, b.visit("of ann, cluster a.", "job=100&cluster=a"))
 	uplink := s.Config.Fabric.Links[0]
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(fmt.Sprint(b.url, "#near=", uplink.B.Node, "&far=", uplink.A.Node, "&at=", s.At(4*time.Minute).Unix())))
-	page = b.await("Between hosts")
-	b.picture("pairs")
-	assert.Regexp(t, `\n100 ?\tann\t60% ±7.0\t.*\n5_1 ?\teve\t40% ±unknown\t`, page)
-	assert.Regexp(t, `\n100 ?\tcn0001 → cn0005\t30% ±2.0\testimated\n100 ?\t<i>y → cn0001\t20% ±3.0\testimated\n5_1 ?\tcn0009 → cn0013\t`, page)
+	page = b.visit("Between hosts", fmt.Sprint("near=", uplink.B.Node, "&far=", uplink.A.Node, "&", at(s.At(4*time.Minute))))
+	assert.Regexp(t, `\n100\tann\t60.0% ±7.0\t.*\n5_1\teve\t40.0% ±unknown\t`, page)
+	assert.Regexp(t, `\ncn0009 → cn0013\t5_1\t.*\ncn0001 → cn0005\t100\t30.0% ±2.0\testimated\n<i>y → cn0001\t100\t20.0% ±3.0\testimated\n`, page)
 }

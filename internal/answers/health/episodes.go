@@ -77,6 +77,14 @@ type Record struct {
 	NotRecorded []Gap     `json:"not_recorded"`
 }
 
+// Findings returns each episode's.
+func (r Record) Findings() (findings []Finding) {
+	for _, e := range r.Episodes {
+		findings = append(findings, e.Finding)
+	}
+	return findings
+}
+
 // Past asks about a range. An empty Fabric stands for all.
 type Past struct {
 	Fabric string

@@ -46,18 +46,11 @@ func Recall(ctx context.Context, db *store.Store, fabric string, span timerange.
 	if err != nil {
 		return h, err
 	}
-	if h.Status = statusOf(h.findings()); h.Status == "ok" && len(h.NotRecorded) > 0 {
+	if h.Status = statusOf(h.Findings()); h.Status == "ok" && len(h.NotRecorded) > 0 {
 		h.Status = "unknown"
 	}
-	h.Locations, err = locate(ctx, db, h.findings())
+	h.Locations, err = locate(ctx, db, h.Findings())
 	return h, err
-}
-
-func (h History) findings() (findings []Finding) {
-	for _, e := range h.Episodes {
-		findings = append(findings, e.Finding)
-	}
-	return findings
 }
 
 // ExitStatus returns the status as a monitoring check gives it.
@@ -87,7 +80,7 @@ func (h History) unrecordedTime() (total time.Duration) {
 // Write gives a summary, what was not recorded, a paragraph for each episode, and the repairs.
 func (h History) Write(w io.Writer) error {
 	var page terminal.Page
-	findings, unrecorded := h.findings(), ""
+	findings, unrecorded := h.Findings(), ""
 	if len(h.NotRecorded) > 0 {
 		unrecorded = "; " + terminal.Age(h.unrecordedTime()) + " of that not recorded"
 	}

@@ -37,7 +37,7 @@ func Ports(ctx context.Context, db *store.Store, fabric string) ([]Port, error) 
 	return store.Select[Port](ctx, db, portsSQL, store.Params{"fabric": fabric})
 }
 
-// PortsDuring returns the ports that were heard from in a range, with only their last state in it.
+// PortsDuring returns the ports that were heard from in a range, with only their last state, MTU and rate in it.
 func PortsDuring(ctx context.Context, db *store.Store, fabric string, span timerange.Range) ([]Port, error) {
 	return store.Select[Port](ctx, db, portsDuringSQL, store.Params{"fabric": fabric, "from_ms": span.From.UnixMilli(), "until_ms": span.Until.UnixMilli()})
 }

@@ -51,9 +51,20 @@ func (p *Path) observeDuring(ctx context.Context, db *store.Store, fabric string
 	if err != nil {
 		return err
 	}
-	p.avoid(newStatus(ports, nil).stateOf)
+	record, err := health.Past{Fabric: fabric, Range: span}.Record(ctx, db)
+	if err != nil && !store.IsAccessDenied(err) {
+		return err
+	}
+	status, isRecorded := newStatus(ports, record.Findings()), err == nil && len(record.NotRecorded) == 0
+	p.avoid(status.stateOf)
+	if !isRecorded {
+		p.notes = append(p.notes, "Findings were not recorded at that time, so the health of links that were up is unknown.")
+	}
 	usage, err := p.usage(ctx, db, fabric, span)
 	p.amend(func(h *Hop) {
+		if status.judge(h); !isRecorded {
+			h.Health = worse(h.Health, unknown)
+		}
 		if measured := usage[h.src()]; !h.isOut() {
 			h.Utilization, h.CapacityBps = measured.Utilization, cmp.Or(measured.CapacityBps, h.CapacityBps)
 		}

@@ -32,7 +32,7 @@ func (q Query) Now(ctx context.Context, db *store.Store, now time.Time) (*Path, 
 	return p, p.observeNow(ctx, db, q.Snapshot, now)
 }
 
-// During gives the path with each link's load in some whole minutes, and its state at their end.
+// During gives the path with each link's load in some whole minutes, the findings that were recorded in them, and its state at their end.
 func (q Query) During(ctx context.Context, db *store.Store, span timerange.Range) (*Path, error) {
 	p, err := q.find(ctx, db)
 	if err != nil {

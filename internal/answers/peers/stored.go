@@ -22,8 +22,8 @@ var (
 )
 
 const (
-	// longestRange bounds the work, since every host's reports in the range are paired.
-	longestRange = time.Hour
+	// LongestRange bounds the work, since every host's reports in the range are paired.
+	LongestRange = time.Hour
 	// reportDelay is how long after a minute's start its report may still be to come.
 	reportDelay = 90 * time.Second
 )
@@ -37,15 +37,18 @@ type Question struct {
 	Range  timerange.Range
 }
 
+// NoHostError is a name that stands for no host, unlike a failure to ask the database.
+type NoHostError struct{ error }
+
 // Ask answers from host_peers.
 func (q Question) Ask(ctx context.Context, db *store.Store, now time.Time) (Answer, error) {
-	if q.Range.Until.Sub(q.Range.From) > longestRange {
+	if q.Range.Until.Sub(q.Range.From) > LongestRange {
 		return Answer{}, fmt.Errorf("%s is more than an hour; ask about one hour at a time with --until, or query the view host_peers", q.Range)
 	}
 	a := Answer{Host: jobs.HostKey(q.Host), Fabric: q.FabricName, Range: q.Range.Widened(time.Minute)}
 	place, notFound := q.locate(&a)
 	if notFound == nil && len(a.Ports) == 0 {
-		return a, fmt.Errorf(`%s is no host's cabled adapter; for a switch, try "ibscope who"`, q.Host)
+		return a, NoHostError{fmt.Errorf(`%s is no host's cabled adapter; for a switch, try "ibscope who"`, q.Host)}
 	}
 	guids := []string{"none"} // An empty list is no SQL.
 	for _, port := range a.Ports {
@@ -57,7 +60,7 @@ func (q Question) Ask(ctx context.Context, db *store.Store, now time.Time) (Answ
 		return a, err
 	}
 	if len(rows) == 0 && notFound != nil {
-		return a, notFound
+		return a, NoHostError{notFound}
 	}
 	// A host's name stands for all that it reports, even of adapters that the snapshot lacks.
 	isWholeHost := notFound != nil || place.Port == 0 && len(place.Nodes) == len(q.Fabric.Finder().Nodes(a.Host))

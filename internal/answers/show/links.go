@@ -39,6 +39,9 @@ type End struct {
 	WaitsBehind []Wait `json:"waits_behind"`
 	// Errors is nil if nobody has watched the port's error counters in the last day, and empty if none were counted.
 	Errors []ErrorCount `json:"errors"`
+	// ErrorTotal adds them up, and is nil if that is unknown. ErrorsArePartial says that more may have gone uncounted.
+	ErrorTotal       *uint64 `json:"error_total"`
+	ErrorsArePartial bool    `json:"errors_are_partial"`
 	// SendsErrors says whether the port's source sends error counters. It is nil if the workers' checkpoints do not tell.
 	SendsErrors *bool `json:"sends_errors"`
 	// RawBER is the last hour's wrong bits before correction, as a share of those received.
@@ -55,6 +58,8 @@ type Link struct {
 	Near *End `json:"near"`
 	// Far is nil if the snapshot has no link there.
 	Far *End `json:"far"`
+	// State is what either end reports, or missing.
+	State string `json:"state"`
 	// Rate and CapacityBps are the snapshot's. Each end's Status has what it reports now.
 	Rate         *string    `json:"rate"`
 	CapacityBps  *uint64    `json:"capacity_bps"`
@@ -83,6 +88,36 @@ func (l *Link) forgetLastWords() {
 		if s.State != "Down" && (isLost || slices.Contains(l.Findings, "switch_down")) {
 			*s = Status{AtPort: s.AtPort, Watch: s.Watch, MeasuredBy: s.MeasuredBy, FirstSeen: s.FirstSeen, LastSeen: s.LastSeen, State: unknown}
 		}
+	}
+}
+
+// status takes from the far end what the near one does not report.
+func (l *Link) status() Status {
+	if l.Far != nil && (l.Near.Status.State == unknown || l.Far.Status.State == "Down") {
+		return l.Far.Status
+	}
+	return l.Near.Status
+}
+
+// conclude works out what follows from the readings and the findings.
+func (l *Link) conclude() {
+	l.forgetLastWords()
+	if l.State = l.status().State; l.MissingSince != nil && l.State != "Active" {
+		l.State = "missing"
+	}
+	for _, end := range l.ends() {
+		end.countErrors()
+	}
+}
+
+func (e *End) countErrors() {
+	var total uint64
+	e.ErrorsArePartial = e.Status.Watch != "watched"
+	for _, count := range e.Errors {
+		total, e.ErrorsArePartial = total+count.LastDay, e.ErrorsArePartial || count.Full
+	}
+	if e.Errors != nil && (total > 0 || !e.ErrorsArePartial) {
+		e.ErrorTotal = &total
 	}
 }
 
@@ -137,14 +172,14 @@ func linksOf(fabric *topology.Fabric, node Node, number uint8) (links []Link) {
 		if link, isCabled := cabled[shared.Number]; isCabled {
 			links = append(links, newLink(fabric, link))
 		} else {
-			links = append(links, Link{Near: newEnd(fabric, shared), scope: health.NewScope(fabric, []topology.Port{shared.Port}, nil)})
+			links = append(links, Link{Commands: []Command{}, Near: newEnd(fabric, shared), scope: health.NewScope(fabric, []topology.Port{shared.Port}, nil)})
 		}
 	}
 	return links
 }
 
 func newLink(fabric *topology.Fabric, link topology.Link) Link {
-	l := Link{Near: newEnd(fabric, link.A), Far: newEnd(fabric, link.B), scope: health.NewScope(fabric, []topology.Port{link.A.Port, link.B.Port}, nil)}
+	l := Link{Commands: []Command{}, Near: newEnd(fabric, link.A), Far: newEnd(fabric, link.B), scope: health.NewScope(fabric, []topology.Port{link.A.Port, link.B.Port}, nil)}
 	if bps := link.Rate.CapacityBps(); bps > 0 {
 		l.Rate, l.CapacityBps = new(link.Rate.String()), &bps
 	}

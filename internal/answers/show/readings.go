@@ -101,30 +101,35 @@ type portReader struct {
 // readInto gives each row of a query to the ends that it is about.
 func readInto[Row interface{ port() topology.Port }](ctx context.Context, r portReader, query string, keep func(*End, Row)) error {
 	rows, err := store.Select[Row](ctx, r.db, query, r.params)
+	handOut(rows, r.ends, keep)
+	return err
+}
+
+func handOut[Row interface{ port() topology.Port }](rows []Row, ends []*End, keep func(*End, Row)) {
 	for _, row := range rows {
 		port := row.port()
-		for _, end := range r.ends {
+		for _, end := range ends {
 			if end.port() == port {
 				keep(end, row)
 			}
 		}
 	}
-	return err
 }
 
-func (a *Answer) addReadings(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, now time.Time) error {
+func (a *Answer) addReadings(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, at moment) error {
 	if len(a.Links) == 0 {
 		return nil
 	}
 	r := portReader{db: db, ends: a.ends(), params: store.Params{
-		"fabric": a.Fabric, "ports": store.PortSet(a.ports()), "now": now.Unix(), "from": a.Recent.From.Unix(), "until": a.Recent.Until.Unix(),
+		"fabric": a.Fabric, "ports": store.PortSet(a.ports()), "now": at.time.Unix(), "from": a.Recent.From.Unix(), "until": a.Recent.Until.Unix(),
 	}}
 	// Checkpoints that cannot be read leave a doubt, which Write words. They must not cost the rest of the answer.
 	counters, _ := verify.StoredCounters(ctx, db, snapshot)
-	err := readInto(ctx, r, portsSQL, func(end *End, status Status) { end.setStatus(status, counters, now) })
+	statuses, err := at.statuses(a.ports())
 	if err != nil {
 		return err
 	}
+	handOut(statuses, r.ends, func(end *End, status Status) { end.setStatus(status, counters, at.time) })
 	return errors.Join(
 		readInto(ctx, r, loadSQL, func(end *End, load Load) { end.Sent = &load }),
 		readInto(ctx, r, rootsSQL, (*End).addWait),

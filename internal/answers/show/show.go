@@ -42,34 +42,47 @@ type Answer struct {
 
 // Ask looks up a port, a node, a host, a GUID, a LID as lid:N, or a cable's serial number.
 func Ask(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, what string, now time.Time) (Answer, error) {
+	a, err := gather(ctx, db, snapshot, what, moment{
+		time:     now,
+		findings: func() ([]health.Finding, error) { return health.Findings(ctx, db, snapshot.FabricName) },
+		statuses: func(ports []topology.Port) ([]Status, error) {
+			return store.Select[Status](ctx, db, portsSQL, store.Params{"fabric": snapshot.FabricName, "ports": store.PortSet(ports)})
+		},
+	})
+	for i := range a.Links {
+		a.Links[i].Commands = a.commandsFor(snapshot.Fabric, a.Links[i])
+	}
+	return a, err
+}
+
+func gather(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, what string, at moment) (Answer, error) {
 	s, err := findSubject(ctx, db, snapshot, what)
 	if err != nil {
 		return Answer{}, err
 	}
 	a := describeSubject(snapshot, s)
-	a.Recent = timerange.Range{From: now.Add(-recently), Until: now}.Widened(time.Minute)
+	a.Recent = timerange.Range{From: at.time.Add(-recently), Until: at.time}.Widened(time.Minute)
 	var whole []topology.GUID
 	if s.place.Port == 0 {
 		whole = s.place.Nodes
 	}
 	// Each of these fills fields of its own.
 	var parts errgroup.Group
-	parts.Go(func() error { return a.addFindings(ctx, db, health.NewScope(snapshot.Fabric, a.ports(), whole)) })
-	parts.Go(func() error { return a.addReadings(ctx, db, snapshot, now) })
-	parts.Go(func() error { return a.addJobs(ctx, db, snapshot, s.place, now) })
-	parts.Go(func() error { return a.addHistory(ctx, db, snapshot.Fabric, whole, now) })
+	parts.Go(func() error { return a.addFindings(at, health.NewScope(snapshot.Fabric, a.ports(), whole)) })
+	parts.Go(func() error { return a.addReadings(ctx, db, snapshot, at) })
+	parts.Go(func() error { return a.addJobs(ctx, db, snapshot, s.place, at.time) })
+	parts.Go(func() error { return a.addHistory(ctx, db, snapshot.Fabric, whole, at.time) })
 	if err := parts.Wait(); err != nil {
 		return Answer{}, err
 	}
 	for i := range a.Links {
-		a.Links[i].forgetLastWords()
-		a.Links[i].Commands = a.commandsFor(snapshot.Fabric, a.Links[i])
+		a.Links[i].conclude()
 	}
 	return a, nil
 }
 
-func (a *Answer) addFindings(ctx context.Context, db *store.Store, scope health.Scope) error {
-	all, err := health.Findings(ctx, db, a.Fabric)
+func (a *Answer) addFindings(at moment, scope health.Scope) error {
+	all, err := at.findings()
 	if err != nil {
 		return err
 	}

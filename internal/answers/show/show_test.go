@@ -102,9 +102,13 @@ func TestWhatWasNotMeasuredIsUnknown(t *testing.T) {
 	assert.Contains(t, port, "Past findings and repairs are unknown")
 	assert.Regexp(t, `(?s)\n5 +spine01 \[1\] +- +unknown +\(4xHDR\)( +unknown){5}\n.*no link in the snapshot: 9-40\.`, text("leaf01"))
 
-	assert.Equal(t, unknown, (&End{Status: Status{Watch: "silent"}, Errors: []ErrorCount{}}).errorTotal())
-	assert.Equal(t, unknown, (&End{Status: Status{Watch: "watched"}, Errors: []ErrorCount{{Full: true}}}).errorTotal())
-	assert.Equal(t, "7+", (&End{Status: Status{Watch: "watched"}, Errors: []ErrorCount{{LastDay: 7, Full: true}}}).errorTotal())
+	totalOf := func(e *End) string {
+		e.countErrors()
+		return e.errorTotal()
+	}
+	assert.Equal(t, unknown, totalOf(&End{Status: Status{Watch: "silent"}, Errors: []ErrorCount{}}))
+	assert.Equal(t, unknown, totalOf(&End{Status: Status{Watch: "watched"}, Errors: []ErrorCount{{Full: true}}}))
+	assert.Equal(t, "7+", totalOf(&End{Status: Status{Watch: "watched"}, Errors: []ErrorCount{{LastDay: 7, Full: true}}}))
 }
 
 func TestCommandsGoToAnEndThatCanAnswer(t *testing.T) {

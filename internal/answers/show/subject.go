@@ -30,6 +30,9 @@ type Stay struct {
 	Replaced *time.Time `ch:"replaced" json:"replaced"`
 }
 
+// NotFoundError is a name that the fabric does not have, unlike a failure to ask the database.
+type NotFoundError struct{ error }
+
 // subject is what was asked about. For a cable, place is where it is now, and is empty if that is unknown.
 type subject struct {
 	place topology.Place
@@ -46,10 +49,10 @@ func findSubject(ctx context.Context, db *store.Store, snapshot *topology.Snapsh
 		return s, fmt.Errorf("%w. Looking for it as a serial number failed: %w", noPlace, err)
 	}
 	if len(s.stays) == 0 && strings.Contains(what, ":") {
-		return s, noPlace
+		return s, NotFoundError{noPlace}
 	}
 	if len(s.stays) == 0 {
-		return s, fmt.Errorf("%w. No cable with that serial number has been read in fabric %s either", noPlace, snapshot.FabricName)
+		return s, NotFoundError{fmt.Errorf("%w. No cable with that serial number has been read in fabric %s either", noPlace, snapshot.FabricName)}
 	}
 	for _, stay := range s.stays {
 		if port := store.PortOf(stay.GUID, stay.Port); stay.Present && snapshot.Fabric.Node(port.Node) != nil {

@@ -76,20 +76,13 @@ func (l *Link) writeErrors(page *terminal.Page) {
 	page.Table([]string{"COUNTER", "AT", "1 H", "24 H", "LAST ROSE (UTC)"}, rows, len(rows))
 }
 
-// cells returns the link's line in a table of ports. What one end does not report is taken from the other.
+// cells returns the link's line in a table of ports.
 func (l *Link) cells() []string {
-	far, farName := &End{Status: Status{State: unknown}}, "none known"
+	far, farName := &End{}, "none known"
 	if l.Far != nil {
 		far, farName = l.Far, l.Far.String()
 	}
-	status := l.Near.Status
-	if status.State == unknown || far.Status.State == "Down" {
-		status = far.Status
-	}
-	state, rate := status.State, status.shortRate()
-	if l.MissingSince != nil && state != "Active" {
-		state = "missing"
-	}
+	rate := l.status().shortRate()
 	if rate == "" && l.Rate != nil {
 		rate = "(" + *l.Rate + ")"
 	}
@@ -101,7 +94,7 @@ func (l *Link) cells() []string {
 	}
 	place := strings.Trim(far.Node.Rack+"/"+far.Node.Unit, "/")
 	return []string{
-		farName, cmp.Or(place, "-"), state, cmp.Or(rate, unknown), l.Near.Sent.share(), far.Sent.share(),
+		farName, cmp.Or(place, "-"), l.State, cmp.Or(rate, unknown), l.Near.Sent.share(), far.Sent.share(),
 		l.Near.errorTotal(), far.errorTotal(), cmp.Or(serial, unknown), strings.Join(l.Findings, ", "),
 	}
 }
@@ -133,17 +126,13 @@ func (e *End) waiting() string {
 
 // errorTotal ends in a plus if more may have gone uncounted.
 func (e *End) errorTotal() string {
-	total, isPartial := uint64(0), e.Status.Watch != "watched"
-	for _, count := range e.Errors {
-		total, isPartial = total+count.LastDay, isPartial || count.Full
-	}
 	switch {
-	case e.Errors == nil || total == 0 && isPartial:
+	case e.ErrorTotal == nil:
 		return unknown
-	case isPartial:
-		return fmt.Sprint(total, "+")
+	case e.ErrorsArePartial:
+		return fmt.Sprint(*e.ErrorTotal, "+")
 	}
-	return fmt.Sprint(total)
+	return fmt.Sprint(*e.ErrorTotal)
 }
 
 func (e *End) errorSummary() string {

@@ -12,21 +12,18 @@ export function addressWith(changes) {
   return `#${next}`;
 }
 
+/** These choose the panel's page. */
+export const pageKeys = ["show", "near", "far", "src", "dst", "job", "cluster", "findings", "root", "find"];
+export const filterKeys = ["severity", "kind", "match"];
+
 /** @param {Record<string, string>} selection */
-export const selecting = (selection) => addressWith({ near: "", far: "", src: "", dst: "", job: "", cluster: "", ...selection });
+export const selecting = (selection) => addressWith({ ...Object.fromEntries([...pageKeys, ...filterKeys].map((key) => [key, ""])), ...selection });
 
 /** @param {Target} target */
-export const addressOf = ({ near, far }) => selecting({ near: near.guid, far: far?.guid ?? "" });
+export const addressOf = ({ near, far }) => selecting(far ? { near: near.guid, far: far.guid } : { show: near.guid });
 
 /**
- * @template T
- * @param {string} route
- * @param {Record<string, string>} question
- * @returns {Promise<T>}
+ * Changes the address without adding a step for Back.
+ * @param {Record<string, string>} changes
  */
-export async function ask(route, question) {
-  const response = await fetch(`api/${route}?${new URLSearchParams(question)}`);
-  if (response.ok) return response.json();
-  const isJSON = response.headers.get("Content-Type") === "application/json";
-  throw new Error(isJSON ? (await response.json()).error : await response.text());
-}
+export const amend = (changes) => location.replace(addressWith(changes));

@@ -1,154 +1,196 @@
 // Keeps the page in step with its address.
-import { addressOf, addressWith, ask, selecting, view } from "./address.js";
+import { addressWith, filterKeys, pageKeys, view } from "./address.js";
+import { ask, isMistake, Latest, messageOf, Refusal } from "./api.js";
+import { chosenMinute, isSilent, showClock, showHistory } from "./clock.js";
 import { anchor, byID, element } from "./dom.js";
-import * as contents from "./panel.js";
-import { isAboutSwitch, Scene } from "./scene.js";
+import { switchNames, timeName } from "./names.js";
+import { subjects } from "./pages/finding_cards.js";
+import { pageFor } from "./pages/index.js";
+import { beginPage, Parts, showPage } from "./panel.js";
 import { stage } from "./stage.js";
+import { between, minuteOf } from "./words.js";
+import "./search.js";
 
-const [panel, notice] = [byID("panel", HTMLElement), byID("notice", HTMLElement)];
-const [fabrics, colour] = [byID("fabric", HTMLSelectElement), byID("colour", HTMLSelectElement)];
-const [slider, moment, words] = [byID("slider", HTMLInputElement), byID("moment", HTMLInputElement), byID("words", HTMLInputElement)];
-const day = 86400;
-const liveMinutes = 5;
+const [notice, fabrics, colour] = [byID("notice", HTMLElement), byID("fabric", HTMLSelectElement), byID("colour", HTMLSelectElement)];
 
-/** @type {Scene | undefined} */
-let scene;
-/** @type {{fabric: string, answer: Promise<Health | Error>} | undefined} */
-let health;
-let sceneKey = "";
-/** @type {Usage[]} */
-let usage = [];
-// An answer to anything but the latest turn is dropped.
+const latest = {
+  fabrics: /** @type {Latest<[Fabric[], Record<string, string>]>} */ (new Latest()),
+  drawing: /** @type {Latest<[Layout, Usage[]]>} */ (new Latest()),
+  health: /** @type {Latest<Health>} */ (new Latest()),
+  history: /** @type {Latest<Recalled>} */ (new Latest()),
+  page: /** @type {Latest<{page: Page, parts: Parts}>} */ (new Latest()),
+};
+/** Counts the refreshes, each of which asks everything anew. */
+let round = 0;
+/** An answer to anything but the latest turn is dropped. */
 let turn = 0;
+/** What the last turn was about. */
+let shown = { fabric: "", at: "", page: "", filters: "" };
+/** @type {Sight | undefined} */
+let sight;
 
-/** @param {string[]} lines */
+/** @param {Content[]} lines */
 function tell(...lines) {
   notice.replaceChildren(...lines.map((line, i) => element(i ? "p" : "h2", line)));
   notice.hidden = false;
-  panel.replaceChildren();
+  clearStage();
+  showPage({ title: "Nothing to show", content: [] });
 }
 
-/**
- * @param {Fabric[]} known
- * @param {Fabric} fabric
- */
-function showControls(known, fabric) {
-  const newest = fabric.newest || 60 * Math.floor(Date.now() / 60000 - 2);
-  const at = 60 * Math.floor(Number(view().get("at")) / 60) || newest;
-  fabrics.replaceChildren(...known.map(({ name }) => new Option(name, name, false, name === fabric.name)));
+function clearStage() {
+  sight = undefined;
+  stage.clear();
+  showHistory(undefined);
+}
+
+/** @param {Partial<Sight> & Pick<Sight, "layout" | "usage">} changes */
+function draw(changes) {
+  sight = { health: undefined, lit: [], marked: [], ...sight, ...changes, colour: colour.value };
+  stage.show(sight);
+}
+
+/** Takes away at once whatever the new address makes untrue, since the database may take long to answer. */
+function forgetTheLastView() {
+  const valuesOf = (/** @type {string[]} */ keys) => JSON.stringify(keys.map((key) => view().get(key)));
+  const [last, fabric] = [shown, view().get("fabric") ?? ""];
+  shown = { fabric, at: view().get("at") ?? "", page: valuesOf(["fabric", ...pageKeys]), filters: valuesOf(filterKeys) };
   colour.value = view().get("colour") ?? "utilization";
-  const last = at >= newest - day ? newest : at + day / 2;
-  Object.assign(slider, { min: last - day, max: last, value: at });
-  moment.valueAsNumber = at * 1000;
-  byID("live", HTMLButtonElement).ariaPressed = `${!view().has("at")}`;
-  const age = Math.round((Date.now() / 1000 - newest) / 60);
-  byID("live", HTMLButtonElement).textContent = age > liveMinutes ? `Newest: ${age > 120 ? `${Math.round(age / 60)} h` : `${age} min`} old` : "Live";
-  return at;
+  colour.value ||= "utilization";
+  if (fabric !== last.fabric) {
+    fabrics.value = fabric;
+    Object.assign(byID("live", HTMLElement), { textContent: "…", className: "" });
+    clearStage();
+  }
+  if (sight && shown.at !== last.at) sight.health = undefined;
+  if (sight && shown.page !== last.page) Object.assign(sight, { lit: [], marked: [] });
+  if (shown.at !== last.at || fabric !== last.fabric) document.body.classList.add("stage-outdated", "panel-outdated");
+  beginPage(shown.page !== last.page);
+  return shown.page !== last.page || shown.at !== last.at;
+}
+
+/** @param {Fabric[]} known */
+function chooseFabric(known) {
+  if (`${[...fabrics.options].map((option) => option.value)}` !== `${known.map(({ name }) => name)}`)
+    fabrics.replaceChildren(...known.map(({ name }) => new Option(name, name)));
+  // The address names its fabric from the start, so that a copy still holds when another fabric is added.
+  if (!view().has("fabric") && known[0]) {
+    history.replaceState(null, "", addressWith({ fabric: known[0].name }));
+    forgetTheLastView();
+  }
+  fabrics.value = shown.fabric;
+  const fabric = known.find(({ name }) => name === shown.fabric);
+  if (known.length === 0)
+    tell(
+      "No fabric is stored yet",
+      'Load one with "ibnetdiscover | ibscope topology load -", or try "ibscope demo". This page looks again each minute.',
+    );
+  else if (!fabric)
+    tell(
+      `No fabric is named "${shown.fabric}"`,
+      "These are stored:",
+      ...known.map(({ name }) => anchor(`#${new URLSearchParams({ fabric: name })}`, name)),
+    );
+  return fabric;
 }
 
 /**
- * @param {Scene} shown
- * @param {Record<string, string>} question
- * @returns {Promise<{content: (string | Node)[], links: {src_guid: string, dst_guid: string}[], target?: Target}>}
+ * @param {Question} question
+ * @param {AbortSignal} signal
+ * @returns {Promise<Health>}
  */
-async function selection(shown, question) {
-  const [near, far, src, dst, id, cluster = ""] = ["near", "far", "src", "dst", "job", "cluster"].map((key) => view().get(key) ?? "");
-  if (id) {
-    const job = /** @type {Job} */ (await ask("job", { ...question, id, cluster }));
-    return { content: contents.job(job), links: job.fabrics[0]?.links ?? [] };
-  }
-  if (src && dst) {
-    // The newest minute is a little behind, so a live map asks for the path as it is now.
-    const isLive = !view().has("at") && Date.now() / 1000 - Number(question.at) <= 60 * liveMinutes;
-    const path = /** @type {Path} */ (await ask("path", { ...(isLive ? { fabric: question.fabric ?? "" } : question), src, dst }));
-    return { content: contents.path(`${src} → ${dst}`, path), links: path.links };
-  }
-  if (!near) return { content: contents.overview(shown.layout, shown.busiest()), links: [] };
-  const answer = /** @type {Links} */ (await ask("links", { ...question, near, far: far ?? "" }));
-  // An adapter is not on the map, so it is shown by its links alone.
-  const adapter = { guid: answer.links[0]?.src_guid ?? "", name: near, tier: 0, hosts: [], x: 0, y: 0 };
-  const target = { near: shown.byGUID.get(adapter.guid) ?? adapter, far: shown.byGUID.get(far ?? "") };
-  return { content: contents.links(target, answer, Number(question.at)), links: answer.links, target };
+async function askOfHealth(question, signal) {
+  if (question.at === undefined) return { ...(await ask("health", question, signal)), not_recorded: [] };
+  const [past, unwatched] = await Promise.all([ask("history", question, signal), ask("unwatched", question, signal)]);
+  return { ...past, findings: past.episodes, unwatched, not_seen: [] };
+}
+
+/** @param {Fabric} fabric */
+function silenceOf({ newest }) {
+  const last = newest ? ["The drawing shows its last minute, ", timeName(between(newest, newest).from, `${minuteOf(newest)} UTC`), "."] : [];
+  return element("p.alarm", newest ? "This fabric has gone silent. " : "This fabric has no data yet. ", ...last, ' "ibscope doctor" says why.');
 }
 
 /**
- * @param {number} mine
- * @param {Scene} shown
- * @param {Record<string, string> & {fabric: string}} question
+ * @param {Fabric} fabric
+ * @param {() => boolean} isCurrent
+ * @param {boolean} isNewView
  */
-async function showSelection(mine, shown, question) {
-  const chosen = await selection(shown, question).catch((error) => ({ content: [element("p", error.message)], links: [], target: undefined }));
-  const isWhole = !["near", "src", "job"].some((key) => view().has(key));
-  const addressFor = (/** @type {Finding} */ f) => {
-    const [near, far] = [f.guid, isAboutSwitch(f) ? "" : f.peer_guid].flatMap((guid) => shown.byGUID.get(guid) ?? []);
-    return near ? addressOf({ near, far }) : selecting({});
-  };
-  const show = () => {
-    if (mine !== turn) return;
-    const findings =
-      isWhole || chosen.target ? [contents.findingList(shown.findings(chosen.target), addressFor), ...contents.notSeen(shown.health)] : [];
-    panel.replaceChildren(isWhole ? "" : element("p", anchor(selecting({}), "← The whole fabric")), ...chosen.content, ...findings);
-    const known = shown.health instanceof Error ? undefined : shown.health;
-    stage.show({ layout: shown.layout, usage, colour: colour.value, health: known, lit: chosen.links, marked: [] });
-  };
-  show();
-  // Health is slower to work out, so it is asked for once the map stands.
-  if (health?.fabric !== question.fabric)
-    health = { fabric: question.fabric, answer: ask("health", { fabric: question.fabric }).catch((error) => error) };
-  const known = await health.answer;
-  if (known !== shown.health) {
-    shown.health = known;
-    show();
-  }
+async function showFabric(fabric, isCurrent, isNewView) {
+  const { minute, first, last } = showClock(fabric);
+  const [question, isLive] = [{ fabric: fabric.name, at: chosenMinute() }, chosenMinute() === undefined];
+  const key = `${round} ${fabric.name} ${isLive} ${minute}`;
+  const [layout, usage] = await latest.drawing.get(key, (signal) =>
+    Promise.all([ask("layout", { ...question, at: minute }, signal), ask("usage", { ...question, at: minute }, signal)]),
+  );
+  if (!isCurrent()) return;
+  notice.hidden = true;
+  switchNames.clear();
+  for (const { guid, name } of layout.switches) switchNames.set(guid, name);
+  draw({ layout, usage });
+  document.body.classList.remove("stage-outdated");
+
+  // All else is slower to work out, so it is asked for once the drawing stands.
+  const health = latest.health.get(key, (signal) => askOfHealth(question, signal));
+  const paintHealth = (/** @type {Health | undefined} */ known) =>
+    isCurrent() && draw({ layout, usage, health: known?.not_recorded.length ? undefined : known });
+  const painted = health.then(paintHealth, () => paintHealth(undefined));
+  const { page, parts } = await latest.page.get(`${key} ${shown.page} ${shown.filters} ${turn}`, async (signal) => {
+    const parts = new Parts();
+    /** @type {Context["ask"]} */
+    const askHere = (route, more) => ask(route, { ...question, ...more }, signal);
+    return { parts, page: await pageFor({ fabric: fabric.name, minute, isLive, layout, usage, health, ask: askHere, later: parts.later }) };
+  });
+  // A refresh waits for every part, so that none blinks.
+  if (!isNewView) await Promise.all(parts.pending);
+  if (!isCurrent()) return;
+  showPage({ ...page, content: [isLive && isSilent(fabric) ? silenceOf(fabric) : "", ...page.content] });
+  draw({ layout, usage, lit: page.lit ?? [], marked: page.marked ?? [] });
+  document.body.classList.remove("panel-outdated");
+
+  const recalled = await latest.history
+    .get(`${round} ${fabric.name} ${last}`, (signal) => ask("history", { fabric: fabric.name, since: first, at: last }, signal))
+    .catch(() => undefined);
+  if (isCurrent()) showHistory(recalled);
+  await Promise.all([painted, ...parts.pending]);
+}
+
+/** @param {unknown} error */
+function tellOf(error) {
+  const again = "This page tries again each minute.";
+  if (isMistake(error)) tell("This cannot be shown", messageOf(error));
+  else if (error instanceof Refusal && error.status === 0) tell("ibscope does not answer", messageOf(error), again);
+  else tell("The database does not answer", messageOf(error), `"ibscope doctor" says what to mend. ${again}`);
 }
 
 async function update() {
   const mine = ++turn;
+  const isCurrent = () => mine === turn;
+  const isNewView = forgetTheLastView();
+  document.body.ariaBusy = "true";
   try {
-    const known = /** @type {Fabric[]} */ (await ask("fabrics", {}));
-    const fabric = known.find(({ name }) => name === view().get("fabric")) ?? known[0];
-    if (mine !== turn) return;
-    if (!fabric)
-      return tell(
-        "No fabric is stored yet",
-        'Load one with "ibnetdiscover | ibscope topology load -", or try "ibscope demo". This page looks again each minute.',
-      );
-    const question = { fabric: fabric.name, at: `${showControls(known, fabric)}` };
-    if (!scene || sceneKey !== question.fabric + question.at) {
-      const [layout, loads] = /** @type {[Layout, Usage[]]} */ (await Promise.all([ask("layout", question), ask("usage", question)]));
-      if (mine !== turn) return;
-      [scene, usage, sceneKey] = [new Scene(layout, loads), loads, question.fabric + question.at];
-      const names = new Set(layout.switches.flatMap((node) => [node.name, ...node.hosts]));
-      byID("names", HTMLElement).replaceChildren(...[...names].map((name) => new Option(name)));
-    }
-    notice.hidden = true;
-    await showSelection(mine, scene, question);
+    const [known, kinds] = await latest.fabrics.get(`${round}`, (signal) => Promise.all([ask("fabrics", {}, signal), ask("kinds", {}, signal)]));
+    Object.assign(subjects, kinds);
+    const fabric = isCurrent() && chooseFabric(known);
+    if (fabric && Number.isNaN(chosenMinute()))
+      tell("The address has no valid time", "Its time must be in the past, in Unix seconds.", anchor(addressWith({ at: "" }), "Show the live map"));
+    else if (fabric) await showFabric(fabric, isCurrent, isNewView);
   } catch (error) {
-    if (mine === turn)
-      tell(
-        "The database does not answer",
-        error instanceof Error ? error.message : "",
-        '"ibscope doctor" says what to mend. This page tries again each minute.',
-      );
+    if (isCurrent()) tellOf(error);
   }
+  if (!isCurrent()) return;
+  document.body.classList.remove("stage-outdated", "panel-outdated");
+  document.body.ariaBusy = "false";
 }
 
-/** @param {Record<string, string>} changes */
-const go = (changes) => location.assign(addressWith(changes));
+export function refresh() {
+  round++;
+  // An answer that is still awaited has its own time limit. Calling it off would keep a slow database from ever answering.
+  return document.hidden || document.body.ariaBusy === "true" ? undefined : update();
+}
 
 fabrics.onchange = () => location.assign(`#${new URLSearchParams({ fabric: fabrics.value })}`);
-colour.onchange = () => go({ colour: colour.value });
-slider.oninput = () => Object.assign(moment, { valueAsNumber: slider.valueAsNumber * 1000 });
-slider.onchange = () => go({ at: slider.value });
-moment.onchange = () => go({ at: `${moment.valueAsNumber / 1000 || ""}` });
-byID("live", HTMLButtonElement).onclick = () => go({ at: "" });
-byID("search", HTMLFormElement).onsubmit = (event) => {
-  event.preventDefault();
-  location.assign(selecting(scene?.search(words.value) ?? {}));
-};
+colour.onchange = () => location.assign(addressWith({ colour: colour.value }));
 addEventListener("hashchange", update);
-setInterval(() => {
-  [health, sceneKey] = [undefined, ""];
-  if (!document.hidden) update();
-}, 60000);
+document.addEventListener("visibilitychange", refresh);
+setInterval(refresh, 60000);
 update();

@@ -1,7 +1,5 @@
 // Every name reaches the page as a text node, never as markup.
 
-/** @typedef {string | Node} Content */
-
 /**
  * @param {string} tag A name, with any classes after dots.
  * @param {Content[]} content
@@ -35,25 +33,13 @@ export function anchor(address, text) {
   return made;
 }
 
-/**
- * @param {string} title
- * @param {string[]} header
- * @param {Content[][]} rows
- */
-export function table(title, header, rows) {
-  if (rows.length === 0) return "";
-  const head = element("tr", ...header.map((cell) => element("th", cell)));
-  const body = rows.map((row) => element("tr", ...row.map((cell) => element("td", cell))));
-  return element("section", element("h3", title), element("table", head, ...body));
-}
-
 /** @param {Figure | undefined} share */
-export const percent = (share) => (typeof share === "number" ? `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%` : "unknown");
+export const percent = (share) => (typeof share === "number" ? `${(100 * share).toFixed(1)}%` : "unknown");
 
-/** @param {Figure} bps */
+/** @param {Figure | undefined} bps */
 export const rate = (bps) =>
-  bps === null
-    ? "unknown"
-    : d3
+  typeof bps === "number"
+    ? d3
         .format(".3~s")(Math.round(bps))
-        .replace(/(\d)([a-zA-Z]?)$/, "$1 $2b/s");
+        .replace(/(\d)([a-zA-Z]?)$/, "$1 $2b/s")
+    : "unknown";

@@ -5,7 +5,7 @@ SELECT
     maxOrNullIf(time, increase > 0) AS last_rose,
     toBool(argMax(saturated, time) AND max(time) > toDateTime(@now) - 360 - max(seconds)) AS full
 FROM port_errors
-WHERE fabric = @fabric AND time > toDateTime(@now) - 86400 AND (guid, port) IN (@ports)
+WHERE fabric = @fabric AND time > toDateTime(@now) - 86400 AND time <= toDateTime(@until) AND (guid, port) IN (@ports)
 GROUP BY guid, port, counter
 HAVING last_day > 0 OR full
 ORDER BY last_hour DESC, last_day DESC, counter

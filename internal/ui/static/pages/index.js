@@ -1,0 +1,48 @@
+// Chooses the panel's page by the address.
+import { view } from "../address.js";
+import { isMistake, messageOf } from "../api.js";
+import { note, table } from "../blocks.js";
+import { anchor, element } from "../dom.js";
+import { addressOfMatch } from "../search.js";
+import { congestionPage } from "./congestion.js";
+import { findingsPage } from "./findings.js";
+import { jobPage } from "./job.js";
+import { overviewPage } from "./overview.js";
+import { pathPage } from "./path.js";
+import { segmentPage } from "./segment.js";
+import { subjectPage } from "./subject.js";
+
+/**
+ * @param {Context} context
+ * @param {string} text
+ * @returns {Promise<Page>}
+ */
+async function matchesPage(context, text) {
+  const matches = await context.ask("search", { text });
+  const hint = "Search for a part of a name, a GUID, lid:N, NODE:PORT or a cable's serial number; for a job's id, user or name; or for two nodes.";
+  const found = table("Matches", ["Name", "Kind"], matches, (match) => [anchor(addressOfMatch(match), match.name), match.kind], matches.length);
+  return { title: `Search for "${text}"`, content: [found || element("p", `Nothing in fabric ${context.fabric} matches.`), note(hint)] };
+}
+
+/** @param {Context} context */
+function choosePage(context) {
+  const { show, near, far, src, dst, job, cluster = "", findings, root, find } = Object.fromEntries(view());
+  const subject = show ?? near;
+  if (job) return jobPage(context, job, cluster);
+  if (src && dst) return pathPage(context, src, dst);
+  if (near && far) return segmentPage(context, near, far);
+  if (subject) return subjectPage(context, subject);
+  if (findings) return findingsPage(context);
+  if (root) return congestionPage(context, root);
+  return find ? matchesPage(context, find) : overviewPage(context);
+}
+
+/**
+ * @param {Context} context
+ * @returns {Promise<Page>}
+ */
+export const pageFor = (context) =>
+  choosePage(context).catch((error) => ({
+    title: isMistake(error) ? "No answer" : "Unknown",
+    content: [element("p.caveat", isMistake(error) ? "" : "The database does not answer: ", messageOf(error))],
+  }));
