@@ -103,6 +103,13 @@ func (b tab) visit(words string, address string) string {
 	return b.settle(words, func() { b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.url+"#"+address)) })
 }
 
+// move goes to an address of the same fabric. That is quicker than a visit, since the page keeps what it has.
+func (b tab) move(words, address string) string {
+	b.tb.Helper()
+	// The number makes it a step even if the address is the same.
+	return b.settle(words, func() { b.text(fmt.Sprintf("location.hash = %q + Math.random()", "fabric="+b.inAddress("fabric")+"&"+address+"&step=")) })
+}
+
 func (b tab) find(typed, words string) string {
 	b.tb.Helper()
 	return b.settle(words, func() { b.search(typed) })

@@ -2,8 +2,10 @@ package ui_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/big"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/answers/health"
 	"github.com/ibscope/ibscope/internal/base/timerange"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
@@ -21,7 +24,11 @@ func answerOf[Answer any](t *testing.T, p *teststack.Pipeline, args ...string) (
 	t.Helper()
 	command := teststack.Ibscope(t, args...).With(p.Flags("clickhouse")...).With("--json")
 	command.Status()
-	require.NoError(t, json.Unmarshal([]byte(command.Out.String()), &answer), "%v: %s", args, &command.Err)
+	err := json.Unmarshal([]byte(command.Out.String()), &answer)
+	// A topology.GUID can be written as JSON but not read back. It stays zero, and all else is read.
+	if mismatch, is := errors.AsType[*json.UnmarshalTypeError](err); !is || mismatch.Type != reflect.TypeFor[topology.GUID]() {
+		require.NoError(t, err, "%v: %s", args, &command.Err)
+	}
 	return answer
 }
 

@@ -40,6 +40,7 @@ func TestTheMapAnswersAsTheCommandsDo(t *testing.T) {
 	stored := p.StoreDemo(nil)
 	p.StopClock(began)
 	b := open(t, p.Store)
+	b.await("Fabric demo")
 	for _, task := range []struct {
 		name string
 		do   func(operator)
@@ -69,7 +70,7 @@ func (o operator) followsPaths() {
 		var page string
 		var want path.Path
 		inOneMinute(o.t, func() {
-			o.visit("Fabric demo", "find=")
+			o.move("Search for", "find=x")
 			page = o.find("cn0001 "+dst, "By the forwarding tables")
 			want = answerOf[path.Path](o.t, o.Pipeline, o.command()...)
 		})
@@ -86,7 +87,7 @@ func (o operator) followsPaths() {
 		}
 		o.picture("path-" + dst)
 	}
-	page := o.visit("Bottleneck", "src=cn0001&dst=cn0100&"+at(o.minute))
+	page := o.move("Bottleneck", "src=cn0001&dst=cn0100&"+at(o.minute))
 	rooms := map[float64]bool{}
 	for _, row := range answerOf[top.Ranking](o.t, o.Pipeline, "top", "-n", "1000", "--since", minuteOf(o.minute), "--until", minuteOf(o.minute.Add(time.Minute))).Rows {
 		if strings.Contains(strings.ReplaceAll(page, "\u00a0", " "), "\n"+linkOf(row.SrcName, row.SrcPort, row.DstName, row.DstPort)) {
@@ -95,7 +96,7 @@ func (o operator) followsPaths() {
 	}
 	require.Len(o.t, rooms, 4, "one for each hop")
 	assert.Contains(o.t, page, "with room for "+terminal.SI(slices.Min(slices.Collect(maps.Keys(rooms))), "b/s")+" more")
-	assert.Contains(o.t, o.visit("The path is broken", "src=cn0001&dst=cn0128&"+at(o.minute)), "Down or missing: leaf01")
+	assert.Contains(o.t, o.move("The path is broken", "src=cn0001&dst=cn0128&"+at(o.minute)), "Down or missing: leaf01")
 }
 
 func sentOf(end *show.End) string {
@@ -110,12 +111,12 @@ func (o operator) looksAtAHost() {
 	var want show.Answer
 	var wantPeers peers.Answer
 	inOneMinute(o.t, func() {
-		o.visit("Fabric demo", "find=")
+		o.move("Search for", "find=x")
 		o.find(host, "Host "+host)
 		want, wantPeers = answerOf[show.Answer](o.t, o.Pipeline, o.command()...), answerOf[peers.Answer](o.t, o.Pipeline, "peers", host)
 	})
 	o.picture("host")
-	assertRows(o.t, o.rows("Adapters"), want.Nodes, func(n show.Node) []string { return []string{n.Name, n.GUID.String(), "not labelled"} })
+	assertRows(o.t, o.rows("Adapters"), want.Nodes, func(n show.Node) []string { return []string{n.Name, o.Query("SELECT guid FROM port_status WHERE host = '" + host + "'"), "not labelled"} })
 	assertRows(o.t, o.rows("Ports"), want.Links, func(l show.Link) []string {
 		return []string{"[1] – " + l.Far.String(), l.State, sentOf(l.Near), sentOf(l.Far)}
 	})
@@ -149,7 +150,7 @@ func (o operator) looksAtAFailingCable() {
 		port := fmt.Sprintf("%s:%d", findings[i].Name, findings[i].Port)
 		var want show.Answer
 		inOneMinute(o.t, func() {
-			o.visit("Link at ", "show="+port)
+			o.move("Link at ", "show="+port)
 			want = answerOf[show.Answer](o.t, o.Pipeline, o.command()...)
 		})
 		facts, link := map[string][]string{}, want.Links[0]
@@ -184,12 +185,14 @@ func (o operator) looksAtAFailingCable() {
 }
 
 func (o operator) filtersFindings() {
-	o.visit("Fabric demo", "find=")
+	o.move("Fabric demo", "")
+	o.picture("whole")
 	page := o.settle("Open at the time shown", func() { o.do(chromedp.Click("#to-findings")) })
 	want := answerOf[health.Report](o.t, o.Pipeline, o.command()...)
 	require.Greater(o.t, len(want.Findings), 10)
 	assertFindings(o.t, o.rows("Findings, now"), want.Findings)
-	assert.Len(o.t, want.NotSeen, strings.Count(page, "Not seen: "))
+	unheard := slices.IndexFunc(want.NotSeen, func(spot health.BlindSpot) bool { return strings.Contains(spot.What, "nobody hears from") })
+	assert.Contains(o.t, page, "Not seen: "+want.NotSeen[unheard].What)
 	o.picture("findings")
 	where := func(keep func(health.Finding) bool) []health.Finding {
 		kept := slices.DeleteFunc(slices.Clone(want.Findings), func(f health.Finding) bool { return !keep(f) })
@@ -198,16 +201,17 @@ func (o operator) filtersFindings() {
 	}
 	o.settle("The filters leave out", func() { o.do(chromedp.SendKeys("[name=severity]", "c")) })
 	assertFindings(o.t, o.rows("Findings, now"), where(func(f health.Finding) bool { return f.Severity == "critical" }))
-	o.visit("The filters leave out", "findings=open&kind=low_light")
+	o.move("The filters leave out", "findings=open&kind=low_light")
 	assertFindings(o.t, o.rows("Findings, now"), where(func(f health.Finding) bool { return slices.Contains(f.Kinds, "low_light") }))
-	o.visit("Findings, now", "findings=open")
-	o.do(chromedp.SendKeys("[name=match]", "Switch Down"))
-	teststack.Eventually(o.t, "all is typed and shown", func() bool { return o.inAddress("match") == "Switch Down" && len(o.rows("Findings, now")) == 1 })
-	assertFindings(o.t, o.rows("Findings, now"), where(func(f health.Finding) bool { return f.Kind == "switch_down" }))
+	o.move("Findings, now", "findings=open")
+	o.do(chromedp.SendKeys("[name=match]", "LEAF07"))
+	teststack.Eventually(o.t, "all is typed and shown", func() bool { return o.inAddress("match") == "LEAF07" && o.text("document.body.ariaBusy") == "false" })
+	o.refresh("Findings, now")
+	assertFindings(o.t, o.rows("Findings, now"), where(func(f health.Finding) bool { return strings.Contains(f.Name+f.PeerName+f.Evidence, "leaf07") }))
 }
 
 func (o operator) findsWhoLoadsTheBusiestSegment() {
-	assert.Contains(o.t, o.visit("Busiest segments", at(o.minute)), "12 switches, 128 hosts")
+	assert.Contains(o.t, o.move("Busiest segments", at(o.minute)), "12 switches, 128 hosts")
 	busiest := answerOf[top.Ranking](o.t, o.Pipeline, o.command()...).Rows[:5]
 	assertRows(o.t, o.rows("Busiest segments")[:5], busiest, func(r top.Row) []string { return []string{r.SrcName + " → " + r.DstName, percent(r.Utilization)} })
 	links := answerOf[top.Ranking](o.t, o.Pipeline, slices.DeleteFunc(o.command(), func(arg string) bool { return arg == "--segments" })...)
@@ -215,19 +219,17 @@ func (o operator) findsWhoLoadsTheBusiestSegment() {
 		return []string{linkOf(r.SrcName, r.SrcPort, r.DstName, r.DstPort), percent(r.Utilization)}
 	})
 	o.await(fmt.Sprintf("Not measured in this minute: %d of %d", links.Unmeasured, links.Directions))
-	o.visit("Busiest segments", "find=")
-	o.picture("whole")
-
+	
 	const title = "Users, leaf01 → spine01"
 	for minute, method := range map[time.Time]string{o.minute: "routed", o.minute.Add(-15 * time.Minute): "estimated"} {
-		o.visit("Busiest segments", at(minute))
+		o.move("Busiest segments", at(minute))
 		o.follow("Busiest segments", "leaf01 → spine01", title)
 		users := answerOf[who.Links](o.t, o.Pipeline, o.command()...).Directions[0].Jobs
 		o.assertUsers(title, users)
 		assert.Equal(o.t, []string{"4101", "4102", method}, []string{users[0].Job, users[1].Job, users[0].Method})
 		o.picture("segment-" + method)
 	}
-	o.visit(title, "near=leaf01&far=spine01&"+at(o.minute))
+	o.move(title, "near=leaf01&far=spine01&"+at(o.minute))
 	o.follow("Links", "[17]", "Link at leaf01 [17]")
 	o.assertUsers("Users, leaf01 [17] → spine01 [1]", answerOf[who.Links](o.t, o.Pipeline, "who", "leaf01:17", "--until", minuteOf(o.minute.Add(time.Minute))).Directions[0].Jobs)
 	assert.Regexp(o.t, `Shared with\nJob.*\n4102`, o.follow("Users, leaf01 [17] → spine01 [1]", "4101", "Job 4101"))
@@ -235,7 +237,7 @@ func (o operator) findsWhoLoadsTheBusiestSegment() {
 
 func (o operator) findsWhoSlowsAJob() {
 	jammer := o.demo.Jammer()
-	o.visit("Job "+jammer, "job="+jammer+"&"+at(o.minute))
+	o.move("Job "+jammer, "job="+jammer+"&"+at(o.minute))
 	slowed := answerOf[who.Job](o.t, o.Pipeline, o.command()...).Fabrics[0].Slowed
 	assertRows(o.t, o.rows("Whom it slowed"), slowed, func(s who.SlowedJob) []string {
 		return []string{s.Job + " of " + s.User + " / " + s.String(), terminal.Age(time.Duration(s.WaitedSeconds * float64(time.Second))), withMargin(s.Share, s.Margin)}

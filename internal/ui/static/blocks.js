@@ -34,7 +34,7 @@ export function someOf(title, holder, items, render, first = 10) {
   const shown = expanded.has(title) || items.length <= first + 1 ? items.length : first;
   holder.append(...items.slice(0, shown).map(render));
   if (shown === items.length) return [holder];
-  const more = element("button.more", `Show all ${items.length}`);
+  const more = element("button.more", `Show ${items.length - shown} more`);
   more.onclick = () => {
     expanded.add(title);
     const rest = items.slice(shown).map(render);

@@ -50,9 +50,10 @@ export class Parts {
 
   /** @type {Context["later"]} */
   later = (name, answer, render) => {
-    const place = element("div", section(name, note("Loading…")));
+    const titled = (/** @type {Node} */ body) => (name ? section(name, body) : body);
+    const place = element("div", titled(note("Loading…")));
     const failure = (/** @type {unknown} */ error) => [
-      section(name, element("p.caveat", `${isMistake(error) ? "" : "Unknown: "}${messageOf(error)}`)),
+      titled(element("p.caveat", `${isMistake(error) ? "" : "Unknown: "}${messageOf(error)}`)),
     ];
     this.pending.push(answer.then(render, failure).then((made) => place.replaceChildren(...made)));
     return place;

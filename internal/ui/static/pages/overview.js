@@ -47,14 +47,14 @@ export async function overviewPage(context) {
     title: `Fabric ${context.fabric}`,
     content: [
       note(`${count(counts.switches, "switch")}, ${count(counts.hosts, "host")}. Loads are of the minute from ${minuteOf(context.minute)} UTC.`),
+      context.later("", context.health, (health) => [statusLine(health)]),
       busiestSegments(context) || noSegment,
       context.later("Busiest links", context.ask("top", { at: context.minute }), busiestLinks),
       context.later("Roots of congestion", context.ask("congestion"), (congestion) => rootTable(congestion, 3)),
-      context.later(openTitle(context), context.health, (health) => {
-        const cards = findingCards(openTitle(context), health.findings, { none: noneIn(health), locations: health.locations, first: 3 });
-        if (cards) cards.firstChild?.after(statusLine(health));
-        return [cards, ...notSeen(health)];
-      }),
+      context.later(openTitle(context), context.health, (health) => [
+        findingCards(openTitle(context), health.findings, { none: noneIn(health), locations: health.locations, first: 3 }),
+        ...notSeen(health),
+      ]),
     ],
     command: ["top", "--fabric", context.fabric, "--segments", ...rangeFlags(between(context.minute, context.minute + 60))],
   };
