@@ -180,6 +180,7 @@ func (o operator) looksAtAFailingCable() {
 		assertRows(o.t, o.rows("Seen in"), answerOf[show.Answer](o.t, o.Pipeline, o.command()...).Stays, func(s show.Stay) []string {
 			return []string{fmt.Sprintf("%s [%d]", s.Name, s.Port), minuteOf(s.FirstSeen), "plugged in"}
 		})
+		o.back("Link at ")
 		o.find(strings.ToLower(serial), "Cable "+serial)
 	}
 }
