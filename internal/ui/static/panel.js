@@ -52,9 +52,7 @@ export class Parts {
   later = (name, answer, render) => {
     const titled = (/** @type {Node} */ body) => (name ? section(name, body) : body);
     const place = element("div", titled(note("Loading…")));
-    const failure = (/** @type {unknown} */ error) => [
-      titled(element("p.caveat", `${isMistake(error) ? "" : "Unknown: "}${messageOf(error)}`)),
-    ];
+    const failure = (/** @type {unknown} */ error) => [titled(element("p.caveat", `${isMistake(error) ? "" : "Unknown: "}${messageOf(error)}`))];
     this.pending.push(answer.then(render, failure).then((made) => place.replaceChildren(...made)));
     return place;
   };
