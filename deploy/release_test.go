@@ -26,7 +26,7 @@ func run(t *testing.T, dir, program string, args ...string) string {
 func requireDemoRuns(t *testing.T, binary, home, engine string) {
 	t.Helper()
 	require.NoError(t, os.Mkdir(home, 0o755))
-	demo := teststack.Command(t, binary, "demo", "--once").Setenv("HOME="+home, "XDG_CACHE_HOME=", "IBSCOPE_ENGINE="+engine)
+	demo := teststack.Command(t, binary, "demo", "--once", "--healthy").Setenv("HOME="+home, "XDG_CACHE_HOME=", "IBSCOPE_ENGINE="+engine)
 	if demo.Dir = home; os.Geteuid() == 0 {
 		const nobody = 65534
 		require.NoError(t, os.Chown(home, nobody, nobody))

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,6 +29,7 @@ type demoCommand struct {
 	demo.Options
 	dump, collector string
 	once            bool
+	hasNewFolder    bool
 	fabricMap       *uiFlags
 	sqlPort         *clickHouseHTTP
 	mapURL, sqlURL  string
@@ -43,6 +43,7 @@ func newDemoCommand() *cobra.Command {
 		Short: "Simulate a fabric, and show its busiest links",
 		Long: `Put an hour of simulated traffic through the whole pipeline, print the busiest links, and go on
 with live sFlow over UDP. Without --data, it starts afresh in a folder in the user's cache.
+In a new folder it also records the findings of that hour's planted faults.
 With --kafka, --clickhouse and --collector, it feeds an installation whose stages already run.`,
 		Example: `  ibscope demo
   ibscope demo --topology fabric.txt --data ./demo --once`,
@@ -50,7 +51,7 @@ With --kafka, --clickhouse and --collector, it feeds an installation whose stage
 	}}
 	c.Flags().StringVar(&c.dump, "topology", "", "simulate the fabric in this ibnetdiscover `dump`, not a made-up fat tree")
 	c.Flags().StringVar(&c.collector, "collector", "127.0.0.1:6343", "with real servers: where to send live sFlow, as `host:port`")
-	c.Flags().BoolVar(&c.once, "once", false, "stop after the table")
+	c.Flags().BoolVar(&c.once, "once", false, "stop after the simulated hour")
 	c.Flags().Uint64Var(&c.Seed, "seed", 1, "the seed of the simulated jobs")
 	c.Flags().BoolVar(&c.Healthy, "healthy", false, "plant no faults")
 	addFabricFlag(c.Flags(), &c.Fabric, "demo", "the name to store the simulated fabric under")
@@ -82,6 +83,8 @@ func (c *demoCommand) run() error {
 			return err
 		}
 	}
+	files, _ := os.ReadDir(c.where.data) // A folder that is not there has none.
+	c.hasNewFolder = len(files) == 0
 	c.PrintErrln("Simulating " + describe.Counts(simulation.Counts()))
 	return c.where.with(c.Command, func(s servers) error { return c.runOn(s, simulation) })
 }
@@ -117,14 +120,13 @@ func (c *demoCommand) runOn(s servers, simulation *demo.Demo) error {
 }
 
 func (c *demoCommand) play(ctx context.Context, p *process, simulation *demo.Demo, receiver net.Addr) error {
-	if err := simulation.StoreHistory(ctx, p.kafka, p.store, p.log, c.ErrOrStderr()); err != nil {
-		return err
-	}
-	now, attributing := time.Now(), attributionloop.DefaultConfig()
+	attributing := attributionloop.DefaultConfig()
 	attributing.Fabric = c.Fabric
-	if _, err := p.attributeRange(ctx, attributing, timerange.Range{From: now.Add(-simulation.AttributedHistory()), Until: now}, c.ErrOrStderr()); err != nil {
+	hasPastFindings, err := c.storePast(ctx, p, simulation, attributing)
+	if err != nil {
 		return err
 	}
+	now := time.Now()
 	top, err := top.Query{Range: timerange.Range{From: now.Add(-time.Hour), Until: now}, Limit: 10, Fabric: c.Fabric}.Run(ctx, p.store)
 	if err != nil {
 		return err
@@ -133,28 +135,12 @@ func (c *demoCommand) play(ctx context.Context, p *process, simulation *demo.Dem
 	if err := top.Write(c.OutOrStdout()); err != nil {
 		return err
 	}
-	if ends := simulation.Contended(); ends != nil {
-		say(c.Command, fmt.Sprintf("\nTwo jobs contend for the segment from %s to %s. This names them:\n\n  %s who --data %s --fabric %s %s %s",
-			ends[0], ends[1], invocation(), shellWord(c.where.data), c.Fabric, shellWord(ends[0]), shellWord(ends[1])))
+	fabrics, err := p.store.Fabrics(ctx)
+	if err != nil {
+		return err
 	}
-	if job := simulation.Jammer(); job != "" {
-		say(c.Command, fmt.Sprintf("\nJob %s has several hosts send to one. This names the root of the congestion, and the jobs that wait behind it:\n\n  %s who --data %s --fabric %s --job %[1]s",
-			job, invocation(), shellWord(c.where.data), c.Fabric))
-	}
-	say(c.Command, fmt.Sprintf(`
-Ask your own questions:
-
-  export IBSCOPE_DATA=%s
-  %s top --segments --since 15m
-  %[2]s sql "SELECT src_name, dst_name, max(utilization) AS peak FROM segment_usage GROUP BY ALL ORDER BY peak DESC LIMIT 5"
-  %[2]s health
-  %[2]s who --job 4101
-  %[2]s doctor`, shellWord(c.where.data), invocation()))
-	if host := simulation.HostWithPeers(); host != "" {
-		say(c.Command, fmt.Sprintf("  %s peers --fabric %s %s", invocation(), c.Fabric, host))
-	}
-	if c.once {
-		return nil
+	if err := c.printTour(c.tour(simulation, hasPastFindings, len(fabrics) == 1)); err != nil || c.once {
+		return err
 	}
 	if c.mapURL != "" {
 		say(c.Command, "\nThe map is at "+c.mapURL)
@@ -182,19 +168,4 @@ func (c *demoCommand) feed(s servers, simulation *demo.Demo) error {
 	}
 	say(c.Command, "Sending live sFlow to "+c.collector+".")
 	return simulation.RunLive(c.Context(), c.collector, p.store, p.log)
-}
-
-// invocation returns what the user types to run this program.
-func invocation() string {
-	if strings.Contains(os.Args[0], "go-build") {
-		return "go run ./cmd/ibscope"
-	}
-	return shellWord(os.Args[0])
-}
-
-func shellWord(text string) string {
-	if !strings.ContainsAny(text, " \t\n'\"\\$`!*?&|;<>()[]{}#~") {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

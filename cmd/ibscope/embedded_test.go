@@ -27,11 +27,10 @@ func TestDemoShowsAnHourAndGoesOnLive(t *testing.T) {
 	demo.Await("Sending live sFlow")
 	assert.Len(t, regexp.MustCompile(`(?m)^\S+.* \[\d+\] .*█.*% +[\d.]+ Gb/s +200 Gb/s`).FindAllString(demo.Out.String(), -1), 10)
 	assert.Equal(t, "384\t1", f.query("SELECT count(), min(covered) > 3500 FROM (SELECT sum(seconds) AS covered FROM link_usage GROUP BY src_guid, src_port)"))
-	assert.Len(t, strings.Split(f.query(demo.Await(`sql "(.*)"`)), "\n"), 5)
-	assert.Regexp(t, `(?m)^JOB .*\n4101 .*\n4102 `, teststack.Ibscope(t, strings.Fields(demo.Await(`(who --data .*)`))...).Succeeds())
+	assert.Regexp(t, `(?m)^JOB .*\n4101 .*\n4102 `, f.ibscope(strings.Fields(demo.Await(`ibscope (who .*)`))...).Succeeds())
 	assert.Regexp(t, `4 +leaf07 \[4\] +cn0100 mlx5_0 \[1\] +200 Gb/s +[\d.]+% +ok\n\nBottleneck: .* more.\nMTU: 4096`, f.ibscope("path", "cn0001", "cn0100").Succeeds())
 
-	assert.Regexp(t, `(?m)^cn\d+ +198\.19\.`, f.ibscope(strings.Fields(demo.Await(`(peers --fabric .*)`))...).Succeeds())
+	assert.Regexp(t, `(?m)^cn\d+ +198\.19\.`, f.ibscope(strings.Fields(demo.Await(`ibscope (peers .*)`))...).Succeeds())
 
 	history := f.query("SELECT max(time) FROM port_samples")
 	teststack.Eventually(t, "live rows come", func() bool { return f.query("SELECT max(time) FROM port_samples") > history })

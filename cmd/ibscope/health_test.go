@@ -17,12 +17,14 @@ import (
 )
 
 func TestMutesThresholdsAndExitStatuses(t *testing.T) {
-	f := newFolder(t)
-	assert.Equal(t, health.StatusUnknown, f.ibscope("health").Status(), "no data folder")
-	f.up()
-	assert.Equal(t, health.StatusUnknown, f.ibscope("health").Status(), "no snapshot")
+	f, empty := newFolder(t), newFolder(t)
+	assert.Equal(t, health.StatusUnknown, empty.ibscope("health").Status(), "no data folder")
+	empty.ibscope("migrate").Succeeds()
+	assert.Equal(t, health.StatusUnknown, empty.ibscope("health").Status(), "no snapshot")
 	began := time.Now()
-	f.ibscope("demo", "--once").Succeeds()
+	demo := f.ibscope("demo", "--once").Launch()
+	demo.Await("Attributing")
+	suggestions := demo.Succeeds()
 	stack, err := embedded.Join(t.Context(), embedded.Options{Dir: f.path})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, stack.Close()) }()
@@ -30,6 +32,7 @@ func TestMutesThresholdsAndExitStatuses(t *testing.T) {
 	require.NoError(t, err)
 	defer db.Close()
 	(&teststack.Pipeline{TB: t, Store: db}).StopClock(began)
+	requireStockTour(t, f, suggestions)
 	mute := func(args ...string) string {
 		return f.ibscope("health", "mute", "--until=2h", "--reason=work").With(args...).Succeeds()
 	}

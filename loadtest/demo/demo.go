@@ -26,6 +26,8 @@ import (
 
 const (
 	history = time.Hour
+	// firstPause is when every port has been polled a few times.
+	firstPause = 30 * time.Second
 	// largeFabricLinks is the size from which polls are slowed and nothing is sampled, to keep the history quick to store.
 	largeFabricLinks = 2000
 )
@@ -79,6 +81,14 @@ func (d *Demo) Counts() topology.Counts { return d.fabric.Count() }
 // StoreHistory loads the topology, and sends the past hour, or what is missing of it, through Kafka.
 // It returns when a worker has stored it.
 func (d *Demo) StoreHistory(ctx context.Context, client *clients.KafkaClient, db *store.Store, log *zap.Logger, messages io.Writer) error {
+	return d.StoreHistoryInSteps(ctx, client, db, log, messages, 0, nil)
+}
+
+// StoreHistoryInSteps is StoreHistory, and calls pause after the first few polls and then at every step. The database then has
+// all that was sent up to that time, and nothing later. It does not pause in the last minutes, or on a large fabric.
+func (d *Demo) StoreHistoryInSteps(
+	ctx context.Context, client *clients.KafkaClient, db *store.Store, log *zap.Logger, messages io.Writer, step time.Duration, pause func(at time.Time) error,
+) error {
 	start, err := d.start(ctx, client, db)
 	if err != nil {
 		return err
@@ -94,6 +104,14 @@ func (d *Demo) StoreHistory(ctx context.Context, client *clients.KafkaClient, db
 	send := func(datagram simulator.Datagram) error {
 		progress.Set(int64(datagram.Arrival.Sub(start)))
 		return feeder.Add(ctx, datagram.Payload, datagram.Agent, datagram.Arrival)
+	}
+	for at := start.Add(firstPause); step > 0 && !d.isLarge() && time.Since(at) > peerHistory; at = at.Add(step) {
+		if err := errors.Join(d.simulator.Advance(at, send), feeder.Await(ctx)); err != nil {
+			return err
+		}
+		if err := pause(at); err != nil {
+			return err
+		}
 	}
 	// Peers go in their place among the counters, so that the topic stays in the order of time.
 	d.nextPeerReport = slices.MaxFunc([]time.Time{start, time.Now().Add(-peerHistory)}, time.Time.Compare).Add(time.Minute).Truncate(time.Minute)

@@ -1,13 +1,11 @@
 package teststack
 
 import (
-	"fmt"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibscope/ibscope/internal/embedded/replay"
 	"github.com/ibscope/ibscope/sink/store"
 )
 
@@ -24,16 +22,8 @@ func HoursAgo(hours int) time.Time {
 // it does so at any time of day, and not only when the tests happen to run at night.
 func PastMidnight() time.Time { return HoursAgo(3).Truncate(24 * time.Hour) }
 
-var (
-	wholeSecondsNow = regexp.MustCompile(`\bnow\(\)`)
-	preciseNow      = regexp.MustCompile(`\bnow64\((\d)\)`)
-)
-
 // AsOf returns SQL that takes a fixed time for now.
-func AsOf(at time.Time, sql string) string {
-	sql = wholeSecondsNow.ReplaceAllString(strings.ReplaceAll(sql, "today()", "toDate(now())"), fmt.Sprintf("toDateTime(%d)", at.Unix()))
-	return preciseNow.ReplaceAllString(sql, fmt.Sprintf("toDateTime64(fromUnixTimestamp64Milli(toInt64(%d)), $1)", at.UnixMilli()))
-}
+func AsOf(at time.Time, sql string) string { return replay.AsOf(at, sql) }
 
 // StopClock has every view take a fixed time for now, so that its rows do not age while a slow
 // machine runs the test. A query's own now() goes on. Calling it again moves the clock.
