@@ -31,6 +31,8 @@ type Target = { near: Switch; far?: Switch };
 type Stroke = { colour: string; width: number; rank: number; dashed?: boolean; partial?: boolean };
 /** A group's switches in one row, and the part of the row, from 0 to 1, that they take. */
 type Slot = { group: Group; row: number; members: Switch[]; closed: boolean; from: number; to: number };
+/** A tier, with all its switches and those that are in no closed box. */
+type Row = { tier: number; all: Switch[]; loose: Switch[]; y: number };
 type Rectangle = { left: number; top: number; width: number; height: number };
 /** A slot on the screen. A closed one has a square cell for each switch. */
 type Box = Slot & Rectangle & { cell: number };

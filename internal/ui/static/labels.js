@@ -1,20 +1,57 @@
 // Writes the names of switches and tiers, so that none covers another.
 import { colours } from "./paint.js";
-import { clamp, titleHeight } from "./plan.js";
+import { clamp } from "./plan.js";
+import { shortNames } from "./shorten.js";
 
 /** @import { Looks } from "./looks.js" */
 /** @import { Plan } from "./plan.js" */
 /** @typedef {Rectangle & {node: Switch, text: string, upright: boolean}} Label */
 
 const lineHeight = 12;
-// Up to this many lit switches are named, even in closed boxes.
 const mostLitNamed = 12;
+// In a row that is denser than this, nobody could tell which switch a name belongs to.
+const leastSpacing = 7.5;
 
 /** @type {(a: Rectangle, b: Rectangle) => boolean} */
 const overlap = (a, b) => a.left < b.left + b.width && b.left < a.left + a.width && a.top < b.top + b.height && b.top < a.top + a.height;
 
 /**
- * Where not all names fit, those of what is marked or lit go first, and then those of full, troubled or silent switches.
+ * The switches that are named even in closed boxes: the marked ones, and the lit ones if they are few, or else those at the lit hosts.
+ * @param {Looks} looks
+ */
+function chosenSwitches(looks) {
+  const lit = looks.layout.switches.filter((node) => looks.lit.has(node));
+  const atHosts = lit.filter((node) => looks.litAtHosts.has(node));
+  const marked = looks.marked.flatMap(({ src, dst }) => [src, dst].flatMap((node) => node ?? []));
+  return new Set([...marked, ...([lit, atHosts].find((some) => some.length <= mostLitNamed) ?? [])]);
+}
+
+/**
+ * The top left corners that a name may have, the best first.
+ * @param {Plan} plan
+ * @param {Plan["rows"][number]} row
+ * @param {Switch} node
+ * @param {Point} size
+ * @returns {Point[]}
+ */
+function cornersFor(plan, row, node, [width, height]) {
+  const { size, layout } = plan.frame;
+  const [[x, y], box] = [plan.pointOf(node), plan.boxOf.get(node)];
+  const gap = box ? 12 : row.radius + 6;
+  if (layout.tiered && row.all.length === 1) return [[x + gap, y - height / 2]];
+  const [above, below] = [y - gap - height, y + gap];
+  const tops = box
+    ? [below, above, box.top + box.height + 3, box.top - height - 3]
+    : !layout.tiered
+      ? [below, above]
+      : row === plan.rows.at(-1)
+        ? [below]
+        : [above];
+  return tops.map((top) => [clamp(x - width / 2, 1, size.width - width - 1), top]);
+}
+
+/**
+ * Where not all names fit, those of what is chosen go first, and then those of full, troubled or silent switches.
  * @param {CanvasRenderingContext2D} context
  * @param {Plan} plan
  * @param {Looks} looks
@@ -22,42 +59,32 @@ const overlap = (a, b) => a.left < b.left + b.width && b.left < a.left + a.width
  * @returns {Label[]}
  */
 export function placeLabels(context, plan, looks, titles) {
-  const { size, layout } = plan.frame;
-  const lit = layout.switches.filter((node) => looks.lit.has(node));
-  const marked = looks.marked.flatMap(({ src, dst }) => [src, dst].flatMap((node) => node ?? []));
-  const chosen = new Set([...marked, ...(lit.length <= mostLitNamed ? lit : [])]);
+  const chosen = chosenSwitches(looks);
   const wishes = plan.rows.flatMap((row) => {
-    const { names, upright } = plan.frame.namesOf(row.loose, row.spacing);
-    const isAbove = layout.tiered && row !== plan.rows.at(-1);
+    const { names, upright: looseUpright } = plan.frame.namesOf(row.loose, row.spacing);
+    const inBoxes = row.all.some((node) => chosen.has(node)) ? shortNames(row.all, 24) : undefined;
     return row.all.flatMap((node) => {
-      const [x, y] = plan.pointOf(node);
-      const text = names.get(node) ?? (chosen.has(node) ? node.name : "");
-      if (!text || x < 0 || x > size.width) return [];
-      const length = context.measureText(text).width + 2;
-      const box = plan.boxOf.get(node);
-      const [width, height] = upright && !box ? [lineHeight - 1, length] : [length, lineHeight];
-      const gap = box ? 12 : row.radius + 6;
-      const sides = box
-        ? [y + gap, y - gap - height, box.top + box.height + 3, box.top - height - 3, y + gap + titleHeight]
-        : [isAbove ? y - gap - height : y + gap];
-      const left = clamp(x - width / 2, 1, size.width - width - 1);
-      const places = sides.map((top) => ({ node, text, upright: upright && !box, left, top, width, height }));
+      const [x] = plan.pointOf(node);
+      const text = names.get(node) ?? (chosen.has(node) ? inBoxes?.get(node) : "");
       const cell = looks.ofCell.get(node);
       const isNotable = looks.lit.size > 0 ? looks.lit.has(node) : cell?.dashed || (cell?.rank ?? 0) >= 0.9;
       const order = chosen.has(node) ? 0 : isNotable ? 1 : 2;
-      // In a row that is this dense, nobody could tell which switch a name belongs to.
-      return order === 2 && row.spacing < lineHeight / 3 ? [] : [{ places, x, order }];
+      if (!text || x < 0 || x > plan.frame.size.width || (order === 2 && row.spacing < leastSpacing)) return [];
+      const [length, upright] = [context.measureText(text).width + 2, looseUpright && names.has(node)];
+      const [width, height] = upright ? [lineHeight - 1, length] : [length, lineHeight];
+      return [
+        { x, order, places: cornersFor(plan, row, node, [width, height]).map(([left, top]) => ({ node, text, upright, left, top, width, height })) },
+      ];
     });
   });
   /** @type {Label[]} */
   const labels = [];
-  for (const { places } of d3.sort(
-    wishes,
-    (wish) => wish.order,
-    (wish) => wish.x,
-  )) {
-    const free = places.find((place) => !labels.some((other) => overlap(place, other)) && !titles.some((title) => overlap(place, title)));
-    if (free) labels.push(free);
+  const taken = [...titles];
+  for (const { places } of wishes.sort((a, b) => a.order - b.order || a.x - b.x)) {
+    const free = places.find((place) => !taken.some((other) => overlap(place, other)));
+    if (!free) continue;
+    labels.push(free);
+    taken.push(free);
   }
   return labels;
 }

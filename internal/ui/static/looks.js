@@ -42,6 +42,7 @@ export class Looks {
         [this.byGUID.get(src_guid), this.byGUID.get(dst_guid), segments.get(this.keyOf(src_guid, dst_guid))].flatMap((thing) => thing ?? []),
       ),
     );
+    this.litAtHosts = new Set(lit.flatMap(({ src_guid, dst_guid }) => this.byGUID.get(this.keyOf(src_guid, dst_guid)) ?? []));
     /** An end that is a host is undefined. */
     this.marked = marked.map(({ src_guid, dst_guid }) => ({
       src: this.byGUID.get(src_guid),

@@ -62,18 +62,19 @@ export function paintLines(context, plan, looks, lines) {
   const hot = clamp(d3.quantile(ranks, 1 - Math.min(1, 40 / ranks.length)) ?? 0, 0.4, 0.9);
   const fewUnknown = stripes.filter((stripe) => stripe.dashed).length < 200;
   const faint = clamp(40 / lines.length, 0.03, 0.22);
-  for (const stripe of d3.sort(
-    stripes,
-    ({ line }) => !line.faded,
-    ({ rank }) => rank,
-  )) {
-    const { faded, width: isBundle } = stripe.line;
-    const stands = stripe.rank >= hot || crowding === 1 || (stripe.dashed && fewUnknown);
-    const alone = faded || !stands ? 1 : crowding < 1 ? Math.max(1.5, stripe.width / 2) : stripe.width + (looks.lit.size ? 1 : 0.3);
-    const calm = shown.length > 80 && !isBundle && !stripe.dashed ? Math.min(1, 0.4 + 0.7 * stripe.rank) : 1;
-    context.globalAlpha = faded ? faint : stands ? calm : Math.max(isBundle ? 0.4 : 0.16, crowding / 2);
-    if (!faded || !isBundle || stripe.rank <= 0 || stripe.width >= isBundle)
-      trace(context, stripe.points, { ...stripe, width: isBundle ? stripe.width : alone });
+  const boldness = crowding < 1 ? 0.7 : clamp(room, 0.7, 1);
+  for (const stripe of stripes.sort((a, b) => Number(b.line.faded) - Number(a.line.faded) || a.rank - b.rank)) {
+    const isBand = stripe.line.width > 0;
+    /** @type {(alpha: number, width: number) => void} A band's stripes keep their own widths. */
+    const paint = (alpha, width) => {
+      context.globalAlpha = alpha;
+      trace(context, stripe.points, isBand ? stripe : { ...stripe, width });
+    };
+    const recedes = crowding < 1 && stripe.rank < hot && !(stripe.dashed && fewUnknown);
+    if (stripe.line.faded) paint(isBand ? faint / 2 : faint, 1);
+    else if (recedes) paint(Math.max(isBand ? 0.4 : 0.16, crowding / 2), 1);
+    else if (shown.length <= 80) paint(1, stripe.width + (looks.lit.size > 0 ? 1.5 : 0.6));
+    else paint(isBand || stripe.dashed ? 1 : Math.min(1, 0.4 + 0.7 * stripe.rank), boldness * stripe.width + 0.3);
   }
   context.globalAlpha = 1;
 }
@@ -144,12 +145,13 @@ export function paintDots(context, plan, looks) {
 }
 
 /**
- * A marked link gets a white casing and an arrow. One to a host is a stub at its switch.
+ * A marked link gets a white casing and an arrow. One to a host is a stub from its switch to a white square.
  * @param {CanvasRenderingContext2D} context
  * @param {Plan} plan
  * @param {Looks} looks
  */
 export function paintMarks(context, plan, looks) {
+  /** @type {{points: Point[], stroke: Stroke, ends: Switch[], host?: Point}[]} */
   const marks = looks.marked.flatMap(({ src, dst, segment }) => {
     if (src && dst) return [{ points: courseOf(plan, src, dst), stroke: segment ? looks.strokeOf(segment) : unknown, ends: [src, dst] }];
     const node = src ?? dst;
@@ -157,17 +159,19 @@ export function paintMarks(context, plan, looks) {
     const [x, y] = plan.pointOf(node);
     const stub = /** @type {Point[]} */ ([
       [x, y],
-      [x + (x > 50 ? -36 : 36), y + 14],
+      [x + (x > plan.frame.size.width / 2 ? -56 : 56), y - 20],
     ]);
-    return [{ points: src ? stub : stub.reverse(), stroke: looks.ofDot.get(node) ?? unknown, ends: [node] }];
+    return [{ points: src ? stub : stub.toReversed(), stroke: looks.ofDot.get(node) ?? unknown, ends: [node], host: stub[1] }];
   });
   for (const { points, stroke } of marks) {
     trace(context, points, { colour: colours.mark, width: 9 });
     trace(context, points, { colour: colours.back, width: 6.5 });
     trace(context, points, { ...stroke, width: 4 });
   }
-  for (const { points, ends } of marks) {
+  for (const { points, ends, host } of marks) {
     paintArrow(context, points);
+    context.fillStyle = colours.mark;
+    if (host) context.fillRect(host[0] - 6, host[1] - 6, 12, 12);
     for (const node of ends) {
       Object.assign(context, { strokeStyle: colours.mark, lineWidth: 2 });
       context.beginPath();

@@ -39,7 +39,7 @@ export class Frame {
       }
     }
     const boxed = new Set(slots.flatMap((slot) => (slot.closed ? slot.members : [])));
-    /** The rows from the top down, each with its switches that are in no closed box. */
+    /** @type {Row[]} From the top down. */
     this.rows = d3
       .sort(
         d3.groups(layout.switches, (node) => (layout.tiered ? node.tier : 0)),
@@ -81,20 +81,30 @@ export class Frame {
   }
 
   /**
-   * The room that the top or the bottom row needs, for its names or its boxes.
-   * @param {{all: Switch[], loose: Switch[]}} row
+   * Half the height of a row's boxes, or of its dots.
+   * @param {Row} row
    */
-  roomBeside({ all, loose }) {
-    const { names, upright } = this.namesOf(loose, this.spacingOf(loose));
-    const forNames = upright ? 22 + letterWidth * (d3.max(names.values(), (name) => name.length) ?? 0) : clamp(this.size.height / 14, 30, 60);
-    const forBoxes = loose.length < all.length ? (titleHeight + Math.min(this.cellsHeight, 3 * all.length)) / 2 + padding + this.size.height / 40 : 0;
-    return Math.max(loose.length > 0 ? forNames : 0, forBoxes);
+  halfOf({ all, loose }) {
+    return loose.length < all.length ? (titleHeight + padding + Math.min(this.cellsHeight, 8 * all.length)) / 2 : 7;
   }
 
-  /** The layout gives a tier of a few odd switches little height. Here it gets enough for a box. */
+  /**
+   * The room that the top or the bottom row needs, for its names or its boxes. A lone switch has its name at its side.
+   * @param {Row} row
+   */
+  roomBeside(row) {
+    const { names, upright } = this.namesOf(row.loose, this.spacingOf(row.loose));
+    const forNames = upright ? 22 + letterWidth * (d3.max(names.values(), (name) => name.length) ?? 0) : clamp(this.size.height / 14, 30, 60);
+    return Math.max(row.loose.length > 0 && row.all.length > 1 ? forNames : 0, this.halfOf(row) + this.size.height / 40);
+  }
+
+  /** Each row gets the height that it needs. The rest is shared as in the layout, where a tier of a few odd switches gets little. */
   spaceRows() {
-    const halfOf = (/** @type {{all: Switch[], loose: Switch[]}} */ row) => (row.loose.length < row.all.length ? 0.085 : 0.035);
-    const gaps = d3.pairs(this.rows, (upper, lower) => Math.max((lower.all[0]?.y ?? 0) - (upper.all[0]?.y ?? 0), halfOf(upper) + halfOf(lower)));
+    const needs = d3.pairs(this.rows, (upper, lower) => this.halfOf(upper) + this.halfOf(lower));
+    const spare = Math.max(0, this.height - d3.sum(needs));
+    const gaps = d3
+      .pairs(this.rows, (upper, lower) => (lower.all[0]?.y ?? 0) - (upper.all[0]?.y ?? 0))
+      .map((share, i) => (needs[i] ?? 0) + share * spare);
     for (const [i, row] of this.rows.entries()) row.y = this.top + (this.height * d3.sum(gaps.slice(0, i))) / (d3.sum(gaps) || 1);
   }
 }
