@@ -254,7 +254,7 @@ func (d drawings) shapesCanBeRead(t *testing.T, b tab) {
 	for _, c := range []struct {
 		fabric, tiered string
 		width, height  int64
-	}{{"director", "true", 1280, 800}, {"director", "true", 390, 844}, {"director", "true", 844, 390}, {"torus", "false", 390, 844}, {"two", "false", 1280, 800}} {
+	}{{"director", "true", 1280, 800}, {"director", "true", 390, 844}, {"director", "true", 844, 390}, {"director", "true", 740, 360}, {"torus", "false", 390, 844}, {"two", "false", 1280, 800}} {
 		name := fmt.Sprintf("%s-%dx%d", c.fabric, c.width, c.height)
 		if c.fabric != b.ofMap("address.get('fabric')") {
 			b.draw(d.of(c.fabric))

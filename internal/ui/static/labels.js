@@ -61,7 +61,7 @@ function cornersFor(plan, row, node, [width, height]) {
 export function placeLabels(context, plan, looks, titles) {
   const chosen = chosenSwitches(looks);
   const wishes = plan.rows.flatMap((row) => {
-    const { names, upright: looseUpright } = plan.frame.namesOf(row.loose, row.spacing);
+    const { names, upright: looseUpright } = plan.frame.namesOf(row, row.spacing);
     const inBoxes = row.all.some((node) => chosen.has(node)) ? shortNames(row.all, 24) : undefined;
     return row.all.flatMap((node) => {
       const [x] = plan.pointOf(node);

@@ -69,15 +69,19 @@ export class Frame {
 
   /**
    * Names lie flat if they fit whole or without the words that they share, and else stand upright.
-   * @param {Switch[]} loose
+   * @param {Row} row
    * @param {number} spacing
    */
-  namesOf(loose, spacing) {
+  namesOf({ all, loose }, spacing) {
     const fitting = Math.floor((spacing - 4) / letterWidth);
-    if (!this.layout.tiered) return { names: shortNames(loose, clamp(fitting, 12, 30)), upright: false };
-    const upright = shortNames(loose, this.mostLetters);
-    const liesFlat = [...upright.values()].every((name) => name.length <= fitting);
-    return liesFlat ? { names: shortNames(loose, Math.min(fitting, 30)), upright: false } : { names: upright, upright: true };
+    const within = (/** @type {number} */ most) => {
+      const names = shortNames(all, most);
+      return new Map(loose.map((node) => [node, names.get(node) ?? ""]));
+    };
+    if (!this.layout.tiered) return { names: within(clamp(fitting, 12, 30)), upright: false };
+    const upright = within(this.mostLetters);
+    const liesFlat = all.length === 1 || [...upright.values()].every((name) => name.length <= fitting);
+    return liesFlat ? { names: within(all.length === 1 ? 24 : Math.min(fitting, 30)), upright: false } : { names: upright, upright: true };
   }
 
   /**
@@ -93,7 +97,7 @@ export class Frame {
    * @param {Row} row
    */
   roomBeside(row) {
-    const { names, upright } = this.namesOf(row.loose, this.spacingOf(row.loose));
+    const { names, upright } = this.namesOf(row, this.spacingOf(row.loose));
     const forNames = upright ? 22 + letterWidth * (d3.max(names.values(), (name) => name.length) ?? 0) : clamp(this.size.height / 14, 30, 60);
     return Math.max(row.loose.length > 0 && row.all.length > 1 ? forNames : 0, this.halfOf(row) + this.size.height / 40);
   }

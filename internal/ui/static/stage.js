@@ -5,7 +5,7 @@ import { byID, element } from "./dom.js";
 import { chosenGrouping, openedGroups, openedText, slotsOf } from "./groups.js";
 import { Looks } from "./looks.js";
 import { clamp, Frame, Plan } from "./plan.js";
-import { legend } from "./strokes.js";
+import { legend, meaningOf } from "./strokes.js";
 import { tipFor } from "./tips.js";
 import { Titles } from "./titles.js";
 import { Viewport, whole, zoomText } from "./viewport.js";
@@ -31,6 +31,7 @@ class Stage {
   surface = element("div.surface", this.canvas, this.titles.element, this.tip);
   viewport = new Viewport(this.surface, () => this.draw());
   legend = Object.assign(element("div"), { id: "legend" });
+  meaning = element("div.meaning.dim");
   grouping = Object.assign(document.createElement("select"), { id: "group", ariaLabel: "Group switches", hidden: true });
   closeAll = button("close-groups", "Close all", "Close all groups", () => location.assign(addressWith({ open: "", zoom: "" })));
   /** @type {Looks | undefined} */
@@ -53,7 +54,7 @@ class Stage {
       button("zoom-in", "+", "Zoom in", () => this.press("+")),
       button("fit", "Fit", "Fit the whole fabric", () => viewport.moveTo(whole)),
     );
-    byID("stage", HTMLElement).prepend(this.surface, element("footer", this.legend, controls));
+    byID("stage", HTMLElement).prepend(this.surface, element("footer", this.legend, controls, this.meaning));
     this.closeAll.hidden = true;
     this.grouping.onchange = () => location.assign(addressWith({ group: this.grouping.value, open: "", zoom: "" }));
     canvas.onclick = (event) => this.click(event);
@@ -89,6 +90,7 @@ class Stage {
     this.canvas.width = 0;
     this.titles.clear();
     this.legend.replaceChildren();
+    this.meaning.replaceChildren();
     for (const part of [this.tip, this.grouping, this.closeAll]) part.hidden = true;
   }
 
@@ -105,6 +107,7 @@ class Stage {
     Object.assign(this.grouping, { value: grouping?.by ?? "none", hidden: offered.length === 1 });
     this.closeAll.hidden = opened.size === 0;
     this.legend.replaceChildren(...legend(colour, grouping !== undefined));
+    this.meaning.textContent = meaningOf(colour, grouping !== undefined);
     this.viewport.follow(new Frame(layout, slots, [this.surface.clientWidth, this.surface.clientHeight]));
     this.draw();
   }

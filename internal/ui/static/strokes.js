@@ -64,10 +64,16 @@ export function legend(colour, hasBoxes) {
       .attr("stroke-dasharray", stroke.dashed ? "4 3" : null);
     return element("span", picture.node() ?? "", text);
   });
-  const worst = { health: "worst finding", waits: "link that waits most" }[colour] ?? "busiest link";
-  const meaning = hasBoxes
-    ? `A square is a switch, coloured by its ${worst}. A band's stripes are its segments, the worst in the middle.`
+  return hasBoxes ? [...keys, element("span.corner", "◤ partly")] : keys;
+}
+
+/**
+ * @param {string} colour
+ * @param {boolean} hasBoxes
+ */
+export function meaningOf(colour, hasBoxes) {
+  const worst = colour === "health" ? "worst finding" : colour === "waits" ? "link that waits most" : "busiest link";
+  return hasBoxes
+    ? `A square is a switch, and shows its ${worst}. A band has its worst segment in the middle.`
     : `A line shows its ${worst}. A dot shows the same of its links to hosts.`;
-  const corner = hasBoxes ? [element("span.corner", "◤ partly unknown")] : [];
-  return [...keys, ...corner, element("span.meaning", meaning)];
 }

@@ -9,9 +9,9 @@ import { aboutSlot } from "./tips.js";
 function textOf({ group, members, closed, width }) {
   if (!closed) return `${group.name} ×`;
   const kind = ["switches", "leaves", "spines"][members[0]?.tier ?? 0] ?? "cores";
-  const isOneKind = members.every((node) => node.tier === members[0]?.tier);
+  const isTelling = !group.name.startsWith(kind) && members.every((node) => node.tier === members[0]?.tier);
   const own = group.name.replace(/^\S+ /, "");
-  const wordings = [`${group.name} · ${members.length} ${isOneKind ? kind : "switches"}`, group.name, own, own.match(/\d+$/)?.[0] ?? ""];
+  const wordings = [`${group.name} · ${members.length} ${isTelling ? kind : "switches"}`, group.name, own, own.match(/\d+$/)?.[0] ?? ""];
   return wordings.find((text) => text.length * letterWidth <= width) ?? "";
 }
 
