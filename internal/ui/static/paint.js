@@ -7,6 +7,8 @@ import { unknown } from "./strokes.js";
 /** @import { Plan } from "./plan.js" */
 
 export const colours = { back: "#10131a", box: "#181c26", edge: "#4a5368", text: "#dfe3ec", dim: "#939bad", bare: "#aab2c3", mark: "#ffffff" };
+// Up to this many lines can all be bold.
+const fewLines = 80;
 
 /**
  * @param {CanvasRenderingContext2D} context
@@ -63,6 +65,10 @@ export function paintLines(context, plan, looks, lines) {
   const fewUnknown = stripes.filter((stripe) => stripe.dashed).length < 200;
   const faint = clamp(40 / lines.length, 0.03, 0.22);
   const boldness = crowding < 1 ? 0.7 : clamp(room, 0.7, 1);
+  // An idle link is dark, so a few lit ones get a pale edge.
+  context.globalAlpha = 0.7;
+  for (const { points, width, line, dashed } of looks.lit.size > 0 && shown.length <= fewLines ? stripes : [])
+    if (!line.faded && !dashed && line.width === 0) trace(context, points, { colour: colours.dim, width: width + 3.5 });
   for (const stripe of stripes.sort((a, b) => Number(b.line.faded) - Number(a.line.faded) || a.rank - b.rank)) {
     const isBand = stripe.line.width > 0;
     /** @type {(alpha: number, width: number) => void} A band's stripes keep their own widths. */
@@ -73,8 +79,8 @@ export function paintLines(context, plan, looks, lines) {
     const recedes = crowding < 1 && stripe.rank < hot && !(stripe.dashed && fewUnknown);
     if (stripe.line.faded) paint(isBand ? faint / 2 : faint, 1);
     else if (recedes) paint(Math.max(isBand ? 0.4 : 0.16, crowding / 2), 1);
-    else if (shown.length <= 80) paint(1, stripe.width + (looks.lit.size > 0 ? 1.5 : 0.6));
-    else paint(isBand || stripe.dashed ? 1 : Math.min(1, 0.4 + 0.7 * stripe.rank), boldness * stripe.width + 0.3);
+    else if (shown.length <= fewLines) paint(1, stripe.width + (looks.lit.size > 0 ? 1.5 : 0.6));
+    else paint(stripe.dashed ? 1 : Math.min(1, 0.4 + 0.7 * stripe.rank), boldness * stripe.width + 0.3);
   }
   context.globalAlpha = 1;
 }
@@ -94,7 +100,10 @@ export function paintBoxes(context, plan, looks) {
     context.stroke();
     for (const node of box.closed ? box.members : []) {
       context.globalAlpha = looks.isFaded(node) ? 0.22 : 1;
-      paintCell(context, plan.pointOf(node), box.cell - (box.cell > 8 ? 2 : 1), looks.ofCell.get(node) ?? unknown);
+      const [x, y] = plan.pointOf(node);
+      context.strokeStyle = colours.text;
+      if (looks.lit.has(node) && looks.lit.size <= fewLines) context.strokeRect(x - box.cell / 2, y - box.cell / 2, box.cell, box.cell);
+      paintCell(context, [x, y], box.cell - (box.cell > 8 ? 2 : 1), looks.ofCell.get(node) ?? unknown);
     }
   }
   context.globalAlpha = 1;

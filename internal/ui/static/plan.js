@@ -26,7 +26,7 @@ export class Frame {
     this.width = Math.max(1, width - this.left - (layout.tiered ? (this.showsTiers ? 14 : 6) : this.left));
     /** The most that a box's cells may take, and an upright name's letters. */
     this.cellsHeight = clamp(height / 12, 14, 64);
-    this.mostLetters = Math.floor(clamp(height / 6 / letterWidth, 7, 16));
+    this.mostLetters = Math.floor(clamp(height / 6 / letterWidth, 9, 16));
 
     /** @type {Map<Switch, Point>} Each switch's place, from 0 to 1. */
     this.places = new Map(layout.switches.map((node) => [node, [node.x, node.y]]));
@@ -98,7 +98,7 @@ export class Frame {
    */
   roomBeside(row) {
     const { names, upright } = this.namesOf(row, this.spacingOf(row.loose));
-    const forNames = upright ? 22 + letterWidth * (d3.max(names.values(), (name) => name.length) ?? 0) : clamp(this.size.height / 14, 30, 60);
+    const forNames = upright ? 26 + letterWidth * (d3.max(names.values(), (name) => name.length) ?? 0) : clamp(this.size.height / 14, 30, 60);
     return Math.max(row.loose.length > 0 && row.all.length > 1 ? forNames : 0, this.halfOf(row) + this.size.height / 40);
   }
 
