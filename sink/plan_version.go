@@ -14,7 +14,7 @@ import (
 // So a change that gives other rows for the same plan raises this number, and keeps the earlier rules
 // for plans that have an earlier one.
 //
-// This one takes the length of a wait tick from a switch that gives it, and keeps the sum of an adapter's planes off the first of them.
+// Version 4 takes the length of a wait tick from a switch that gives it, and keeps the sum of an adapter's planes off the first of them.
 const planVersion = 4
 
 // The earlier versions.

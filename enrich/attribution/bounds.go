@@ -23,7 +23,7 @@ func newBounder(f *routeFit) *bounder {
 	return &bounder{into: f.into, throughSwitch: make([]hostSet, len(f.throughSwitch)), onWay: make([][2]hostSet, len(f.into))}
 }
 
-// bound sets the most of each of the stream's loads.
+// bound sets load.most for each of the stream's loads.
 func (b *bounder) bound(s *stream) {
 	// slack allows for counters that are read at different moments.
 	const slack = 1.03

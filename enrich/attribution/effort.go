@@ -2,7 +2,7 @@ package attribution
 
 import "math"
 
-// What a fit does where it can afford to, which is on fabrics of some hundred hosts.
+// The most work that a fit does. It can afford all of it on fabrics of up to some hundred hosts, and does less on larger ones.
 const (
 	mostTerms, mostChanges, mostTurns = 32, 24, 120
 	improvementsPerTurn               = 4

@@ -27,7 +27,7 @@ type estimate struct {
 // streamMinute has the part of a stream's bytes that falls in the minute, and how much of that is guessed.
 type streamMinute struct {
 	part, guessed float64
-	// user has those of its bytes that no breakdown gives to another.
+	// user is the place in estimate.users that gets the stream's bytes, except those that a breakdown gives to another.
 	user int
 }
 

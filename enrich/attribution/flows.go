@@ -34,27 +34,28 @@ type flowSet struct {
 	used []hop
 }
 
-// hop is a switch on a tree. Where it has one way on, which tables always give, only saves looking that up in the tree. Otherwise it is -1.
+// hop is a switch on a tree.
 type hop struct {
-	at   int32
+	at int32
+	// only is the switch's one way on, or -1 if it has none or several. It saves a look into the tree, since tables always give one.
 	only routing.Way
 }
 
-// tenantPair is those at the two ends of some flows. A job's flows with its servers have the job's at both, and the flows of no job have nil.
+// tenantPair is the tenants at the two ends of some flows. Between a job and its servers, both are the job's tenant. Without a job, both are nil.
 type tenantPair [2]*tenant
 
 func (e exchange) tenants() tenantPair {
 	return tenantPair{cmp.Or(e.from.tenant, e.to.tenant), cmp.Or(e.to.tenant, e.from.tenant)}
 }
 
-// label says whose some flows are. The hosts are empty unless they are known.
+// label says whom some flows belong to. The hosts are empty unless they are known.
 type label struct {
 	tenants          tenantPair
 	fromHost, toHost string
 }
 
 const (
-	// hiddenGuess is how much is first taken to use unseen connections, even where every port has seen ones.
+	// hiddenGuess is the share of the traffic that the first guess leaves for connections that no host reported, even if every port reports some.
 	hiddenGuess = 0.002
 	// maxPairs is the most connections that narrow one exchange. A job with more talks to so many that they would say little.
 	maxPairs = 20_000
@@ -110,7 +111,7 @@ func (p *flowPlanner) treeTo(port routing.Way) *routing.Tree {
 	return p.network.Toward(port, p.network.Directions[port].From.LID)
 }
 
-// addTerminals makes one of the ports that have the same key, and returns their places and their summed weights.
+// addTerminals joins the ports that have the same key into one terminal. It returns each terminal's place in the stream, and its summed weights.
 func addTerminals[Key comparable](p *flowPlanner, weights map[routing.Way]float64, side int, key func(routing.Way) Key) (places []int32, sums []float64) {
 	byKey := map[Key]int{}
 	for _, port := range slices.Sorted(maps.Keys(weights)) {

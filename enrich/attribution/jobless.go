@@ -12,7 +12,7 @@ type joblessPort struct {
 	balanced []float32
 }
 
-// lookalikes are ports with no job that keep one pace. They probably run one that the list lacks.
+// lookalikes are ports with no job that keep one pace. They probably run a job that is missing from the list.
 type lookalikes struct {
 	group
 	pace []float32
@@ -25,7 +25,7 @@ const (
 )
 
 // findLookalikes groups the busiest ports by their paces. With one pace for them all, the time fit
-// would take what an unlisted job does on a link for the doing of whichever listed job is most like it.
+// would give an unlisted job's bytes on a link to whichever listed job has the most similar pace.
 func (h *hostTraffic) findLookalikes() (found []*lookalikes) {
 	sizes := map[*joblessPort]float64{}
 	for _, port := range h.joblessPorts {

@@ -7,6 +7,17 @@ import (
 	"github.com/ibscope/ibscope/enrich/topology"
 )
 
+// The words of the estimate, in the order in which the files build on each other:
+//
+//	step      10 s of a window (window.go)
+//	tenant    one run of a job, with its hosts' ports (tenants.go)
+//	pace      how a tenant's traffic rises and falls from step to step, as its hosts' links show it (paces.go)
+//	stream    flows that share one pace, such as a job's writes to the file servers (streams.go)
+//	terminal  the host links of one switch at which some of those flows start or end (flows.go)
+//	load      a stream's bytes on one link direction, over the whole window (route_fit.go)
+//	member    a stream as one of those that may cross a link direction (time_fit.go)
+//	claim     a user's share of a link direction in the minute that is asked for (claims.go)
+
 // model is a window's streams, fitted to all its counters. Two fits take turns. The fit over time divides each
 // link among the streams by their paces, and the fit along routes finds each stream's flows from its parts of the links.
 //

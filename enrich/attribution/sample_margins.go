@@ -7,7 +7,7 @@ const z90 = 1.645
 
 // setMarginsFromSamples gives each user the longer arm of a 90% score interval around its share. Unlike
 // a multiple of the standard error, that stays sound for a user with one sample, or with all of them.
-// Routed users come with their onePathMargin, of which the part that is uneven adds to that.
+// A routed user's margin starts as its onePathMargin. That is scaled by uneven, from 0 to 1, and combined with the interval's.
 func (w *linkWeights) setMarginsFromSamples(uneven float64) {
 	total, _ := w.total()
 	totalVariance := w.sum(weighted.variance)
@@ -45,8 +45,8 @@ func (w *linkWeights) sum(of func(weighted) float64) float64 {
 	return sum
 }
 
-// onePathMargin is for a flow of which a part is taken to cross a link, and to have a share of it.
-// It is that share's margin if the flow in truth takes just one of its paths.
+// onePathMargin is for a flow that is taken to spread over several paths, so that part of it crosses a link and has a share of that link.
+// It returns that share's margin if the flow in truth takes just one of its paths.
 func onePathMargin(part, share float64) float64 {
 	return z90 * share * math.Sqrt(max(0, 1-part)/part)
 }

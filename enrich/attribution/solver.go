@@ -2,10 +2,10 @@ package attribution
 
 import "math"
 
-// solver fits a few unknowns, each between zero and a most, to measurements and to what is expected of each.
+// solver fits a few unknowns, each between zero and an upper bound, to measurements and to what is expected of each.
 // A symmetric matrix is its lower triangle, row after row. The solver holds only scratch space.
 type solver struct {
-	// free and full are the unknowns that are being solved for, and those that are fixed at their most.
+	// free and full are the unknowns that are being solved for, and those that are fixed at their upper bound.
 	free, full       []int
 	factor, solution []float64
 }
@@ -51,7 +51,7 @@ func (s *solver) solve(products, withBytes []float64, noise float64, expected, v
 	}
 }
 
-// variances returns each unknown's variance once the measurements are heard, until the next call.
+// variances returns each unknown's variance given the measurements.
 // It takes no account of the bound at zero, which makes it err on the large side.
 func (s *solver) variances(products []float64, noise float64, before []float64) []float64 {
 	s.freeAll(before)

@@ -16,7 +16,7 @@ type stream struct {
 	bytes float64
 	// peakedness is the length of pace, as a vector. Of two streams with the same bytes, the one in bursts has more.
 	peakedness float32
-	// guessed is as in paces.
+	// guessed is the part of each step that rests on shared or unmeasured ports, from 0 to 1.
 	guessed []float32
 	// portBytes is what it has on one of its mean ports. Its errors on a link come in lumps of about that size.
 	portBytes float64
@@ -49,7 +49,8 @@ type exchange struct {
 }
 
 const (
-	// maxServers bounds the work where the list of jobs lacks many, and leastServer is the least that one does of the busiest's bytes.
+	// maxServers bounds the work where many jobs are missing from the list, so that their hosts look like servers.
+	// A port counts as a server only if it carries leastServer of what the busiest one does.
 	maxServers, leastServer = 256, 0.01
 	// serverGuess is how much of a job's balanced traffic is first taken to be reads and writes at once.
 	serverGuess = 0.02

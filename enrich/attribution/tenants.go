@@ -23,7 +23,7 @@ type tenant struct {
 	isSeen []bool
 }
 
-// hostPort is given as the link direction that leaves it. The bytes are its tenant's in the whole window.
+// hostPort is a host's port, named by the link direction that leaves it. bytes is what its tenant sent and received there in the whole window.
 type hostPort struct {
 	way   routing.Way
 	bytes [2]float64
@@ -83,7 +83,7 @@ func newOccupancy(w *Window) *occupancy {
 	return o
 }
 
-// presenceOf reaches a poll beyond the job's start and end, as its bytes do.
+// presenceOf gives a job some presence for a poll before its start and after its end, since a poll's bytes are spread over its whole interval.
 func (w *Window) presenceOf(job *jobs.Job) []float32 {
 	within := func(from, until time.Time) float32 {
 		start, end := max(job.Start.Sub(from), 0), until.Sub(from)
@@ -167,7 +167,7 @@ func (o *occupancy) teams() (teams [][]*tenant) {
 	return teams
 }
 
-// jobsIn returns whose the tenant's bytes are in a minute. If it had no host to itself then,
+// jobsIn returns the jobs that the tenant's bytes in a minute belong to. If it had no host to itself then,
 // they may be those of any job that had all its hosts.
 func (t *tenant) jobsIn(steps stretch, minute hostJobs) []*jobs.Job {
 	if t == nil {

@@ -10,7 +10,7 @@ import (
 // member is a stream that may cross a link direction, with its load there. There are millions, so it holds no pointer for the collector to follow.
 type member struct{ stream, place int32 }
 
-// streamList is all of a model's.
+// streamList is all of a model's streams. A member's numbers are places in it.
 type streamList []*stream
 
 func (l streamList) streamOf(m member) *stream { return l[m.stream] }
@@ -40,7 +40,7 @@ func (l *link) termOf(member int) int { return min(member, l.terms-1) }
 // expectedErrors say how wrong a step's bytes may be: by a part of how much they differ from its neighbours', and by a part of themselves.
 type expectedErrors struct{ ofChange, ofBytes float32 }
 
-// timeFit fits links. It holds only scratch space, which they all share.
+// timeFit divides a link's bytes among its members by their paces. It fits one link at a time, so all links share its scratch space.
 type timeFit struct {
 	*Window
 	*streamList
@@ -157,7 +157,7 @@ func (f *timeFit) putLargestFirst(l *link) {
 // guessKept lets a link still give bytes to a stream whose flows the route fit has taken off it.
 const guessKept = 0.005
 
-// priorVariance is how far a load may be from what the routed flows say, before the link's own counters are heard.
+// priorVariance is how far a load may be from what the routed flows say, before the link's own counters are taken into account.
 // Flows land on a link whole, so the square error is the load times the size of a flow. Lumpiness is that size, as a part of a port's bytes.
 func (f *timeFit) priorVariance(m member, lumpiness float64) float64 {
 	l := f.loadOf(m)

@@ -30,7 +30,7 @@ type Update struct {
 	// Force accepts a dump that lacks a large part of the snapshot before, or is of another subnet.
 	// What it lacks stays as missing, unless it is of another subnet.
 	Force bool
-	// Routes, when nil, are carried over, unless many LIDs have moved. Adaptive is for good.
+	// Routes, when nil, are carried over, unless many LIDs have moved. Adaptive, when nil, is always carried over.
 	Routes   *Routes
 	Adaptive *bool
 	// KeepMissing keeps the links that the dump lacks, as missing.

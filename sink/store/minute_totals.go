@@ -42,7 +42,8 @@ type storedFit struct {
 	CongestionRoots
 }
 
-// StoreOwnersAndLeaves replaces only a minute's Owners and Leaves. It does nothing if the rest now has other inputs.
+// StoreOwnersAndLeaves replaces only those two parts of a minute.
+// It does nothing if the minute has meanwhile been attributed from other inputs.
 func (s *Store) StoreOwnersAndLeaves(ctx context.Context, m *AttributedMinute) error {
 	fits, err := SelectLatest[storedFit](ctx, s, sql("stored_fit"), Params{
 		"fabric": m.Fabric, "start": m.StartS, "snapshot": m.Snapshot, "measured_ms": m.MeasuredMs, "packets": m.Packets, "jobs_hash": m.JobsHash,

@@ -18,7 +18,7 @@ const rowsAtOnce = 100_000
 
 var settlingQueries = sync.OnceValues(schema.Settling)
 
-// settlement is one attempt to settle some periods. Its id for each of them is its own value plus the period's start.
+// settlement is a random number for one attempt to settle some periods. Each period's rows get that number plus the period's start as their id.
 type settlement uint64
 
 func newSettlement() settlement { return settlement(rand.Uint32()) << 32 }

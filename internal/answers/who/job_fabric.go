@@ -162,7 +162,8 @@ func (f *fabricSurvey) addLinks(links []JobLink) {
 	}
 }
 
-// addNeighbours keeps to the job's links. An estimate can give a job much of a link that is almost idle, and that it never used.
+// addNeighbours counts other jobs only on this job's links. The query also finds almost idle links that the job never used,
+// since an estimate can give it a large share of those.
 func (f *fabricSurvey) addNeighbours(ctx context.Context, links []JobLink, params store.Params) error {
 	isJobs := map[topology.Port]bool{}
 	for _, link := range links {

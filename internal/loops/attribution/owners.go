@@ -23,7 +23,7 @@ const (
 	secondsInAMinute = 60
 	// longestPoll is how far a job's bytes are taken to reach into a minute in which it did not run. hashEdges needs it to be a minute.
 	longestPoll = time.Minute
-	// jobMargin also takes in a job that starts and ends in the first second of that reach.
+	// jobMargin is a second more, for a job whose start and end are both in the first second of that reach.
 	jobMargin = longestPoll + time.Second
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/ibscope/ibscope/internal/loops/findings/notices"
 )
 
-// mostApart is how many notices a fabric gives one by one in calmRounds. More are a storm.
+// mostApart is how many separate notices a fabric may give within calmRounds. More are a storm, whose news goes out as summaries.
 const mostApart = 2
 
 // news is an episode that has something to announce.

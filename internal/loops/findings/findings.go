@@ -1,7 +1,7 @@
 // Package findings records each finding of link_health from its opening to its closing, and announces it.
 //
 // A round reads link_health, compares it with the open episodes, and stores the changes and the notices as one numbered row.
-// Couriers then deliver the notices from there. docs/architecture.md says why that survives kills and several loops.
+// A courier for each target then delivers the notices from there. docs/architecture.md says why that survives kills and several loops.
 package findings
 
 import (

@@ -16,7 +16,7 @@ import (
 
 // These are shares of a minute.
 const (
-	// namedFrom is how long some link must wait behind a root for the root to be named.
+	// namedFrom is how long some link must wait behind a root for the root to be named. The command show has the same figure, as tracedFrom.
 	namedFrom = 0.05
 	// listedFrom is the shortest wait that counts. Any busy link waits a little.
 	listedFrom = 0.01

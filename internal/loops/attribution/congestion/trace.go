@@ -12,7 +12,7 @@ import (
 const (
 	// leastExplained is how much of a link's wait the queues on its next links must account for.
 	leastExplained = 0.25
-	// leastPortion is how much a root must have of the likeliest root's part of a wait, to keep its own.
+	// leastPortion drops a root whose part of a wait is less than this fraction of the likeliest root's part.
 	leastPortion = 0.3
 	// mostRoots bounds the roots that one link waits behind.
 	mostRoots = 4
@@ -204,7 +204,7 @@ func (t *tracer) describe(way routing.Way) *Root {
 	return root
 }
 
-// countUnread finds the links that may wait behind each root unseen. It adds the full links that have only such.
+// countUnread finds the links that may wait behind each root unseen. A full link that only such links lead into becomes a root too.
 func (t *tracer) countUnread(roots map[routing.Way]*Root) {
 	for way := range routing.Way(len(t.ways)) {
 		if !t.ways[way].mayWaitUnread() {

@@ -65,7 +65,7 @@ func (c Config) Targets() (targets []Target, err error) {
 		kind targetKind
 		urls []string
 	}{{alertmanager, c.Alertmanagers}, {webhook, c.Webhooks}} {
-		// One variable can so hold several.
+		// Blanks separate URLs too, so that one environment variable can hold several.
 		for i, text := range strings.Fields(strings.Join(given.urls, " ")) {
 			address := parseWebURL(text)
 			if address == nil {
