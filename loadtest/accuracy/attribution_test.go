@@ -52,6 +52,17 @@ func realSite(name string) func(testing.TB) (string, []string) {
 	}
 }
 
+// readFabric reads the dump and the tables whose paths find gives.
+func readFabric(tb testing.TB, find func(testing.TB) (dump string, tables []string)) (*topology.Dump, *topology.Routes) {
+	tb.Helper()
+	dumpPath, tablePaths := find(tb)
+	dump, err := textfile.ReadOptional(dumpPath, topology.ReadDump)
+	require.NoError(tb, err)
+	routes, err := textfile.ReadAll[topology.Routes](tablePaths)
+	require.NoError(tb, err)
+	return dump, routes
+}
+
 // onEachFabric makes each a subtest, so that a real site's may skip by itself.
 func onEachFabric(t *testing.T, test func(*testing.T, routedFabric)) {
 	t.Helper()
@@ -115,12 +126,7 @@ func runTrial(p *teststack.Pipeline, name string, f routedFabric, withJobs bool,
 	tb.Helper()
 	tr := &trial{Pipeline: p, name: name, minute: teststack.HoursAgo(2), truth: shares{}}
 	update := topology.Update{FabricName: name, ValidFrom: tr.minute.Add(-time.Hour)}
-	dump, tables := f.find(tb)
-	var err error
-	update.Dump, err = textfile.ReadOptional(dump, topology.ReadDump)
-	require.NoError(tb, err)
-	update.Routes, err = textfile.ReadAll[topology.Routes](tables)
-	require.NoError(tb, err)
+	update.Dump, update.Routes = readFabric(tb, f.find)
 	proposal, err := update.Propose(nil)
 	require.NoError(tb, err)
 	tr.fabric = proposal.Snapshot.Fabric

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/base/textfile"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 )
@@ -48,17 +47,13 @@ func (s scenario) prepare(tb testing.TB, name string) *churn {
 	tb.Helper()
 	c := &churn{tb: tb, start: teststack.HoursAgo(3).Truncate(time.Hour)}
 	c.update = topology.Update{FabricName: name, ValidFrom: c.start.Add(-time.Hour)}
-	dump, tables := s.fabric.find(tb)
-	var err error
-	c.update.Dump, err = textfile.ReadOptional(dump, topology.ReadDump)
-	require.NoError(tb, err)
-	c.update.Routes, err = textfile.ReadAll[topology.Routes](tables)
-	require.NoError(tb, err)
+	c.update.Dump, c.update.Routes = readFabric(tb, s.fabric.find)
 	c.Simulator = simulator.New(simulator.Config{
 		Fabric: c.propose(), Seed: s.seed, Start: c.start, Poll: churnPoll, SwitchesOnly: true, Adaptive: s.adaptive,
 		JobSizes: s.fabric.jobSizes, Churn: &simulator.Churn{Length: churnLength, Habit: s.habit},
 	})
 	c.update.Adaptive = &s.adaptive
+	var err error
 	c.update.Agents, err = topology.ReadAgentMap("agents", strings.NewReader(c.AgentMap()))
 	require.NoError(tb, err)
 	if !s.withoutRoles {

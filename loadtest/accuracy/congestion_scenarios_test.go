@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibscope/ibscope/enrich/topology"
-	"github.com/ibscope/ibscope/internal/base/textfile"
 	"github.com/ibscope/ibscope/internal/testkit/testfiles"
 	"github.com/ibscope/ibscope/loadtest/simulator"
 )
@@ -61,12 +60,7 @@ func generated(tree simulator.FatTree) func(testing.TB) (string, []string) {
 func (f jammedFabric) scenario(tb testing.TB, name string, adaptive bool, seed uint64, from time.Time) (topology.Update, simulator.Config) {
 	tb.Helper()
 	update := topology.Update{FabricName: name, ValidFrom: from.Add(-time.Hour), Adaptive: &adaptive}
-	dump, tables := f.find(tb)
-	var err error
-	update.Dump, err = textfile.ReadOptional(dump, topology.ReadDump)
-	require.NoError(tb, err)
-	update.Routes, err = textfile.ReadAll[topology.Routes](tables)
-	require.NoError(tb, err)
+	update.Dump, update.Routes = readFabric(tb, f.find)
 	proposal, err := update.Propose(nil)
 	require.NoError(tb, err)
 
