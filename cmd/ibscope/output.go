@@ -39,4 +39,3 @@ func answerCheck(cmd *cobra.Command, asJSON bool, r report, passed bool) error {
 func say(cmd *cobra.Command, line string) { _, _ = fmt.Fprintln(cmd.OutOrStdout(), line) }
 
 func warn(cmd *cobra.Command, message string) { cmd.PrintErrln("warning: " + terminal.Safe(message)) }
-
