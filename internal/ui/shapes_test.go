@@ -143,13 +143,13 @@ func (d drawings) oneLinkStandsOut(t *testing.T, b tab) {
 
 	assert.True(t, isBright(b, "along("+fullLine+", 0.5)"))
 	assert.False(t, isBright(b, "along("+waitingLine+", 0.5)"))
-	assert.Regexp(t, `^p1-r0-leaf2 → p1-r0-spine1: busiest link 99%\n4 links, together at 2[56]%$`, b.tipAt("along("+fullLine+", 0.5)"))
+	assert.Regexp(t, `^p1-r0-leaf2 → p1-r0-spine1: busiest link 99\.0%\n4 links, together at 25\.5%$`, b.tipAt("along("+fullLine+", 0.5)"))
 	assert.Contains(t, b.tipAt("along("+downLine+", 0.5)"), "Some links are down or not measured")
 
 	b.draw(d.of("pods") + "&colour=waits")
 	assert.True(t, isBright(b, "along("+waitingLine+", 0.5)"))
 	assert.False(t, isBright(b, "along("+fullLine+", 0.5)"))
-	assert.Contains(t, b.tipAt("along("+waitingLine+", 0.5)"), "p2-r1-leaf3 → p2-r1-spine2: worst link waits 60%")
+	assert.Contains(t, b.tipAt("along("+waitingLine+", 0.5)"), "p2-r1-leaf3 → p2-r1-spine2: worst link waits 60.0%")
 }
 
 func (d drawings) groupsHideNothing(t *testing.T, b tab) {
@@ -174,8 +174,10 @@ func (d drawings) groupsHideNothing(t *testing.T, b tab) {
 	assert.Equal(t, 255, ofStage[int](b, fmt.Sprintf(arrow, "core11", "p2-r0-spine1")))
 	assert.Less(t, ofStage[int](b, fmt.Sprintf(arrow, "p2-r0-spine1", "core11")), 200)
 
+	b.draw(d.of("pods") + "&group=rail&show=cn23")
+	assert.ElementsMatch(t, []string{"p2-r0-leaf2", "p2-r1-leaf2"}, ofStage[[]string](b, "picture.labels.map((label) => label.text)"), "a host on two rails")
+
 	b.draw("fabric=pods&group=pod&colour=health")
-	b.awaitStage("looks.sight.health")
 	assert.Equal(t, [4]int{0xff, 0x6b, 0x3d, 0xff}, ofStage[[4]int](b, "pixel(along("+downLine+", 0.5))"), "a link that is down is critical")
 	assert.Equal(t, [4]int{0xff, 0x6b, 0x3d, 0xff}, ofStage[[4]int](b, "pixel(at('p2-r0-leaf1'))"))
 }
@@ -186,8 +188,8 @@ func (d drawings) groupsOpenAndClose(t *testing.T, b tab) {
 	awaitClosed := func(groups string) { b.awaitStage(fmt.Sprintf("%s === %q", closedGroups, groups)) }
 	choose := func(by string) { b.do(chromedp.SendKeys("#group", by)) }
 	b.draw(d.of("pods") + "&colour=utilization")
-	assert.Equal(t, "none,pod,rail", b.ofMap("[...stage.grouping.options].map((option) => option.value)"))
-	assert.Empty(t, b.ofMap(closedGroups), "a small fabric starts with no groups")
+	assert.Equal(t, "none,pod,rail", b.stageText("[...stage.grouping.options].map((option) => option.value)"))
+	assert.Empty(t, b.stageText(closedGroups), "a small fabric starts with no groups")
 	choose(kb.End)
 	awaitClosed("cores 1,cores 2,rail mlx5_0,rail mlx5_1")
 	choose(kb.ArrowUp)
@@ -219,18 +221,18 @@ func (d drawings) groupsOpenAndClose(t *testing.T, b tab) {
 
 func (d drawings) zoomFollowsTheAddress(t *testing.T, b tab) {
 	b.draw(d.of("pods") + "&group=none")
-	inView, steps := func() []string { return ofStage[[]string](b, "inView()") }, b.ofMap("history.length")
+	inView, steps := func() []string { return ofStage[[]string](b, "inView()") }, b.stageText("history.length")
 	b.do(chromedp.SendKeys("#map", "++"+strings.Repeat(kb.ArrowLeft, 8)))
 	left := inView()
 	assert.Contains(t, left, "p1-r0-leaf1")
 	assert.NotContains(t, left, "p2-r1-leaf3")
-	assert.Equal(t, steps, b.ofMap("history.length"), "zooming adds no steps")
+	assert.Equal(t, steps, b.stageText("history.length"), "zooming adds no steps")
 
 	b.search("cn24 cn25")
 	b.awaitStage("looks.lit.size > 0 && " + isSettled)
 	assert.Subset(t, inView(), ofStage[[]string](b, "[...looks.lit].flatMap((thing) => thing.name ?? [])"))
 	b.do(chromedp.SendKeys("#map", strings.Repeat(kb.ArrowLeft, 4)))
-	moved, copied := inView(), b.ofMap("address")
+	moved, copied := inView(), b.stageText("address")
 	require.NotContains(t, moved, "p2-r1-leaf3")
 	ofStage[bool](b, "stage.show({...looks.sight, lit: looks.sight.lit.slice(1)})")
 	assert.Equal(t, moved, inView(), "a refresh does not move the view")
@@ -243,11 +245,11 @@ func (d drawings) zoomFollowsTheAddress(t *testing.T, b tab) {
 	assert.Equal(t, moved, inView(), "a step keeps its zoom, also with its path out of view")
 
 	const middle = "d3.least(plan.rows.at(-1).all, (node) => Math.abs(plan.pointOf(node)[0] - plan.frame.left - plan.frame.width / 2)).name"
-	want := b.ofMap(middle)
+	want := b.stageText(middle)
 	b.do(chromedp.Navigate("about:blank"), chromedp.EmulateViewport(1700, 700), chromedp.Navigate(b.url+"#"+copied))
 	b.awaitStage("looks.lit.size > 0")
-	assert.Equal(t, want, b.ofMap(middle))
-	assert.Equal(t, "4", b.ofMap("plan.k"))
+	assert.Equal(t, want, b.stageText(middle))
+	assert.Equal(t, "4", b.stageText("plan.k"))
 }
 
 func (d drawings) shapesCanBeRead(t *testing.T, b tab) {
@@ -256,12 +258,12 @@ func (d drawings) shapesCanBeRead(t *testing.T, b tab) {
 		width, height  int64
 	}{{"director", "true", 1280, 800}, {"director", "true", 390, 844}, {"director", "true", 844, 390}, {"director", "true", 740, 360}, {"torus", "false", 390, 844}, {"two", "false", 1280, 800}} {
 		name := fmt.Sprintf("%s-%dx%d", c.fabric, c.width, c.height)
-		if c.fabric != b.ofMap("address.get('fabric')") {
+		if c.fabric != b.stageText("address.get('fabric')") {
 			b.draw(d.of(c.fabric))
 		}
 		b.resize(c.width, c.height)
 		b.picture(name)
-		assert.Equal(t, c.tiered, b.ofMap("looks.layout.tiered"), name)
+		assert.Equal(t, c.tiered, b.stageText("looks.layout.tiered"), name)
 		for claim, holds := range map[string]string{
 			"no switch hides another":    "looks.layout.switches.every((node) => picture.hitAt(plan.pointOf(node)).near === node)",
 			"every switch has its label": "new Set(picture.labels.map((label) => label.text)).size === looks.layout.counts.switches",
@@ -284,13 +286,13 @@ func BenchmarkSelene(b *testing.B) {
 	p := teststack.New(b)
 	p.StoreDemo(dump)
 	page := open(b, p.Store)
-	// Health comes after the drawing, and its query would slow the next round.
-	page.awaitStage("looks.sight.health")
+	// The panel comes after the drawing, and its queries would slow the next round.
+	page.awaitStage(isSettled)
 	for b.Loop() {
 		page.do(chromedp.Navigate("about:blank"), chromedp.Navigate(page.url))
 		page.awaitStage("looks.usage.size > 0")
 		b.StopTimer()
-		page.awaitStage("looks.sight.health")
+		page.awaitStage(isSettled)
 		b.StartTimer()
 	}
 	page.picture("selene")

@@ -13,7 +13,6 @@ import (
 // stageTerms are the names that a test's expression about the drawing can use.
 const stageTerms = `
 	const {stage} = await import('./stage.js'), {looks, picture} = stage, plan = picture?.plan, edges = stage.canvas.getBoundingClientRect()
-	const map = {layout: looks?.layout, lit: looks?.lit, lines: [...looks?.ofSegment.values() ?? []]}
 	const named = (name) => looks.layout.switches.find((node) => node.name === name)
 	const at = (name) => plan.pointOf(named(name))
 	const lineOf = (...names) => picture.lines.find((line) => line.segments.some((s) => looks.endsOf(s).every((end) => names.includes(end.name))))
@@ -34,8 +33,8 @@ func ofStage[T any](b tab, expression string) (value T) {
 	return value
 }
 
-// ofMap is ofStage as text, once there is a drawing.
-func (b tab) ofMap(expression string) string {
+// stageText is ofStage as text, once there is a drawing.
+func (b tab) stageText(expression string) string {
 	b.tb.Helper()
 	b.awaitStage("true")
 	return ofStage[string](b, "String("+expression+")")
@@ -54,7 +53,7 @@ func (b tab) draw(address string) {
 	b.awaitStage(isSettled)
 }
 
-const isSettled = "document.body.ariaBusy !== 'true'"
+const isSettled = "document.body.ariaBusy === 'false'"
 
 func (b tab) resize(width, height int64, options ...chromedp.EmulateViewportOption) {
 	b.tb.Helper()

@@ -1,4 +1,5 @@
 // What each segment and switch looks like in one colouring, and which of them are lit or marked.
+import { isAboutFabric, isAboutNode } from "./pages/finding_cards.js";
 import { byHealth, byUtilization, byWaits, unknown, worstOf } from "./strokes.js";
 
 const severities = ["ok", "unknown", "warning", "critical"];
@@ -113,11 +114,11 @@ export class Looks {
   judgeOfHealth(health) {
     if (!health) return () => unknown;
     const worst = new Map(health.unwatched.map((end) => [this.keyOf(end.guid, end.peer_guid), 1]));
-    const findings = health.findings.filter((f) => !f.muted && f.finding !== "fabric_silent");
+    const findings = health.findings.filter((f) => !f.muted && !isAboutFabric(f));
     const dead = new Set(findings.filter((f) => f.finding === "switch_down").map((f) => f.guid));
     for (const f of findings) {
-      // A finding about a switch names a link only as an example.
-      const key = this.keyOf(f.guid, f.finding.startsWith("switch_") ? "" : f.peer_guid);
+      // A finding about a node names a link only as an example.
+      const key = this.keyOf(f.guid, isAboutNode(f) ? "" : f.peer_guid);
       worst.set(key, Math.max(worst.get(key) ?? 0, severities.indexOf(f.severity)));
     }
     return (...guids) =>

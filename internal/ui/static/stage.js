@@ -40,8 +40,8 @@ class Stage {
   picture;
   /** @type {string | undefined} */
   subject;
-  /** Whether something was newly chosen, and is yet to be brought into view. */
-  owesReveal = false;
+  /** @type {string | undefined} The zoom at which something was newly chosen that is yet to be brought into view. */
+  chosenAtZoom;
 
   constructor() {
     const { canvas, viewport } = this;
@@ -74,13 +74,14 @@ class Stage {
   show(sight) {
     this.looks = new Looks(sight);
     // A step that was drawn before is one that Back has returned to. That, and an address that came from elsewhere, keep their zoom.
-    if (subject() !== this.subject) this.owesReveal = this.subject !== undefined && !history.state?.drawn;
+    const zoom = view().get("zoom") ?? "";
+    if (subject() !== this.subject) this.chosenAtZoom = this.subject === undefined || history.state?.drawn ? undefined : zoom;
     this.subject = subject();
     if (!history.state?.drawn) history.replaceState({ ...history.state, drawn: true }, "");
     this.arrange();
     const lit = sight.layout.switches.filter((node) => this.looks?.lit.has(node));
-    if (this.owesReveal && lit.length > 0) {
-      this.owesReveal = false;
+    if (this.chosenAtZoom === zoom && lit.length > 0) {
+      this.chosenAtZoom = undefined;
       this.reveal(lit);
     }
   }

@@ -1,11 +1,9 @@
 // What the pointer's tip says.
 import { percent } from "./dom.js";
 import { byHealth, unknown, worstOf } from "./strokes.js";
+import { count } from "./words.js";
 
 /** @import { Looks } from "./looks.js" */
-
-/** @type {(count: number, one: string, many?: string) => string} */
-const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
 
 /** @param {Stroke} stroke */
 const healthOf = (stroke) => Object.keys(byHealth).find((severity) => byHealth[severity]?.rank === stroke.rank) ?? "unknown";
@@ -41,7 +39,7 @@ function aboutWorst(looks, segments) {
 function aboutSwitch(looks, node) {
   const dot = looks.ofDot.get(node);
   const figure = figureOf(looks, node, undefined, dot ?? unknown);
-  const own = node.host_links > 0 ? [`${counted(node.host_links, "link")} to hosts: ${figure}`] : dot ? [figure] : [];
+  const own = node.host_links > 0 ? [`${count(node.host_links, "link")} to hosts: ${figure}`] : dot ? [figure] : [];
   const segments = looks.layout.segments.filter((segment) => looks.endsOf(segment).includes(node));
   return [...new Set([node.name, ...own, ...aboutWorst(looks, segments), ...doubtOf(dot)])];
 }
@@ -49,7 +47,7 @@ function aboutSwitch(looks, node) {
 /** @param {Slot} slot */
 export const aboutSlot = ({ group, members }) => {
   const names = members.map((node) => node.name).sort(new Intl.Collator("en", { numeric: true }).compare);
-  return `${group.name}: ${counted(members.length, "switch", "switches")}, ${names[0]} to ${names.at(-1)}`;
+  return `${group.name}: ${count(members.length, "switch")}, ${names[0]} to ${names.at(-1)}`;
 };
 
 /**
@@ -67,5 +65,5 @@ export function tipFor(looks, { box, line, near, far }) {
   }
   const ends = new Set(line.ends.map((end) => ("group" in end ? end.group.name : end.name)));
   const which = looks.lit.size > 0 && !line.faded ? "lit segment" : "segment";
-  return [`${[...ends].join(" – ")}: ${counted(line.segments.length, which)}`, ...aboutWorst(looks, line.segments), "Click for that segment"];
+  return [`${[...ends].join(" – ")}: ${count(line.segments.length, which)}`, ...aboutWorst(looks, line.segments), "Click for that segment"];
 }
