@@ -42,7 +42,7 @@ func TestAPulledCableReachesAlertmanagerAndAWebhookOnceAndResolves(t *testing.T)
 	assert.Equal(t, "opened critical", opening.Event+" "+opening.Severity)
 	assert.Equal(t, []noticeEnd{{"0xb8cef60300a00000", 5, "leaf01", "A3", "40"}, {"0xb8cef60300a00040", 1, "spine01", "B1", "22"}}, opening.Findings[0].Ends)
 	assert.Contains(t, opening.Text, "spine01 [1]: 0xb8cef60300a00040, rack B1, unit 22\nNext step: Reseat or replace the cable")
-	assert.Equal(t, up.Await(`"serving the map","url":"([^"]+)"`)+"#fabric=default&far=0xb8cef60300a00040&near=0xb8cef60300a00000", opening.URL)
+	assert.Equal(t, up.Await(`"serving the map","url":"([^"]+)"`)+"#fabric=default&show=0xb8cef60300a00000%3A5", opening.URL)
 	assert.Equal(t, opening.URL, manager.Active()[0].GeneratorURL)
 	assert.Equal(t, 1.0, teststack.Metric(t, up, "ibscope_finding"))
 

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
+	"github.com/ibscope/ibscope/enrich/topology"
 	"github.com/ibscope/ibscope/internal/base/clients"
 	"github.com/ibscope/ibscope/internal/testkit/teststack"
 	"github.com/ibscope/ibscope/internal/ui"
@@ -43,6 +44,10 @@ func TestTheControls(t *testing.T) {
 	recent := teststack.NewScenarioFrom(t, old.At(time.Hour), 8*time.Minute, func(c *simulator.Config) { c.TrafficUntil = time.Time{} })
 	p.Play("old", old)
 	p.Play("recent", recent)
+	labels, err := topology.ReadLabels("labels", strings.NewReader("node,rack,unit\ncn0001,A3,12\n"))
+	require.NoError(t, err)
+	_, err = p.Store.LoadTopology(t.Context(), topology.Update{FabricName: "old", ValidFrom: old.At(time.Second), Labels: labels})
+	require.NoError(t, err)
 
 	var database sync.RWMutex
 	settings := p.ClickHouseSettings
@@ -137,7 +142,7 @@ func (s site) keepsTheReadersPlace() {
 func (s site) findsWhatIsTyped() {
 	s.visit("Fabric old", "fabric=old")
 	for _, c := range [][2]string{
-		{"frontend1", "Host avakas-frontend1"}, {"cn0001 mlx5_1", "Adapter cn0001 mlx5_1"}, {"leaf01 spine01", "leaf01 → spine01"}, {"LEAF02 [3]", "Link at leaf02 [3]"},
+		{"frontend1", "Host avakas-frontend1"}, {"0012", "Host cn0012"}, {"cn0001 mlx5_1", "Adapter cn0001 mlx5_1"}, {"leaf01 spine01", "leaf01 → spine01"}, {"LEAF02 [3]", "Link at leaf02 [3]"},
 		{"cn0001 mlx5_2 → cn0009", "from cn0001 mlx5_2 to cn0009"}, {"nobody cn0001", "Nothing in fabric old matches"}, {"leaf01 leaf02", "no cable is there"},
 		{strings.Repeat("x", 201), "at most 200 bytes"}, {"spine", `Search for "spine"`},
 	} {
@@ -151,6 +156,8 @@ func (s site) findsWhatIsTyped() {
 		leaves = append(leaves, row[0])
 	}
 	assert.Equal(s.t, []string{"cn0001 mlx5_0 [1] – leaf01 [1]", "cn0001 mlx5_1 [1] – leaf01 [2]", "cn0001 mlx5_2 [1] – leaf02 [1]"}, leaves)
+	assert.Equal(s.t, "rack A3, unit 12", s.rows("Adapters")[2][2])
+	assert.Equal(s.t, "leaf01,leaf02", s.ofMap("[...looks.lit].map((node) => node.name).sort()"), "a host shows on each of its switches")
 
 	s.text("document.getElementById('words').value = ''")
 	s.do(chromedp.SendKeys("#words", "cn0004 cn001"))
@@ -167,7 +174,7 @@ func (s site) keepsNamesText() {
 	s.follow("Ports", "[1]", "Link at "+markup)
 	s.find("cn0016", markup)
 	assert.Equal(s.t, "2", s.text("String(document.querySelectorAll('script, img').length)"))
-	s.visit("Switch "+markup, "fabric=old&show="+url.QueryEscape(markup))
+	s.move("Switch "+markup, "show="+url.QueryEscape(markup))
 	assert.Equal(s.t, []string{"show", "--fabric", "old", markup}, s.command())
 }
 

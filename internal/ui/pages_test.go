@@ -103,6 +103,9 @@ func sentOf(end *show.End) string {
 	if end.Sent == nil {
 		return "unknown"
 	}
+	if measured := time.Duration(end.Sent.Seconds * float64(time.Second)); measured < 7*time.Minute {
+		return percent(end.Sent.Utilization) + " / in " + terminal.Age(measured)
+	}
 	return percent(end.Sent.Utilization)
 }
 
@@ -150,6 +153,7 @@ func (o operator) looksAtAFailingCable() {
 		port := fmt.Sprintf("%s:%d", findings[i].Name, findings[i].Port)
 		var want show.Answer
 		inOneMinute(o.t, func() {
+			o.move("Search for", "find=x")
 			o.move("Link at ", "show="+port)
 			want = answerOf[show.Answer](o.t, o.Pipeline, o.command()...)
 		})
@@ -161,7 +165,7 @@ func (o operator) looksAtAFailingCable() {
 		for side, end := range []*show.End{link.Near, link.Far} {
 			assert.Equal(o.t, percent(end.Sent.Utilization)+", peak "+percent(end.Sent.PeakUtilization), facts["Load"][side])
 			assert.Equal(o.t, percent(end.Sent.WaitShare), facts["Waiting"][side])
-			assert.Equal(o.t, fmt.Sprint(*end.ErrorTotal), facts["Errors, 24 h"][side])
+			assert.Equal(o.t, fmt.Sprint(*end.ErrorTotal, " / since ", minuteOf(*end.Status.FirstSeen)), facts["Errors, 24 h"][side])
 			shownRate, err := strconv.ParseFloat(facts["Raw BER, 1 h"][side], 64)
 			require.NoError(o.t, err)
 			assert.InEpsilon(o.t, *end.RawBER, shownRate, 0.05)

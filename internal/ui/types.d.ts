@@ -109,7 +109,7 @@ type End = {
   port: number;
   label: string;
   lid: Figure;
-  status: { watch: string; last_seen: string | null; state: string; since: string | null; mtu: Figure; speed_bps: Figure };
+  status: { first_seen: string | null; last_seen: string | null; state: string; since: string | null; mtu: Figure; speed_bps: Figure };
   sent: { seconds: number; bps: number; utilization: Figure; peak_utilization: Figure; wait_share: Figure } | null;
   waits_behind: (Root & { waited_seconds: number; last: string; job: string; user: string })[];
   errors: { counter: string; last_hour: number; last_day: number; full: boolean }[] | null;

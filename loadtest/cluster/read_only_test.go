@@ -105,7 +105,10 @@ func requireReadersWork(t *testing.T, p *teststack.Pipeline) {
 	health.Status()
 	assert.Regexp(t, "OK: no findings|silent", health.Out.String(), health.Err.String())
 	theMap := ui.NewHandler(reader.Store, ui.Access{}, zap.NewNop())
-	for _, route := range []string{"fabrics?", "layout?", "usage?", "links?near=leaf01&far=spine01", "path?src=cn0001&dst=cn0009", "job?id=4101"} {
+	for _, route := range []string{
+		"fabrics?", "layout?", "usage?", "links?near=leaf01&far=spine01", "path?src=cn0001&dst=cn0009", "job?id=4101",
+		"top?", "history?", "unwatched?", "show?what=leaf01:1", "peers?host=cn0001", "congestion?", "search?text=leaf",
+	} {
 		response := httptest.NewRecorder()
 		theMap.ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/api/"+route+"&fabric=default", nil))
 		assert.Equal(t, http.StatusOK, response.Code, "%s: %s", route, response.Body)

@@ -130,9 +130,12 @@ func (s site) askTheMap(t *testing.T) {
 	t.Helper()
 	ui := s.ibscope(t, "ui", "--http=off", "--ui-listen", anyLoopbackPort).Launch()
 	defer ui.Stop()
-	for _, route := range []string{"fabrics?", "layout?", "usage?", "health?", "links?near=leaf01&far=spine01", "path?src=cn0001&dst=cn0009", "job?id=4101"} {
+	for _, route := range []string{
+		"fabrics?", "layout?", "usage?", "health?", "links?near=leaf01&far=spine01", "path?src=cn0001&dst=cn0009", "job?id=4101",
+		"top?", "history?", "unwatched?", "show?what=leaf01:1", "peers?host=cn0001", "congestion?", "search?text=leaf",
+	} {
 		answer := httpGet(t, fmt.Sprintf("%s/api/%s&fabric=%s&at=%d", mapURL(ui), route, crashedFabric, s.Now.Unix()-10*60))
-		require.Equal(t, http.StatusOK, answer.status, route)
+		require.Equal(t, http.StatusOK, answer.status, "%s: %s", route, answer.body)
 	}
 }
 

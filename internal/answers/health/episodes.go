@@ -129,6 +129,16 @@ func (q Past) Record(ctx context.Context, db *store.Store) (Record, error) {
 	return newRecord(q.Range, rows, kept[0], known), nil
 }
 
+// Findings gives those that were open in a short range. It gives none unless the range was recorded, and the reader may see that:
+// an episode stays open through a gap, whatever happened in it.
+func (q Past) Findings(ctx context.Context, db *store.Store) (findings []Finding, isRecorded bool, err error) {
+	record, err := q.Record(ctx, db)
+	if store.IsAccessDenied(err) || len(record.NotRecorded) > 0 {
+		return nil, false, nil
+	}
+	return record.Findings(), err == nil, err
+}
+
 // newRecord tells finding_history's gaps from its episodes. It adds the gaps that have no row there:
 // the time before the first round, and that before a fabric's first snapshot.
 func newRecord(span timerange.Range, rows []Episode, kept rounds, knownSince map[string]time.Time) Record {

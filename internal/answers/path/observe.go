@@ -51,18 +51,19 @@ func (p *Path) observeDuring(ctx context.Context, db *store.Store, fabric string
 	if err != nil {
 		return err
 	}
-	record, err := health.Past{Fabric: fabric, Range: span}.Record(ctx, db)
-	if err != nil && !store.IsAccessDenied(err) {
+	findings, isRecorded, err := health.Past{Fabric: fabric, Range: span}.Findings(ctx, db)
+	if err != nil {
 		return err
 	}
-	status, isRecorded := newStatus(ports, record.Findings()), err == nil && len(record.NotRecorded) == 0
+	status := newStatus(ports, findings)
 	p.avoid(status.stateOf)
 	if !isRecorded {
 		p.notes = append(p.notes, "Findings were not recorded at that time, so the health of links that were up is unknown.")
 	}
 	usage, err := p.usage(ctx, db, fabric, span)
 	p.amend(func(h *Hop) {
-		if status.judge(h); !isRecorded {
+		status.judge(h)
+		if !isRecorded {
 			h.Health = worse(h.Health, unknown)
 		}
 		if measured := usage[h.src()]; !h.isOut() {

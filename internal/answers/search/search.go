@@ -30,7 +30,6 @@ const (
 
 var (
 	looksLikeGUID = regexp.MustCompile(`(?i)^(0x[0-9a-f]*|[0-9a-f]{6,16})$`)
-	looksLikeJob  = regexp.MustCompile(`^\d+([_+]\d+|\[\d*\])?(\.\S+)?$`)
 	jobWords      = regexp.MustCompile(`(?i)^job (\S+)(?: (?:in )?(?:cluster )?(\S+))?$`)
 	// joiner is what people put between two names, as the pages themselves do.
 	joiner = regexp.MustCompile(`^(→|->|–|-|to) `)
@@ -121,23 +120,24 @@ func (q Question) jobs(ctx context.Context, db *store.Store) (matches []Match, e
 		text, cluster, saysJob = words[1], words[2], true
 	}
 	type job struct {
-		ID      string `ch:"job"`
-		Cluster string `ch:"cluster"`
-		User    string `ch:"owner"`
-		Name    string `ch:"title"`
+		ID        string `ch:"job"`
+		Cluster   string `ch:"cluster"`
+		User      string `ch:"owner"`
+		Name      string `ch:"title"`
+		IsWholeID bool   `ch:"is_whole_id"`
 	}
 	found, err := store.Select[job](ctx, db, jobsSQL, store.Params{"text": text, "until": q.Until.Unix(), "limit": mostMatches})
 	isKnown := false
 	for _, j := range found {
 		if cluster == "" || j.Cluster == cluster {
-			isKnown = isKnown || j.ID == text
+			isKnown = isKnown || j.IsWholeID
 			matches = append(matches, Match{Kind: kindJob, Name: j.ID + " of " + j.User + ", " + j.Name, Subjects: []string{j.ID, j.Cluster}})
 		}
 	}
 	// An id stands for an array's tasks too, and "who" chooses among the clusters that have it.
-	if saysJob || isKnown || looksLikeJob.MatchString(text) {
+	if saysJob || isKnown {
 		whole := Match{Kind: kindJob, Name: text, Subjects: []string{text, cluster}, Exact: true}
-		if isKnown && (len(matches) == 1 || matches[1].Subjects[0] != text) {
+		if isKnown && matches[0].Subjects[0] == text && (len(matches) == 1 || matches[1].Subjects[0] != text) {
 			whole.Name, matches = matches[0].Name, matches[1:]
 		}
 		matches = append([]Match{whole}, matches...)

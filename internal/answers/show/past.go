@@ -16,11 +16,8 @@ func Recall(ctx context.Context, db *store.Store, snapshot *topology.Snapshot, w
 	return gather(ctx, db, snapshot, what, moment{
 		time: minute.Until,
 		findings: func() ([]health.Finding, error) {
-			record, err := health.Past{Fabric: snapshot.FabricName, Range: minute}.Record(ctx, db)
-			if store.IsAccessDenied(err) {
-				return nil, nil
-			}
-			return record.Findings(), err
+			findings, _, err := health.Past{Fabric: snapshot.FabricName, Range: minute}.Findings(ctx, db)
+			return findings, err
 		},
 		statuses: func([]topology.Port) ([]Status, error) { return statusesDuring(ctx, db, snapshot.FabricName, minute) },
 	})

@@ -1,5 +1,8 @@
 // Asks the server.
 
+/** The server gives up on the database after 30 s. This is for a server that says nothing at all. */
+const patienceMs = 45000;
+
 /** The status is 400 for a wrong question, 503 for a database that does not answer, and 0 if the server itself does not. */
 export class Refusal extends Error {
   /**
@@ -27,7 +30,9 @@ export const messageOf = (error) => (error instanceof Error ? error.message : `$
  */
 export async function ask(route, question, signal) {
   const given = Object.entries(question).flatMap(([key, value]) => (value === undefined ? [] : [[key, `${value}`]]));
-  const response = await fetch(`api/${route}?${new URLSearchParams(given)}`, { signal }).catch((error) => {
+  const response = await fetch(`api/${route}?${new URLSearchParams(given)}`, {
+    signal: AbortSignal.any([signal, AbortSignal.timeout(patienceMs)]),
+  }).catch((error) => {
     throw new Refusal(error.message, 0);
   });
   if (response.ok) return response.json();

@@ -1,7 +1,7 @@
 // Keeps the page in step with its address.
 import { addressWith, filterKeys, pageKeys, view } from "./address.js";
 import { ask, isMistake, Latest, messageOf, Refusal } from "./api.js";
-import { chosenMinute, isSilent, showClock, showHistory } from "./clock.js";
+import { chosenMinute, forgetClock, isSilent, showClock, showHistory } from "./clock.js";
 import { anchor, byID, element } from "./dom.js";
 import { switchNames, timeName } from "./names.js";
 import { subjects } from "./pages/finding_cards.js";
@@ -40,7 +40,7 @@ function tell(...lines) {
 function clearStage() {
   sight = undefined;
   stage.clear();
-  showHistory(undefined);
+  forgetClock();
 }
 
 /** @param {Partial<Sight> & Pick<Sight, "layout" | "usage">} changes */
@@ -58,7 +58,6 @@ function forgetTheLastView() {
   colour.value ||= "utilization";
   if (fabric !== last.fabric) {
     fabrics.value = fabric;
-    Object.assign(byID("live", HTMLElement), { textContent: "…", className: "" });
     clearStage();
   }
   if (sight && shown.at !== last.at) sight.health = undefined;
@@ -134,7 +133,7 @@ async function showFabric(fabric, isCurrent, isNewView) {
   const paintHealth = (/** @type {Health | undefined} */ known) =>
     isCurrent() && draw({ layout, usage, health: known?.not_recorded.length ? undefined : known });
   const painted = health.then(paintHealth, () => paintHealth(undefined));
-  const { page, parts } = await latest.page.get(`${key} ${shown.page} ${shown.filters} ${turn}`, async (signal) => {
+  const { page, parts } = await latest.page.get(`${key} ${shown.page} ${shown.filters} ${colour.value}`, async (signal) => {
     const parts = new Parts();
     /** @type {Context["ask"]} */
     const askHere = (route, more) => ask(route, { ...question, ...more }, signal);

@@ -58,6 +58,12 @@ export function showHistory(history) {
     .attr("height", (s) => ({ critical: 6, warning: 4 })[s.severity] ?? 1);
 }
 
+/** Says nothing of a fabric, while none is shown. */
+export function forgetClock() {
+  Object.assign(live, { textContent: "…", className: "" });
+  showHistory(undefined);
+}
+
 let isDragged = false;
 /** The time that these controls last chose, while nothing else has been chosen since. */
 let scrubbedTo = "";

@@ -30,20 +30,14 @@ func (n Notice) finished(mapURL string) Notice {
 	return n
 }
 
-// linkTo selects the segment between two switches, or else the links of one node.
+// linkTo opens the page of a link, or of a node, whose port is 0.
 func linkTo(mapURL, fabric string, ends []End) string {
 	view := url.Values{"fabric": {fabric}}
 	if mapURL == "" || fabric == "" {
 		return mapURL
 	}
-	switch adapter := slices.IndexFunc(ends, func(e End) bool { return e.Kind != "switch" }); {
-	case adapter >= 0:
-		view.Set("near", ends[adapter].GUID)
-	case len(ends) == 2:
-		view.Set("far", ends[1].GUID)
-		fallthrough
-	case len(ends) == 1:
-		view.Set("near", ends[0].GUID)
+	if len(ends) > 0 {
+		view.Set("show", strings.TrimSuffix(fmt.Sprint(ends[0].GUID, ":", ends[0].Port), ":0"))
 	}
 	return mapURL + "#" + view.Encode()
 }

@@ -27,7 +27,7 @@ Since 2026-03-02 02:14 UTC.
 leaf08 [10]: 0x01, rack A3, unit 40
 cn0122 [1]: 0x02
 Next step: Replace it.
-https://map/#fabric=east&near=0x02`, New("id", "east", opened, []Entry{entry}).finished("https://map/").Text)
+https://map/#fabric=east&show=0x01%3A10`, New("id", "east", opened, []Entry{entry}).finished("https://map/").Text)
 
 	entry.Event, entry.Closed = Closed, new(opened.Add(31*time.Minute))
 	assert.Equal(t, `CLOSED: symbol_errors at leaf08 [10] - cn0122 [1] in fabric east
@@ -51,7 +51,7 @@ func TestAHostsNameStaysTextInAChat(t *testing.T) {
 func TestAShortSummaryHasEachFindingInFull(t *testing.T) {
 	n := New("id", "east", opened, []Entry{badCable("cn1"), badCable("cn2")}).finished("https://map/")
 	assert.Equal(t, 2, strings.Count(n.Text, "Since 2026-03-02 02:14 UTC.\nleaf08 [10]: 0x01, rack A3, unit 40\n"))
-	assert.Equal(t, "https://map/#fabric=east&near=0x02", n.URL)
+	assert.Equal(t, "https://map/#fabric=east&show=0x01%3A10", n.URL)
 }
 
 func TestASummaryPutsWhatIsOpenFirstAndCountsAll(t *testing.T) {

@@ -31,6 +31,20 @@ export const stateOf = (state) => (state === "Active" || state === "unknown" ? s
 /** @param {End | null} end */
 export const errorsOf = (end) => (typeof end?.error_total === "number" ? `${end.error_total}${end.errors_are_partial ? "+" : ""}` : "unknown");
 
+/**
+ * Says for how long a load was measured, if that is clearly less than its ten minutes. The newest of them are often not stored yet.
+ * @param {End | null} end
+ */
+export const loadOf = (end) =>
+  element("span", percent(end?.sent?.utilization), end?.sent && end.sent.seconds < 420 ? element("div.dim", `in ${age(end.sent.seconds)}`) : "");
+
+/** @param {End} end */
+function dayOfErrors(end) {
+  const first = end.status.first_seen;
+  const isYoung = end.error_total !== null && first && Date.now() - Date.parse(first) < 86400000;
+  return element("span", errorsOf(end), isYoung ? element("div.dim", `since ${minuteOf(first)}`) : "");
+}
+
 /** @param {End[]} ends */
 export const doubtOfErrors = (ends) =>
   ends.some((end) => end.sends_errors === null && end.error_total === 0)
@@ -51,7 +65,7 @@ const ofCable = (figureOf) => (/** @type {End} */ end) => (end.cable?.present ? 
 /** @type {Fact[]} */
 const portFacts = [
   ["Place", ({ node, label }) => [placeOf(node), label && `panel ${label}`].filter(Boolean).join(", ") || "not labelled"],
-  ["State", ({ status }) => element("span", stateOf(status.state), status.since ? element("span.dim", ` since ${minuteOf(status.since)}`) : "")],
+  ["State", ({ status }) => element("span", stateOf(status.state), status.since ? element("div.dim", `since ${minuteOf(status.since)}`) : "")],
   ["Heard from", ({ status }) => status.last_seen && minuteOf(status.last_seen)],
   ["Rate", ({ status }) => (status.state === "Down" ? "none" : rate(status.speed_bps))],
   ["MTU", ({ status }) => status.mtu?.toString()],
@@ -59,7 +73,7 @@ const portFacts = [
   ["Sent", ({ sent }) => sent && `${rate(sent.bps)}, over ${age(sent.seconds)}`],
   ["Load", ({ sent }) => sent && `${percent(sent.utilization)}, peak ${percent(sent.peak_utilization)}`],
   ["Waiting", ({ sent }) => percent(sent?.wait_share)],
-  ["Errors, 24 h", errorsOf],
+  ["Errors, 24 h", dayOfErrors],
   ["Raw BER, 1 h", ({ raw_ber }) => raw_ber?.toExponential(1)],
 ];
 

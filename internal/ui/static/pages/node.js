@@ -1,15 +1,16 @@
 // A host's adapters or a switch's chips, and their ports.
 import { badge, joined, note, table } from "../blocks.js";
-import { element, percent } from "../dom.js";
+import { element } from "../dom.js";
 import { nodeName, portName, portNumber, subjectName } from "../names.js";
 import { count, placeOf, spaced } from "../words.js";
-import { doubtOfErrors, endsOf, errorsOf, stateOf } from "./link.js";
+import { doubtOfErrors, endsOf, errorsOf, loadOf, stateOf } from "./link.js";
 
 /** @param {ShownLink} link */
 const isEmpty = ({ far, state, near, findings }) => !far && ["Down", "unknown"].includes(state) && !near.errors?.length && findings.length === 0;
 
 /** @param {Shown} shown */
-export function nodeDetails({ kind, nodes, links }) {
+export function nodeDetails({ kind, nodes, links, findings: open }) {
+  const severityOf = (/** @type {string} */ finding) => open.find((f) => f.finding === finding)?.severity ?? "unknown";
   const ports = links.filter((link) => !isEmpty(link));
   const host = kind === "adapter" && nodes[0]?.host;
   const nameOf = (/** @type {ShownLink} */ { near, far, findings }) =>
@@ -22,7 +23,7 @@ export function nodeDetails({ kind, nodes, links }) {
         ? element(
             "div",
             joined(
-              findings.map((finding) => badge("warning", spaced(finding))),
+              findings.map((finding) => badge(severityOf(finding), spaced(finding))),
               " ",
             ),
           )
@@ -43,8 +44,8 @@ export function nodeDetails({ kind, nodes, links }) {
       (link) => [
         nameOf(link),
         stateOf(link.state),
-        percent(link.near.sent?.utilization),
-        percent(link.far?.sent?.utilization),
+        loadOf(link.near),
+        loadOf(link.far),
         element("span.wraps", `${errorsOf(link.near)} / ${errorsOf(link.far)}`),
       ],
       12,

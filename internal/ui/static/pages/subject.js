@@ -52,10 +52,11 @@ function jobsOf({ jobs: { running }, links }) {
  */
 function findingsOf(context, { findings, fabric_findings, history, recent }) {
   const until = unixOf(recent.until);
-  const wasRecorded = history?.recorded_since && !history.not_recorded.some((gap) => unixOf(gap.until) > until - 60);
+  const wasRecorded =
+    history?.recorded_since && [history.recorded_since, ...history.not_recorded.map((gap) => gap.until)].every((end) => unixOf(end) <= until - 60);
   const none = context.isLive || wasRecorded ? "None. What shows as unknown can hide more." : "Unknown: that minute was not recorded.";
   return [
-    findingCards(openTitle(context), findings, { none }),
+    findingCards(openTitle(context), findings, { none, first: 2 }),
     caveat(
       "Open for the whole fabric",
       fabric_findings.map((f) => `${f.finding} (${f.severity})`),
@@ -106,10 +107,10 @@ export async function subjectPage(context, what) {
   return {
     title: kind === "port" ? `Link at ${name}` : `${kind.charAt(0).toUpperCase()}${kind.slice(1)} ${name}`,
     content: [
+      ...(links.length > 0 ? findingsOf(context, shown) : []),
       ...staysOf(shown),
       ...(isOneLink ? links.flatMap((link) => linkDetails(link, context.isLive)) : nodeDetails(shown)),
       links.length > 0 ? note(`Loads and waits are those from ${spanOf(recent)} UTC. Errors are those of the day before.`) : "",
-      ...(links.length > 0 ? findingsOf(context, shown) : []),
       jobsOf(shown),
       traffic ? context.later("The hour before", traffic, ({ history }) => [chart(history, range.at)]) : "",
       waitsOf(shown),
