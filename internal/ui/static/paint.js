@@ -77,7 +77,7 @@ export function paintLines(context, plan, looks, lines) {
       trace(context, stripe.points, isBand ? stripe : { ...stripe, width });
     };
     const recedes = crowding < 1 && stripe.rank < hot && !(stripe.dashed && fewUnknown);
-    if (stripe.line.faded) paint(isBand ? faint / 2 : faint, 1);
+    if (stripe.line.faded) paint(isBand ? faint / 2 : faint * (stripe.rank < 0.3 ? 2 : 1), 1);
     else if (recedes) paint(Math.max(isBand ? 0.4 : 0.16, crowding / 2), 1);
     else if (shown.length <= fewLines) paint(1, stripe.width + (looks.lit.size > 0 ? 1.5 : 0.6));
     else paint(stripe.dashed ? 1 : Math.min(1, 0.4 + 0.7 * stripe.rank), boldness * stripe.width + 0.3);
@@ -166,9 +166,10 @@ export function paintMarks(context, plan, looks) {
     const node = src ?? dst;
     if (!node) return [];
     const [x, y] = plan.pointOf(node);
+    // In a box it lies level, clear of the title.
     const stub = /** @type {Point[]} */ ([
       [x, y],
-      [x + (x > plan.frame.size.width / 2 ? -56 : 56), y - 20],
+      [x + (x > plan.frame.size.width / 2 ? -56 : 56), y - (plan.boxOf.has(node) ? 0 : 20)],
     ]);
     return [{ points: src ? stub : stub.toReversed(), stroke: looks.ofDot.get(node) ?? unknown, ends: [node], host: stub[1] }];
   });
