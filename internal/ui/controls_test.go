@@ -157,7 +157,7 @@ func (s site) findsWhatIsTyped() {
 	}
 	assert.Equal(s.t, []string{"cn0001 mlx5_0 [1] – leaf01 [1]", "cn0001 mlx5_1 [1] – leaf01 [2]", "cn0001 mlx5_2 [1] – leaf02 [1]"}, leaves)
 	assert.Equal(s.t, "rack A3, unit 12", s.rows("Adapters")[2][2])
-	assert.Equal(s.t, "leaf01,leaf02", s.ofMap("[...looks.lit].map((node) => node.name).sort()"), "a host shows on each of its switches")
+	assert.Equal(s.t, "leaf01,leaf02", s.stageText("[...looks.lit].map((node) => node.name).sort()"), "a host shows on each of its switches")
 
 	s.text("document.getElementById('words').value = ''")
 	s.do(chromedp.SendKeys("#words", "cn0004 cn001"))
