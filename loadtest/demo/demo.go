@@ -52,6 +52,8 @@ type Demo struct {
 	// unsentPeers are reports on connections that fell due before nextPeerReport.
 	unsentPeers    []simulator.Datagram
 	nextPeerReport time.Time
+	// sentUntil is how far the simulator has come.
+	sentUntil time.Time
 }
 
 // New prepares a demo of the dump, or of a made-up fat tree if dump is nil.
@@ -123,7 +125,8 @@ func (d *Demo) StoreHistoryInSteps(
 	}
 	// The second pass is for the time that the first took.
 	for range 2 {
-		if err := d.simulator.Advance(time.Now(), send); err != nil {
+		d.sentUntil = time.Now().Round(0) // By the wall clock, which also counts the time that a laptop sleeps.
+		if err := d.simulator.Advance(d.sentUntil, send); err != nil {
 			return err
 		}
 	}
@@ -248,10 +251,11 @@ func (d *Demo) RunLive(ctx context.Context, receiver string, db *store.Store, lo
 		_, err := conn.Write(datagram.Payload)
 		return err
 	}
-	// All of a minute's reports on peers at once would overflow the receiver's buffer.
-	const peerReportsAtOnce = 8
+	// A minute's reports on peers, or the polls that fell due while the history was attributed, would overflow the receiver's buffer if sent at once.
+	const peerReportsAtOnce, timeAtOnce = 8, 250 * time.Millisecond
 	for jobsAt := time.Now(); timing.Sleep(ctx, 20*time.Millisecond); {
-		err := errors.Join(d.simulator.Advance(time.Now(), send), d.reportPeers(time.Now(), peerReportsAtOnce, send))
+		d.sentUntil = d.sentUntil.Add(min(time.Since(d.sentUntil), timeAtOnce))
+		err := errors.Join(d.simulator.Advance(d.sentUntil, send), d.reportPeers(time.Now(), peerReportsAtOnce, send))
 		if err == nil && time.Since(jobsAt) > 10*time.Minute {
 			jobsAt, err = time.Now(), d.storeJobs(ctx, db)
 		}
