@@ -107,7 +107,9 @@ func (b tab) visit(words string, address string) string {
 func (b tab) move(words, address string) string {
 	b.tb.Helper()
 	// The number makes it a step even if the address is the same.
-	return b.settle(words, func() { b.text(fmt.Sprintf("location.hash = %q + Math.random()", "fabric="+b.inAddress("fabric")+"&"+address+"&step=")) })
+	return b.settle(words, func() {
+		b.text(fmt.Sprintf("location.hash = %q + Math.random()", "fabric="+b.inAddress("fabric")+"&"+address+"&step="))
+	})
 }
 
 func (b tab) find(typed, words string) string {
@@ -121,9 +123,9 @@ func (b tab) follow(title, text, words string) string {
 	return b.settle(words, func() { b.do(chromedp.Click(fmt.Sprintf(`(//section[h3=%q]//a[text()=%q])[1]`, title, text))) })
 }
 
-func (b tab) back(words string) string {
+func (b tab) back(words string) {
 	b.tb.Helper()
-	return b.settle(words, func() { b.text("history.back(), ''") })
+	b.settle(words, func() { b.text("history.back(), ''") })
 }
 
 // refresh does what the page does each minute.

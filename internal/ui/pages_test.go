@@ -119,7 +119,9 @@ func (o operator) looksAtAHost() {
 		want, wantPeers = answerOf[show.Answer](o.t, o.Pipeline, o.command()...), answerOf[peers.Answer](o.t, o.Pipeline, "peers", host)
 	})
 	o.picture("host")
-	assertRows(o.t, o.rows("Adapters"), want.Nodes, func(n show.Node) []string { return []string{n.Name, o.Query("SELECT guid FROM port_status WHERE host = '" + host + "'"), "not labelled"} })
+	assertRows(o.t, o.rows("Adapters"), want.Nodes, func(n show.Node) []string {
+		return []string{n.Name, o.Query("SELECT guid FROM port_status WHERE host = '" + host + "'"), "not labelled"}
+	})
 	assertRows(o.t, o.rows("Ports"), want.Links, func(l show.Link) []string {
 		return []string{"[1] – " + l.Far.String(), l.State, sentOf(l.Near), sentOf(l.Far)}
 	})
@@ -224,7 +226,7 @@ func (o operator) findsWhoLoadsTheBusiestSegment() {
 		return []string{linkOf(r.SrcName, r.SrcPort, r.DstName, r.DstPort), percent(r.Utilization)}
 	})
 	o.await(fmt.Sprintf("Not measured in this minute: %d of %d", links.Unmeasured, links.Directions))
-	
+
 	const title = "Users, leaf01 → spine01"
 	for minute, method := range map[time.Time]string{o.minute: "routed", o.minute.Add(-15 * time.Minute): "estimated"} {
 		o.move("Busiest segments", at(minute))

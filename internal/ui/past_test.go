@@ -58,7 +58,7 @@ func TestHealthFollowsTheChosenTime(t *testing.T) {
 	assert.Equal(t, "ok", b.rows("Its links, the worst first")[0][4])
 
 	page = b.move("Findings were not recorded", "findings=open&"+unrecorded)
-	assert.Regexp(t, `unknown no findings\s+Findings in that minute\s+Unknown\.`, page)
+	assert.Regexp(t, `unknown health was not recorded\s+Findings in that minute\s+Unknown\.`, page)
 	b.move("Unknown: that minute was not recorded.", "show=leaf04&"+unrecorded)
 	b.move("Findings were not recorded at that time", "src=cn0001&dst=cn0016&"+unrecorded)
 	assert.Equal(t, "unknown", b.rows("Its links, the worst first")[0][4])

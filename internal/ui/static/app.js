@@ -3,7 +3,7 @@ import { addressWith, filterKeys, pageKeys, view } from "./address.js";
 import { ask, isMistake, Latest, messageOf, Refusal } from "./api.js";
 import { chosenMinute, forgetClock, isSilent, showClock, showHistory } from "./clock.js";
 import { anchor, byID, element } from "./dom.js";
-import { switchNames, timeName } from "./names.js";
+import { learnNames, timeName } from "./names.js";
 import { subjects } from "./pages/finding_cards.js";
 import { pageFor } from "./pages/index.js";
 import { beginPage, Parts, showPage } from "./panel.js";
@@ -123,8 +123,7 @@ async function showFabric(fabric, isCurrent, isNewView) {
   );
   if (!isCurrent()) return;
   notice.hidden = true;
-  switchNames.clear();
-  for (const { guid, name } of layout.switches) switchNames.set(guid, name);
+  learnNames(layout.switches);
   draw({ layout, usage });
   document.body.classList.remove("stage-outdated");
 

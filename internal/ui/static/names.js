@@ -2,9 +2,28 @@
 import { addressWith, selecting } from "./address.js";
 import { joined } from "./blocks.js";
 import { anchor, element } from "./dom.js";
+import { withoutSharedWords } from "./shorten.js";
 
-/** @type {Map<string, string>} The drawing's names for switches, which put a GUID in place of a name from the factory. */
-export const switchNames = new Map();
+/** @type {Map<string, string>} */
+const switchNames = new Map();
+
+/**
+ * Takes the drawing's names, which have a GUID in place of a name from the factory. Long ones lose the words that they all share.
+ * @param {Switch[]} switches
+ */
+export function learnNames(switches) {
+  const long = switches.filter(({ name }) => name.length > 28);
+  const shortened = withoutSharedWords(long.map(({ name }) => name));
+  switchNames.clear();
+  for (const { guid, name } of switches) switchNames.set(guid, name);
+  for (const [i, { guid, name }] of long.entries()) switchNames.set(guid, shortened[i] ?? name);
+}
+
+/**
+ * @param {string} guid
+ * @param {string} name
+ */
+export const briefName = (guid, name) => switchNames.get(guid) ?? (name || guid);
 
 /**
  * @param {string} what Anything that "ibscope show" takes.
@@ -16,7 +35,7 @@ export const subjectName = (what, text = what) => anchor(selecting({ show: what 
  * @param {string} guid
  * @param {string} name
  */
-export const nodeName = (guid, name) => subjectName(guid, switchNames.get(guid) ?? (name || guid));
+export const nodeName = (guid, name) => Object.assign(subjectName(guid, briefName(guid, name)), { title: name });
 
 /**
  * @param {string} guid

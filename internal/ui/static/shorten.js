@@ -4,7 +4,7 @@
  * Leaves out the words that all names have in the same place.
  * @param {string[]} names
  */
-function withoutSharedWords(names) {
+export function withoutSharedWords(names) {
   const split = names.map((name) => name.match(/[\p{L}\p{N}]+[^\p{L}\p{N}]*|[^\p{L}\p{N}]+/gu) ?? []);
   const isShared = (split[0] ?? []).map((word, i) => split.every((words) => words[i] === word));
   return split.map((words, n) => {

@@ -1,5 +1,5 @@
 // The drawing, with its legend and its controls.
-import { addressOf, addressWith, selecting, view } from "./address.js";
+import { addressOf, addressWith, selecting } from "./address.js";
 import { Picture } from "./canvas.js";
 import { byID, element } from "./dom.js";
 import { chosenGrouping, openedGroups, openedText, slotsOf } from "./groups.js";
@@ -67,7 +67,6 @@ class Stage {
     new ResizeObserver(() => this.arrange()).observe(this.surface);
     // Groups and the zoom need no answer from the server, so they follow the address at once.
     addEventListener("hashchange", () => this.arrange());
-    addEventListener("click", keepZoomIn, { capture: true });
   }
 
   /** @param {Sight} sight */
@@ -188,20 +187,6 @@ class Stage {
     if (change) this.viewport.moveTo({ k, x, y, ...change });
     return change !== undefined;
   }
-}
-
-/**
- * A link in the panel has the zoom from when it was made. Following it should keep the present one.
- * @param {MouseEvent} event
- */
-function keepZoomIn({ target }) {
-  const link = target instanceof Element ? target.closest("a[href^='#']") : null;
-  if (!(link instanceof HTMLAnchorElement)) return;
-  const [next, zoom] = [new URLSearchParams(link.hash.slice(1)), view().get("zoom")];
-  if (next.get("fabric") !== view().get("fabric")) return;
-  if (zoom) next.set("zoom", zoom);
-  else next.delete("zoom");
-  link.setAttribute("href", `#${next}`);
 }
 
 export const stage = new Stage();

@@ -76,10 +76,12 @@ export async function congestionPage(context, chosen) {
   const root = congestion.roots.find((r) => keyOf(r) === chosen);
   const shown = root ? [root] : congestion.roots;
   const gone = root || chosen === "all" || !congestion.time ? "" : element("p", "The chosen link is not a root in this minute.");
-  const only = shown.length === 1 ? shown.flatMap(detailsOf) : [];
+  const details = shown.slice(0, 1).flatMap(detailsOf);
   return {
     title: root ? "Root of congestion" : "Congestion",
-    content: root ? [...only, ...rootTable(congestion)] : [gone, ...rootTable(congestion), ...only],
+    content: root
+      ? [...details, ...rootTable(congestion)]
+      : [gone, ...rootTable(congestion), shown.length > 1 ? section("The one with the most waiting") : "", ...details],
     lit: shown.flatMap((r) => [r, ...r.waiting_links]),
     marked: shown,
   };

@@ -22,9 +22,10 @@ function showFilters() {
 const rankOf = (f) => (f.muted ? "muted" : f.severity);
 
 /** @param {Health} health */
-export function statusLine({ status, findings }) {
+export function statusLine({ status, findings, not_recorded }) {
+  const none = not_recorded.length > 0 ? "health was not recorded" : "no findings in what was measured";
   const counts = d3.rollup(findings, (alike) => alike.length, rankOf);
-  return element("p", badge(status), " ", [...counts].map(([severity, n]) => `${n} ${severity}`).join(", ") || "no findings");
+  return element("p", badge(status), " ", [...counts].map(([severity, n]) => `${n} ${severity}`).join(", ") || none);
 }
 
 /** @param {Health} health */

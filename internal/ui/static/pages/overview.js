@@ -2,7 +2,7 @@
 import { addressOf } from "../address.js";
 import { note, table } from "../blocks.js";
 import { anchor, element, percent, rate } from "../dom.js";
-import { linkName } from "../names.js";
+import { briefName, linkName } from "../names.js";
 import { between, count, minuteOf, rangeFlags } from "../words.js";
 import { rootTable } from "./congestion.js";
 import { findingCards, noneIn, notSeen, openTitle } from "./finding_cards.js";
@@ -20,7 +20,11 @@ function busiestSegments({ layout, usage }) {
     "Busiest segments",
     ["Segment", "Load", "Busiest link"],
     busiest,
-    (s) => [anchor(addressOf(s), `${s.near.name} → ${s.far.name}`), percent(s.utilization), percent(s.busiest_link_utilization)],
+    (s) => [
+      anchor(addressOf(s), [s.near, s.far].map(({ guid, name }) => briefName(guid, name)).join(" → ")),
+      percent(s.utilization),
+      percent(s.busiest_link_utilization),
+    ],
     5,
   );
 }

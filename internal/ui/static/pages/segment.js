@@ -1,7 +1,7 @@
 // The links between two nodes.
 import { table } from "../blocks.js";
 import { element, percent, rate } from "../dom.js";
-import { linkName, nodeName, switchNames } from "../names.js";
+import { briefName, linkName, nodeName } from "../names.js";
 import { rangeFlags } from "../words.js";
 import { chart } from "./chart.js";
 import { findingCards, isAboutFabric, isAboutNode, noneIn, notSeen, openTitle } from "./finding_cards.js";
@@ -26,7 +26,7 @@ export async function segmentPage(context, near, far) {
     ({ out }) => out.src_name,
     ({ out }) => out.src_port,
   );
-  const ends = links.slice(0, 2).map((link) => ({ guid: link.src_guid, name: switchNames.get(link.src_guid) ?? link.src_name }));
+  const ends = links.slice(0, 2).map((link) => ({ guid: link.src_guid, name: briefName(link.src_guid, link.src_name) }));
   return {
     title: ends.map(({ name }) => name).join(" → "),
     content: [
