@@ -1,5 +1,5 @@
 // The drawing, with its legend and its controls.
-import { addressOf, addressWith, selecting } from "./address.js";
+import { addressOf, addressWith, selecting, view } from "./address.js";
 import { Picture } from "./canvas.js";
 import { byID, element } from "./dom.js";
 import { chosenGrouping, openedGroups, openedText, slotsOf } from "./groups.js";
