@@ -143,7 +143,7 @@ func (s site) findsWhatIsTyped() {
 	s.visit("Fabric old", "fabric=old")
 	for _, c := range [][2]string{
 		{"frontend1", "Host avakas-frontend1"}, {"0012", "Host cn0012"}, {"cn0001 mlx5_1", "Adapter cn0001 mlx5_1"}, {"leaf01 spine01", "leaf01 → spine01"}, {"LEAF02 [3]", "Link at leaf02 [3]"},
-		{"cn0001 mlx5_2 → cn0009", "from cn0001 mlx5_2 to cn0009"}, {"nobody cn0001", "Nothing in fabric old matches"}, {"leaf01 leaf02", "no cable is there"},
+		{"cn0001 mlx5_2 → cn0009", "from cn0001 mlx5_2 to cn0009"}, {"nobody cn0001", `Nothing in fabric old matches "nobody".`}, {"leaf01 leaf02", "You asked about leaf01 and leaf02."},
 		{strings.Repeat("x", 201), "at most 200 bytes"}, {"spine", `Search for "spine"`},
 	} {
 		s.find(c[0], c[1])

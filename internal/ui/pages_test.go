@@ -3,6 +3,7 @@ package ui_test
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,6 +98,8 @@ func (o operator) followsPaths() {
 	require.Len(o.t, rooms, 4, "one for each hop")
 	assert.Contains(o.t, page, "with room for "+terminal.SI(slices.Min(slices.Collect(maps.Keys(rooms))), "b/s")+" more")
 	assert.Contains(o.t, o.move("The path is broken", "src=cn0001&dst=cn0128&"+at(o.minute)), "Down or missing: leaf01")
+	assert.Equal(o.t, "true,true,true", o.stageText("looks.marked.map((mark) => mark.isOut)"), "the link to the host is drawn as down too")
+	assert.Equal(o.t, "true", o.stageText("looks.ofDot.get(named('spine04')).dashed"))
 }
 
 func sentOf(end *show.End) string {
@@ -214,7 +217,14 @@ func (o operator) filtersFindings() {
 	o.do(chromedp.SendKeys("[name=match]", "LEAF07"))
 	teststack.Eventually(o.t, "all is typed and shown", func() bool { return o.inAddress("match") == "LEAF07" && o.text("document.body.ariaBusy") == "false" })
 	o.refresh("Findings, now")
-	assertFindings(o.t, o.rows("Findings, now"), where(func(f health.Finding) bool { return strings.Contains(f.Name+f.PeerName+f.Evidence, "leaf07") }))
+	assertFindings(o.t, o.rows("Findings, now"), where(func(f health.Finding) bool {
+		return f.Kind == "switch_down" || strings.Contains(f.Name+f.PeerName+f.Evidence, "leaf07")
+	}))
+	down := where(func(f health.Finding) bool { return f.Kind == "link_down" })[0]
+	for _, words := range []string{fmt.Sprintf("%s [%d] link down", down.Name, down.Port), fmt.Sprintf("%s:%d link_down", down.PeerName, down.PeerPort)} {
+		o.move("The filters leave out", "findings=open&match="+url.QueryEscape(words))
+		assertFindings(o.t, o.rows("Findings, now"), []health.Finding{down})
+	}
 }
 
 func (o operator) findsWhoLoadsTheBusiestSegment() {
@@ -275,4 +285,5 @@ func (o operator) findsWhoSlowsAJob() {
 	}
 	assert.ElementsMatch(o.t, waiting, shown)
 	assert.Equal(o.t, jammer, o.rows("Jobs that load it")[0][0])
+	o.follow("Roots of congestion", "slow receiver", "of its traffic is unexplained")
 }

@@ -21,7 +21,7 @@ type Sight = {
   health: Health | undefined;
   /** The links that the panel is about, and those among them that must stand out. */
   lit: Ends[];
-  marked: Ends[];
+  marked: (Ends & { state?: string })[];
 };
 
 // What it keeps.

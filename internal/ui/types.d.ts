@@ -198,4 +198,4 @@ type Context = {
   /** It holds a place for a slower part of the page. */
   later: <T>(title: string, answer: Promise<T>, render: (answer: T) => Content[]) => Node;
 };
-type Page = { title: string; content: Content[]; lit?: Ends[]; marked?: Ends[]; command?: string[] };
+type Page = { title: string; content: Content[]; lit?: Ends[]; marked?: Sight["marked"]; command?: string[] };

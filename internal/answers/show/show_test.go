@@ -70,6 +70,7 @@ func TestNoErrorsAreClaimedForASourceThatSendsNoCounters(t *testing.T) {
 		for _, end := range a.ends() {
 			end.setStatus(Status{Watch: "watched", LastSeen: &now}, counters, now)
 		}
+		a.Links[0].conclude()
 		var out strings.Builder
 		require.NoError(t, a.Write(&out))
 		return out.String()
@@ -90,7 +91,11 @@ func TestWhatWasNotMeasuredIsUnknown(t *testing.T) {
 	fabric := teststack.Fabric(t, strings.NewReplacer("cn0001", "cn\x1b[2J", "Switch\t8 ", "Switch\t40 ").Replace(teststack.SmallTree.Dump()))
 	text := func(what string) string {
 		var out strings.Builder
-		require.NoError(t, fromSnapshot(t, fabric, what).Write(&out))
+		a := fromSnapshot(t, fabric, what)
+		for i := range a.Links {
+			a.Links[i].conclude()
+		}
+		require.NoError(t, a.Write(&out))
 		assert.NotContains(t, out.String(), "\x1b")
 		return out.String()
 	}

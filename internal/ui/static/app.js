@@ -103,8 +103,13 @@ async function askOfHealth(question, signal) {
   return { ...past, findings: past.episodes, unwatched, not_seen: [] };
 }
 
+/** @param {number} minute */
+const pastOf = (minute) => element("p.caveat", `As it was at ${minuteOf(minute)} UTC. `, anchor(addressWith({ at: "" }), "Show it now"));
+
 /** @param {Fabric} fabric */
-function silenceOf({ newest }) {
+function silenceOf(fabric) {
+  if (!isSilent(fabric)) return "";
+  const { newest } = fabric;
   const last = newest ? ["The drawing shows its last minute, ", timeName(between(newest, newest).from, `${minuteOf(newest)} UTC`), "."] : [];
   return element("p.alarm", newest ? "This fabric has gone silent. " : "This fabric has no data yet. ", ...last, ' "ibscope doctor" says why.');
 }
@@ -141,7 +146,7 @@ async function showFabric(fabric, isCurrent, isNewView) {
   // A refresh waits for every part, so that none blinks.
   if (!isNewView) await Promise.all(parts.pending);
   if (!isCurrent()) return;
-  showPage({ ...page, content: [isLive && isSilent(fabric) ? silenceOf(fabric) : "", ...page.content] });
+  showPage({ ...page, content: [isLive ? silenceOf(fabric) : pastOf(minute), ...page.content] });
   draw({ layout, usage, lit: page.lit ?? [], marked: page.marked ?? [] });
   document.body.classList.remove("panel-outdated");
 

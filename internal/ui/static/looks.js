@@ -36,6 +36,8 @@ export class Looks {
     }
     /** Of all of a switch's links, since a closed box does not draw them one by one. */
     this.ofCell = new Map([...around].map(([node, strokes]) => [node, worstOf(strokes)]));
+    // A switch with no hosts has no figure of its own, but is hollow if nothing is known of any of its links.
+    for (const [node, stroke] of this.ofCell) if (stroke.dashed && !this.ofDot.has(node)) this.ofDot.set(node, unknown);
 
     /** @type {Set<Switch | Segment>} While it has any, all else is faded. */
     this.lit = new Set(
@@ -45,7 +47,8 @@ export class Looks {
     );
     this.litAtHosts = new Set(lit.flatMap(({ src_guid, dst_guid }) => this.byGUID.get(this.keyOf(src_guid, dst_guid)) ?? []));
     /** An end that is a host is undefined. */
-    this.marked = marked.map(({ src_guid, dst_guid }) => ({
+    this.marked = marked.map(({ src_guid, dst_guid, state = "" }) => ({
+      isOut: ["down", "missing"].includes(state.toLowerCase()),
       src: this.byGUID.get(src_guid),
       dst: this.byGUID.get(dst_guid),
       segment: segments.get(this.keyOf(src_guid, dst_guid)),

@@ -161,8 +161,8 @@ export function paintDots(context, plan, looks) {
  */
 export function paintMarks(context, plan, looks) {
   /** @type {{points: Point[], stroke: Stroke, ends: Switch[], host?: Point}[]} */
-  const marks = looks.marked.flatMap(({ src, dst, segment }) => {
-    if (src && dst) return [{ points: courseOf(plan, src, dst), stroke: segment ? looks.strokeOf(segment) : unknown, ends: [src, dst] }];
+  const marks = looks.marked.flatMap(({ src, dst, segment, isOut }) => {
+    if (src && dst) return [{ points: courseOf(plan, src, dst), stroke: segment && !isOut ? looks.strokeOf(segment) : unknown, ends: [src, dst] }];
     const node = src ?? dst;
     if (!node) return [];
     const [x, y] = plan.pointOf(node);
@@ -171,7 +171,9 @@ export function paintMarks(context, plan, looks) {
       [x, y],
       [x + (x > plan.frame.size.width / 2 ? -56 : 56), y - (plan.boxOf.has(node) ? 0 : 20)],
     ]);
-    return [{ points: src ? stub : stub.toReversed(), stroke: looks.ofDot.get(node) ?? unknown, ends: [node], host: stub[1] }];
+    // The drawing knows only a switch's worst link to a host, which may be another, so the stub shows no figure.
+    const stroke = isOut ? unknown : { ...unknown, colour: colours.mark, dashed: false };
+    return [{ points: src ? stub : stub.toReversed(), stroke, ends: [node], host: stub[1] }];
   });
   for (const { points, stroke } of marks) {
     trace(context, points, { colour: colours.mark, width: 9 });

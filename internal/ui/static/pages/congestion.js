@@ -55,10 +55,12 @@ export function rootTable({ time, roots }, first) {
 /** @param {Jam} root */
 function detailsOf(root) {
   const jobs = [...root.loaded_by, ...root.waiting_jobs];
+  const rest = 1 - d3.sum(root.loaded_by, (load) => load.share);
   return [
     element("p", linkName(root), `: ${causeOf(root)}, at ${percent(root.utilization)}.`),
     note(meanings[root.cause] ?? "", root.inferred ? " No poll saw it full, but it is the only next link that was busy enough." : ""),
     table("Jobs that load it", ["Job", "User", "Share"], root.loaded_by, (load) => [jobName(load, jobs), load.user, shareOf(load)]),
+    root.found && rest >= 0.02 ? element("p.caveat", `${percent(rest)} of its traffic is unexplained, of no job, or of jobs under 1%.`) : "",
     root.loaded_by.length > 0 ? marginNote() : "",
     table("Jobs that wait behind it", ["Job", "User", "Waited"], root.waiting_jobs, (job) => [jobName(job, jobs), job.user, age(job.waited_seconds)]),
     table("Links that wait behind it", ["Link", "Waiting"], root.waiting_links, (link) => [linkName(link), percent(link.wait_share)]),
@@ -72,7 +74,7 @@ function detailsOf(root) {
  * @returns {Promise<Page>}
  */
 export async function congestionPage(context, chosen) {
-  const congestion = await context.ask("congestion");
+  const congestion = await context.ask("congestion", { at: context.minute });
   const root = congestion.roots.find((r) => keyOf(r) === chosen);
   const shown = root ? [root] : congestion.roots;
   const gone = root || chosen === "all" || !congestion.time ? "" : element("p", "The chosen link is not a root in this minute.");

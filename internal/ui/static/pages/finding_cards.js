@@ -6,6 +6,7 @@ import { age, minuteOf, placeOf, spaced } from "../words.js";
 
 /** @type {Record<string, string>} What each kind of finding is about: a link, a port, a node or the fabric. */
 export const subjects = {};
+const nowTitle = "Findings, now";
 
 /** @param {Finding} f */
 export const isAboutNode = (f) => subjects[f.finding] === "node";
@@ -25,9 +26,15 @@ function whereOf(f) {
  * @returns {Content[]}
  */
 function whenOf(f) {
-  if (!("opened" in f)) return f.since ? ["Since ", timeName(f.since, minuteOf(f.since)), "."] : [];
+  // These rules see only their own few minutes of traffic.
+  const orEarlier = /^(congestion|uneven_)/.test(f.finding) ? " or earlier" : "";
+  if (!("opened" in f)) return f.since ? ["Since ", timeName(f.since, minuteOf(f.since)), `${orEarlier}.`] : [];
   const returns = f.returns ? `, and came back ${f.returns}×` : "";
-  return ["From ", timeName(f.opened, minuteOf(f.opened)), `, for ${age(f.seconds)}${f.closed ? "" : " and not closed by then"}${returns}.`];
+  return [
+    "From ",
+    timeName(f.opened, minuteOf(f.opened)),
+    `, for ${age(f.seconds)}${f.closed ? "" : ", and still open when last recorded"}${returns}.`,
+  ];
 }
 
 /**
@@ -55,11 +62,12 @@ function cardOf(f, locations) {
  */
 export function findingCards(title, findings, { none, locations = [], first = 5 }) {
   if (findings.length === 0) return none && section(title, note(none));
-  return section(title, ...someOf(title, element("div"), findings, (f) => cardOf(f, locations), first));
+  const worst = title === nowTitle ? "" : note("Each is shown as it was at its worst, which may have been at another time.");
+  return section(title, worst, ...someOf(title, element("div"), findings, (f) => cardOf(f, locations), first));
 }
 
 /** @param {Context} context */
-export const openTitle = ({ isLive }) => (isLive ? "Findings, now" : "Findings in that minute");
+export const openTitle = ({ isLive }) => (isLive ? nowTitle : "Findings in that minute");
 
 /** @param {{not_recorded: Span[]}} record */
 export const noneIn = ({ not_recorded }) => (not_recorded.length > 0 ? "Unknown." : "None in what was measured.");

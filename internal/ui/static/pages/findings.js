@@ -28,12 +28,31 @@ export function statusLine({ status, findings, not_recorded }) {
   return element("p", badge(status), " ", [...counts].map(([severity, n]) => `${n} ${severity}`).join(", ") || none);
 }
 
-/** @param {Health} health */
-function filtered({ findings, locations }) {
+/**
+ * A dead switch is a finding at all its neighbours and hosts too, although it names none of them.
+ * @param {Layout} layout
+ * @param {string} guid
+ */
+function namesAround({ switches, segments }, guid) {
+  const own = switches.findIndex((node) => node.guid === guid);
+  const neighbours = segments.flatMap(({ a, b }) => (a === own ? [b] : b === own ? [a] : []));
+  return [...neighbours.map((i) => switches[i]?.name), ...(switches[own]?.hosts ?? [])];
+}
+
+/**
+ * @param {Health} health
+ * @param {Layout} layout
+ */
+function filtered({ findings, locations }, layout) {
   const { severity, kind, match = "" } = Object.fromEntries(view());
   const places = new Map(locations.map((location) => [location.guid, placeOf(location)]));
-  const textOf = (/** @type {Finding} */ f) =>
-    [f.name, f.guid, places.get(f.guid), f.peer_name, f.peer_guid, places.get(f.peer_guid), spaced(f.finding), f.evidence].join(" ").toLowerCase();
+  /** @type {(guid: string, name: string, port: number) => string} A port is written as the pages print it, and as the commands take it. */
+  const spellingsOf = (guid, name, port) => `${name} [${port}] ${name}:${port} ${guid}:${port} ${places.get(guid) ?? ""}`;
+  const textOf = (/** @type {Finding} */ f) => {
+    const around = ["switch_down", "switch_flapping"].includes(f.finding) ? namesAround(layout, f.guid) : [];
+    const ends = [spellingsOf(f.guid, f.name, f.port), spellingsOf(f.peer_guid, f.peer_name, f.peer_port)];
+    return [...ends, ...around, ...f.kinds, f.evidence].join(" ").toLowerCase();
+  };
   const words = match.toLowerCase().split(/\s+/);
   return findings.filter(
     (f) => (!severity || rankOf(f) === severity) && (!kind || f.kinds.includes(kind)) && words.every((word) => textOf(f).includes(word)),
@@ -60,7 +79,7 @@ export async function findingsPage(context) {
   const past = hours > 0 ? await recall(context, hours) : undefined;
   const health = past ?? (await context.health);
   const span = past?.span ?? (context.isLive ? undefined : between(context.minute, context.minute + 60));
-  const shown = filtered(health);
+  const shown = filtered(health, context.layout);
   const left = health.findings.length - shown.length;
   const none = left > 0 ? "None passes the filters." : noneIn(health);
   return {
@@ -69,7 +88,6 @@ export async function findingsPage(context) {
       statusLine(health),
       findingCards(past ? "Recorded findings" : openTitle(context), shown, { none, locations: health.locations, first: 50 }),
       left > 0 ? note(`The filters leave out ${left}.`) : "",
-      span && shown.length > 0 ? note("A recorded finding is shown as it was at its worst.") : "",
       repairTable(past?.repairs ?? []),
       ...notSeen(health),
     ],

@@ -54,7 +54,7 @@ export async function overviewPage(context) {
       context.later("", context.health, (health) => [statusLine(health)]),
       busiestSegments(context) || noSegment,
       context.later("Busiest links", context.ask("top", { at: context.minute }), busiestLinks),
-      context.later("Roots of congestion", context.ask("congestion"), (congestion) => rootTable(congestion, 3)),
+      context.later("Roots of congestion", context.ask("congestion", { at: context.minute }), (congestion) => rootTable(congestion, 3)),
       context.later(openTitle(context), context.health, (health) => [
         findingCards(openTitle(context), health.findings, { none: noneIn(health), locations: health.locations, first: 3 }),
         ...notSeen(health),
