@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
@@ -25,6 +26,12 @@ import (
 var pictures = flag.String("pictures", "", "a folder to save screenshots in")
 
 func TestMain(m *testing.M) { teststack.Main(m) }
+
+// holdTheMinuteTimer leaves the page's refresh for the test to call. By itself, it could replace a link while that is being clicked.
+const holdTheMinuteTimer = `{
+	const every = window.setInterval;
+	window.setInterval = (call, ms) => (ms === 60000 ? Object.assign(window, {minutePasses: call}) : every(call, ms));
+}`
 
 type tab struct {
 	tb  testing.TB
@@ -44,6 +51,9 @@ func open(tb testing.TB, db *store.Store) tab {
 	ctx, stop := chromedp.NewContext(ctx)
 	tb.Cleanup(stop)
 	b := tab{tb, ctx, server.URL}
+	b.do(chromedp.Navigate("about:blank"))
+	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: holdTheMinuteTimer})
+	require.NoError(tb, err)
 	b.do(chromedp.Navigate(b.url))
 	return b
 }
@@ -131,7 +141,7 @@ func (b tab) back(words string) {
 // refresh does what the page does each minute.
 func (b tab) refresh(words string) string {
 	b.tb.Helper()
-	b.text("document.dispatchEvent(new Event('visibilitychange')), ''")
+	b.text("minutePasses(), ''")
 	teststack.Eventually(b.tb, "the refresh is over", func() bool { return b.text("document.body.ariaBusy") == "false" })
 	return b.await(words)
 }

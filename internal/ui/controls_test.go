@@ -127,7 +127,7 @@ func (s site) showsThatItIsLoading() {
 
 func (s site) keepsTheReadersPlace() {
 	const focused, scrolled = "document.activeElement.textContent", "String(document.getElementById('panel').scrollTop)"
-	s.visit("Busiest segments", "fabric=recent")
+	s.visit("Busiest segments", "fabric=recent&"+at(s.recent.At(5*time.Minute)))
 	busiest := s.rows("Busiest segments")
 	last := busiest[len(busiest)-1][0]
 	s.rows("Busiest links")
@@ -140,7 +140,7 @@ func (s site) keepsTheReadersPlace() {
 }
 
 func (s site) findsWhatIsTyped() {
-	s.visit("Fabric old", "fabric=old")
+	s.visit("Fabric old", "fabric=old&"+at(s.recent.At(0)))
 	for _, c := range [][2]string{
 		{"frontend1", "Host avakas-frontend1"}, {"0012", "Host cn0012"}, {"cn0001 mlx5_1", "Adapter cn0001 mlx5_1"}, {"leaf01 spine01", "leaf01 → spine01"}, {"LEAF02 [3]", "Link at leaf02 [3]"},
 		{"cn0001 mlx5_2 → cn0009", "from cn0001 mlx5_2 to cn0009"}, {"nobody cn0001", `Nothing in fabric old matches "nobody".`}, {"leaf01 leaf02", "You asked about leaf01 and leaf02."},

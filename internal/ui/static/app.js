@@ -185,7 +185,7 @@ async function update() {
   document.body.ariaBusy = "false";
 }
 
-export function refresh() {
+function refresh() {
   round++;
   // An answer that is still awaited has its own time limit. Calling it off would keep a slow database from ever answering.
   return document.hidden || document.body.ariaBusy === "true" ? undefined : update();

@@ -31,11 +31,16 @@ export function nodeDetails({ kind, nodes, links, findings: open }) {
     );
   return [
     host ? element("p", "An adapter of host ", subjectName(host), ".") : "",
-    table(kind === "switch" ? "Chips" : "Adapters", ["Name", "GUID", "Place"], nodes, (node) => [
-      nodeName(node.guid, node.name),
-      node.guid,
-      element("span.wraps", [placeOf(node) || "not labelled", node.role, kind === "switch" && `tier ${node.tier}`].filter(Boolean).join(", ")),
-    ]),
+    table(
+      kind === "switch" ? "Chips" : "Adapters",
+      ["Name", "GUID", "Place"],
+      d3.sort(nodes, (node) => node.name),
+      (node) => [
+        nodeName(node.guid, node.name),
+        node.guid,
+        element("span.wraps", [placeOf(node) || "not labelled", node.role, kind === "switch" && `tier ${node.tier}`].filter(Boolean).join(", ")),
+      ],
+    ),
     table(
       "Ports",
       ["Link", "State", "Out", "In", "Errors"],

@@ -120,7 +120,7 @@ export async function subjectPage(context, what) {
       isOneLink ? commandsOf(shown) : "",
     ],
     lit: cabled,
-    marked: kind === "switch" ? [] : links.flatMap((link) => cabledOf(link).map((ends) => ({ ...ends, state: link.state }))),
+    marked: cabled.length > 1 ? [] : links.flatMap((link) => cabledOf(link).map((ends) => ({ ...ends, state: link.state }))),
     command: context.isLive ? ["show", "--fabric", context.fabric, ...(what.startsWith("-") ? ["--"] : []), what] : undefined,
   };
 }
