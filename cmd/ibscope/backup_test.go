@@ -102,11 +102,8 @@ func TestAnInterruptedBackupOrRestoreLooksUnfinished(t *testing.T) {
 	assert.Equal(t, "somebody's", testfiles.Read(t, open))
 	assert.NoDirExists(t, filepath.Join(f.path, "backup.snapshot"))
 
-	// The stack dies at the worst moment, while the engine stands still for a snapshot.
+	// The stack dies at the worst moment, when the engine has been told to stand still for a snapshot, and its threads are still stopping.
 	require.NoError(t, syscall.Kill(pids.Engine, syscall.SIGSTOP))
-	teststack.Eventually(t, "the engine has stopped", func() bool {
-		return strings.Contains(testfiles.Read(t, fmt.Sprintf("/proc/%d/status", pids.Engine)), "T (stopped)")
-	})
 	require.NoError(t, syscall.Kill(pids.Stack, syscall.SIGKILL))
 	f.awaitNoProcess()
 	leave()

@@ -9,8 +9,7 @@ import (
 // WhilePaused calls use while the engine stands still, so that its files are as kill -9 would leave them.
 // Clients only see a slow answer. Calls must not overlap.
 //
-// If this process dies meanwhile, the kernel wakes the engine, as it does any stopped process group
-// that loses its parent. The engine then ends as usual.
+// If this process dies meanwhile, the kernel wakes the engine, which then ends as usual.
 func (p *Process) WhilePaused(use func() error) error {
 	if err := p.process.Signal(syscall.SIGSTOP); err != nil {
 		return fmt.Errorf("pausing the ClickHouse engine: %w", err)

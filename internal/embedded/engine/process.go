@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 	"text/template"
 	"time"
 
@@ -130,7 +129,7 @@ func (c Config) command() (*exec.Cmd, error) {
 		"--http_port=0", // Any free port, and only once it is asked for with SYSTEM START LISTEN HTTP.
 		"--interactive", "--disable_suggestion", "--history_file=history", "--query=SYSTEM START LISTEN TCP")
 	command.Dir, command.Env, command.ExtraFiles = c.Dir, environment, files
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // WhilePaused needs it in a process group of its own.
+	command.SysProcAttr = wakesWithoutParent()
 	command.Stderr = c.Log
 	return command, nil
 }
